@@ -1,0 +1,1 @@
+//! An embedded search engine for anything with a distance.

@@ -1,0 +1,3 @@
+//! The `pivotry` command.
+
+fn main() {}
