@@ -1,0 +1,19 @@
+"""The pixels of Fashion-MNIST, by Zalando Research."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+
+from harness.sets.debian import unpack
+from harness.sets.layout import QUERY_COUNT, Split
+
+HEADER_BYTES = 16
+PIXELS = 28 * 28
+
+
+def make(debs: Path) -> Split:
+    folder = unpack(debs, "dataset-fashion-mnist") / "usr/share/datasets/fashion-mnist"
+    files = (gzip.decompress((folder / f"{part}-images-idx3-ubyte.gz").read_bytes()) for part in ("train", "t10k"))
+    train, test = (np.frombuffer(file, np.uint8, offset=HEADER_BYTES).reshape(-1, PIXELS) for file in files)
+    return Split(train, test[:QUERY_COUNT])
