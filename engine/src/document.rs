@@ -1,0 +1,63 @@
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+
+use crate::{Key, Object};
+
+/// A key, objects for the similarity fields, and ordinary fields. It may borrow its objects.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Document<'a> {
+    pub(crate) key: Option<Key>,
+    pub(crate) objects: Vec<(Cow<'a, str>, Object<'a>)>,
+    pub(crate) fields: Map<String, Value>,
+}
+
+impl<'a> Document<'a> {
+    /// A document with nothing in it.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the key.
+    #[must_use]
+    pub fn with_key(mut self, key: impl Into<Key>) -> Self {
+        self.key = Some(key.into());
+        self
+    }
+
+    /// Adds an object to a similarity field. A field may have several, and a search measures the nearest.
+    #[must_use]
+    pub fn with_object(mut self, field: impl Into<Cow<'a, str>>, object: impl Into<Object<'a>>) -> Self {
+        self.objects.push((field.into(), object.into()));
+        self
+    }
+
+    /// Sets an ordinary field, which is stored and comes back as given.
+    #[must_use]
+    pub fn with_field(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.fields.insert(name.into(), value.into());
+        self
+    }
+
+    /// Replaces all the ordinary fields.
+    #[must_use]
+    pub fn with_fields(mut self, fields: Map<String, Value>) -> Self {
+        self.fields = fields;
+        self
+    }
+
+    /// The key. A document that was read from an index always has one.
+    pub fn key(&self) -> Option<&Key> {
+        self.key.as_ref()
+    }
+
+    /// The objects of a similarity field, in the order they were added.
+    pub fn objects(&self, field: &str) -> impl Iterator<Item = &Object<'a>> {
+        self.objects.iter().filter(move |(name, _)| name == field).map(|(_, object)| object)
+    }
+
+    /// The ordinary fields.
+    pub fn fields(&self) -> &Map<String, Value> {
+        &self.fields
+    }
+}

@@ -1,0 +1,155 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, KeyKind, Result, Similarity};
+
+/// An index's kind of key and its similarity fields. Ordinary fields need no declaration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    key_kind: KeyKind,
+    key_field: Option<String>,
+    /// A field's place here is its number, which names its sections in segment files.
+    similarities: Vec<SimilarityField>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct SimilarityField {
+    name: String,
+    similarity: Similarity,
+}
+
+impl Schema {
+    /// Starts a schema with automatic keys and no fields.
+    pub fn builder() -> SchemaBuilder {
+        SchemaBuilder::default()
+    }
+
+    /// The name of the key, unless keys are automatic.
+    pub fn key_field(&self) -> Option<&str> {
+        self.key_field.as_deref()
+    }
+
+    /// The keys that the index takes.
+    pub fn key_kind(&self) -> KeyKind {
+        self.key_kind
+    }
+
+    /// The similarity field called `name`.
+    pub fn similarity(&self, name: &str) -> Option<&Similarity> {
+        self.similarities().find(|&(known, _)| known == name).map(|(_, similarity)| similarity)
+    }
+
+    /// The similarity fields, in the order they were declared.
+    pub fn similarities(&self) -> impl Iterator<Item = (&str, &Similarity)> {
+        self.similarities.iter().map(|field| (field.name.as_str(), &field.similarity))
+    }
+
+    /// The number and settings of a similarity field.
+    pub(crate) fn resolve(&self, name: &str) -> Result<(usize, &Similarity)> {
+        match self.similarities().enumerate().find(|&(_, (known, _))| known == name) {
+            Some((number, (_, similarity))) => Ok((number, similarity)),
+            None => {
+                let known = self.similarities().map(|(known, _)| known.to_owned()).collect();
+                Err(Error::UnknownField { field: name.to_owned(), known })
+            }
+        }
+    }
+
+    /// The names of the key and the similarity fields.
+    pub(crate) fn declared_names(&self) -> impl Iterator<Item = &str> {
+        self.key_field().into_iter().chain(self.similarities().map(|(name, _)| name))
+    }
+
+    /// Checks what the builder would, since a schema can also be deserialised.
+    pub(crate) fn validate(&self) -> Result<()> {
+        let invalid = |fault: String| Err(Error::InvalidSchema(fault));
+        if self.key_field.is_none() != (self.key_kind == KeyKind::Automatic) {
+            return invalid("integer and text keys have a field name, and automatic keys have none".to_owned());
+        }
+        for (place, name) in self.declared_names().enumerate() {
+            if name.is_empty() {
+                return invalid("a field's name is empty".to_owned());
+            }
+            if self.declared_names().take(place).any(|earlier| earlier == name) {
+                return invalid(format!("field {name:?} is declared twice"));
+            }
+        }
+        self.similarities().try_for_each(|(name, similarity)| {
+            similarity.validate().or_else(|unfit| invalid(format!("field {name:?}: {unfit}")))
+        })
+    }
+
+    /// Names every way in which `wanted` differs from this stored schema, the order of fields aside.
+    pub(crate) fn check_same(&self, wanted: &Self) -> Result<()> {
+        let mut differences = Vec::new();
+        if (self.key_kind, &self.key_field) != (wanted.key_kind, &wanted.key_field) {
+            differences.push(format!("it has {}, not {}", self.describe_keys(), wanted.describe_keys()));
+        }
+        for (name, stored) in self.similarities() {
+            match wanted.similarity(name) {
+                None => differences.push(format!("it also has the similarity field {name:?}")),
+                Some(other) if other != stored => {
+                    differences.push(format!("field {name:?} is {}, not {}", describe(stored), describe(other)));
+                }
+                Some(_) => {}
+            }
+        }
+        let absent = wanted.similarities().filter(|(name, _)| self.similarity(name).is_none());
+        differences.extend(absent.map(|(name, _)| format!("it has no similarity field {name:?}")));
+        if differences.is_empty() { Ok(()) } else { Err(Error::SchemaMismatch(differences.join("; "))) }
+    }
+
+    fn describe_keys(&self) -> String {
+        let name = self.key_field().unwrap_or_default();
+        match self.key_kind {
+            KeyKind::Integer => format!("the integer key {name:?}"),
+            KeyKind::Text => format!("the text key {name:?}"),
+            KeyKind::Automatic => "automatic keys".to_owned(),
+        }
+    }
+}
+
+fn describe(field: &Similarity) -> String {
+    format!("{} over {} {} values (method {})", field.distance(), field.width(), field.element(), field.method())
+}
+
+/// Collects the parts of a [`Schema`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct SchemaBuilder {
+    keys: Vec<(KeyKind, String)>,
+    similarities: Vec<SimilarityField>,
+}
+
+impl SchemaBuilder {
+    /// Each document brings a signed 64-bit key.
+    pub fn integer_key(mut self, name: impl Into<String>) -> Self {
+        self.keys.push((KeyKind::Integer, name.into()));
+        self
+    }
+
+    /// Each document brings a string as its key.
+    pub fn text_key(mut self, name: impl Into<String>) -> Self {
+        self.keys.push((KeyKind::Text, name.into()));
+        self
+    }
+
+    /// Declares a field that is searched by similarity.
+    pub fn similar(mut self, name: impl Into<String>, similarity: Similarity) -> Self {
+        self.similarities.push(SimilarityField { name: name.into(), similarity });
+        self
+    }
+
+    /// Checks that there is at most one key, that names differ, and that each similarity is within its limits.
+    pub fn build(self) -> Result<Schema> {
+        let (key_kind, key_field) = match &self.keys[..] {
+            [] => (KeyKind::Automatic, None),
+            [(kind, name)] => (*kind, Some(name.clone())),
+            [(_, first), (_, second), ..] => {
+                return Err(Error::InvalidSchema(format!("{first:?} and {second:?} cannot both be the key")));
+            }
+        };
+        let schema = Schema { key_kind, key_field, similarities: self.similarities };
+        schema.validate()?;
+        Ok(schema)
+    }
+}

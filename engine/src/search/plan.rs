@@ -1,0 +1,112 @@
+use rayon::prelude::*;
+use tantivy::DocAddress;
+
+use super::request::Target;
+use super::snapshot::Snapshot;
+use crate::similarity::{Neighbour, Query, Request, nearest, nearest_batch};
+use crate::{Error, Hit, Key, Object, Result, Search, Similarity};
+
+/// A search, checked and bound to a snapshot.
+pub(super) struct Plan<'a> {
+    snapshot: &'a Snapshot,
+    search: &'a Search<'a>,
+    field: usize,
+    similarity: &'a Similarity,
+    /// The document that a `like` search names.
+    example: Option<DocAddress>,
+    /// That document's objects.
+    example_objects: Vec<Object<'a>>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(snapshot: &'a Snapshot, search: &'a Search<'a>) -> Result<Self> {
+        if !(search.recall > 0.0 && search.recall <= 1.0) {
+            return Err(Error::InvalidSearch(format!("recall must be above 0 and at most 1, not {}", search.recall)));
+        }
+        let (field, similarity) = snapshot.schema.resolve(search.field)?;
+        let mut plan = Self { snapshot, search, field, similarity, example: None, example_objects: Vec::new() };
+        if let Target::Like(key) = &search.target {
+            let example = snapshot.require(key)?;
+            plan.example = Some(example);
+            plan.example_objects = snapshot.objects(example, field, similarity)?;
+            if plan.example_objects.is_empty() {
+                return Err(Error::InvalidSearch(format!("document {key} has no object in field {:?}", search.field)));
+            }
+        }
+        Ok(plan)
+    }
+
+    /// A query for each of the search's objects.
+    pub fn queries(&self) -> impl Iterator<Item = Result<Query<'_>>> {
+        let unfit = |cause| Error::UnfitObject { field: self.search.field.to_owned(), key: None, cause };
+        self.objects().iter().map(move |object| self.similarity.query(object).map_err(unfit))
+    }
+
+    pub fn run(&self) -> Result<Vec<Hit>> {
+        let mut neighbours = Vec::new();
+        for query in self.queries() {
+            let found = nearest(self.snapshot.parts(self.field)?, &query?, self.request())?;
+            join(&mut neighbours, found);
+        }
+        self.hits(neighbours)
+    }
+
+    /// Whether one call to [`run_together`](Self::run_together) can answer both.
+    pub fn goes_with(&self, other: &Self) -> bool {
+        let shape = |plan: &Self| (plan.field, plan.request().limit, plan.request().recall);
+        shape(self) == shape(other)
+    }
+
+    /// Answers plans that go with each other, in one pass over the data where the method allows.
+    pub fn run_together(plans: &[Self]) -> Result<Vec<Vec<Hit>>> {
+        let Some(first) = plans.first() else { return Ok(Vec::new()) };
+        let queries = plans.iter().flat_map(Self::queries).collect::<Result<Vec<_>>>()?;
+        let mut answers = nearest_batch(first.snapshot.parts(first.field)?, &queries, first.request())?.into_iter();
+        let neighbours = plans.iter().map(|plan| {
+            let mut neighbours = Vec::new();
+            answers.by_ref().take(plan.objects().len()).for_each(|found| join(&mut neighbours, found));
+            neighbours
+        });
+        neighbours.collect::<Vec<_>>().into_par_iter().zip(plans).map(|(found, plan)| plan.hits(found)).collect()
+    }
+
+    fn objects(&self) -> &[Object<'a>] {
+        match &self.search.target {
+            Target::Near(object) => std::slice::from_ref(object),
+            Target::Like(_) => &self.example_objects,
+        }
+    }
+
+    fn request(&self) -> Request {
+        let recall = (self.search.recall as f32).max(f32::MIN_POSITIVE);
+        // One more, in case the example finds itself.
+        let limit = self.search.limit.saturating_add(self.example.is_some().into());
+        Request { limit: limit.max(1), recall: (recall < 1.0).then_some(recall) }
+    }
+
+    fn hits(&self, mut neighbours: Vec<Neighbour>) -> Result<Vec<Hit>> {
+        if self.example_objects.len() > 1 {
+            neighbours.sort_by(|a, b| address(a).cmp(&address(b)).then(a.distance.total_cmp(&b.distance)));
+            neighbours.dedup_by_key(|neighbour| address(neighbour));
+        }
+        let mut hits = Vec::with_capacity(neighbours.len());
+        for neighbour in neighbours.iter().filter(|neighbour| Some(address(neighbour)) != self.example) {
+            // Adding zero turns -0 into 0, so that the two tie.
+            let (address, distance) = (address(neighbour), neighbour.distance + 0.0);
+            let key = Key::owned(self.snapshot.key(address)?);
+            hits.push(Hit { key, distance, score: self.similarity.score(distance), address });
+        }
+        hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then_with(|| a.key.cmp(&b.key)));
+        hits.truncate(self.search.limit);
+        Ok(hits)
+    }
+}
+
+fn address(neighbour: &Neighbour) -> DocAddress {
+    DocAddress::new(neighbour.part, neighbour.doc)
+}
+
+/// Appends without a copy in the usual case of one object.
+fn join(neighbours: &mut Vec<Neighbour>, found: Vec<Neighbour>) {
+    if neighbours.is_empty() { *neighbours = found } else { neighbours.extend(found) }
+}

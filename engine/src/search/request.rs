@@ -1,0 +1,77 @@
+use tantivy::DocAddress;
+
+use crate::{Key, Object};
+
+/// A question for a [`Searcher`](crate::Searcher). It borrows its field's name and its object.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Search<'a> {
+    pub(super) field: &'a str,
+    pub(super) target: Target<'a>,
+    pub(super) limit: usize,
+    pub(super) recall: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Target<'a> {
+    Near(Object<'a>),
+    Like(Key),
+}
+
+impl<'a> Search<'a> {
+    /// The number of hits, unless [`limit`](Self::limit) says otherwise.
+    pub const DEFAULT_LIMIT: usize = 10;
+
+    /// The recall target, unless [`recall`](Self::recall) says otherwise.
+    pub const DEFAULT_RECALL: f64 = 0.95;
+
+    /// The documents whose objects in `field` are nearest to `object`.
+    pub fn near(field: &'a str, object: impl Into<Object<'a>>) -> Self {
+        Self::new(field, Target::Near(object.into()))
+    }
+
+    /// The other documents that are nearest to any object that the document `key` has in `field`.
+    pub fn like(field: &'a str, key: impl Into<Key>) -> Self {
+        Self::new(field, Target::Like(key.into()))
+    }
+
+    /// Asks for this many hits. Fewer come back only if fewer documents have the field.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// Asks for this share of the true nearest documents, on average over queries: above 0, and at most 1, which is
+    /// [`exact`](Self::exact).
+    pub fn recall(self, recall: impl Into<f64>) -> Self {
+        Self { recall: recall.into(), ..self }
+    }
+
+    /// Asks for the true nearest documents.
+    pub fn exact(self) -> Self {
+        self.recall(1.0)
+    }
+
+    fn new(field: &'a str, target: Target<'a>) -> Self {
+        Self { field, target, limit: Self::DEFAULT_LIMIT, recall: Self::DEFAULT_RECALL }
+    }
+}
+
+/// A document that a search found. Hits come by rising distance, and ties by rising key.
+#[derive(Clone, Debug)]
+pub struct Hit {
+    /// The document's key.
+    pub key: Key,
+    /// The true distance of its nearest object, also in an approximate search.
+    pub distance: f64,
+    /// Rises as the distance falls.
+    pub score: f64,
+    /// Where the searcher that found it has it.
+    pub(super) address: DocAddress,
+}
+
+impl PartialEq for Hit {
+    /// Equal answers are equal however their segments lie.
+    fn eq(&self, other: &Self) -> bool {
+        (&self.key, self.distance, self.score) == (&other.key, other.distance, other.score)
+    }
+}

@@ -1,0 +1,93 @@
+use std::fmt;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde_json::{Map, Value};
+use tantivy::DocAddress;
+
+use super::plan::Plan;
+use super::snapshot::Snapshot;
+use crate::storage::Folder;
+use crate::{Document, Error, Hit, Key, Result, Schema, Search, Stats};
+
+/// One commit of an index, which later commits and merges leave as it is. Cheap to clone and to share among threads.
+#[derive(Clone)]
+pub struct Searcher(Arc<Snapshot>);
+
+impl Searcher {
+    pub(crate) fn open(folder: &Folder, index: &tantivy::Index, previous: Option<&Self>) -> Result<Self> {
+        Ok(Self(Arc::new(Snapshot::open(folder, index, previous.map(|previous| &*previous.0))?)))
+    }
+
+    /// Answers a search on the calling thread.
+    pub fn search(&self, search: &Search) -> Result<Vec<Hit>> {
+        Plan::new(&self.0, search)?.run()
+    }
+
+    /// Answers searches in parallel, in the current rayon pool, and returns their hits in order.
+    ///
+    /// All are checked before any runs. The first that is refused fails the batch with [`Error::InBatch`].
+    pub fn search_batch(&self, searches: &[Search]) -> Result<Vec<Vec<Hit>>> {
+        let checked = |search| {
+            let plan = Plan::new(&self.0, search)?;
+            plan.queries().try_for_each(|query| query.map(drop))?;
+            Ok(plan)
+        };
+        let plans: Vec<Result<Plan>> = searches.par_iter().map(checked).collect();
+        let numbered = plans.into_iter().enumerate();
+        let plans = numbered.map(|(number, plan)| plan.map_err(|cause| Error::InBatch { number, cause: cause.into() }));
+        let plans = plans.collect::<Result<Vec<_>>>()?;
+        let runs = plans.par_chunk_by(Plan::goes_with).map(Plan::run_together).collect::<Result<Vec<_>>>()?;
+        Ok(runs.into_iter().flatten().collect())
+    }
+
+    /// The ordinary fields of a hit.
+    pub fn fields(&self, hit: &Hit) -> Result<Map<String, Value>> {
+        self.0.fields(self.address(hit)?)
+    }
+
+    /// The whole document of a hit.
+    pub fn document(&self, hit: &Hit) -> Result<Document<'static>> {
+        self.0.document(self.address(hit)?)
+    }
+
+    /// The document with this key. Its objects come back bit for bit, in their field's element type.
+    pub fn get(&self, key: impl Into<Key>) -> Result<Option<Document<'static>>> {
+        self.locate(&key.into())?.map(|address| self.0.document(address)).transpose()
+    }
+
+    /// The number of live documents.
+    pub fn len(&self) -> usize {
+        self.0.segments.iter().map(|segment| segment.reader.num_docs() as usize).sum()
+    }
+
+    /// Whether there is no live document.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The schema as of this commit.
+    pub fn schema(&self) -> &Schema {
+        &self.0.schema
+    }
+
+    /// Counts and sizes, and what each segment's method chose.
+    pub fn stats(&self) -> Result<Stats> {
+        Ok(Stats::of(&self.0))
+    }
+
+    pub(crate) fn locate(&self, key: &Key) -> Result<Option<DocAddress>> {
+        self.0.locate(key)
+    }
+
+    /// A hit from another searcher stands for its key.
+    fn address(&self, hit: &Hit) -> Result<DocAddress> {
+        if self.0.holds(hit.address, &hit.key)? { Ok(hit.address) } else { self.0.require(&hit.key) }
+    }
+}
+
+impl fmt::Debug for Searcher {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Searcher").field("documents", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,66 @@
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::{fmt, io};
+
+use tantivy::HasLen;
+use tantivy::directory::footer::Footer;
+use tantivy::directory::{FileHandle, FileSlice, OwnedBytes};
+
+use crate::Damage;
+
+/// A file with tantivy's footer, whose checksum is verified on the first read of its body.
+///
+/// tantivy verifies nothing unless asked, and its parsers panic on damaged bytes.
+pub(super) struct CheckedFile {
+    name: String,
+    bytes: OwnedBytes,
+    body_length: usize,
+    checksum: u32,
+    verdict: OnceLock<Result<(), Damage>>,
+}
+
+impl CheckedFile {
+    /// Reads the footer alone.
+    pub fn open(name: &str, bytes: OwnedBytes) -> Result<Self, Damage> {
+        // tantivy slices off the footer's length and magic number without looking.
+        if bytes.len() < 8 {
+            return Err(Damage::new(name, "it is too short"));
+        }
+        let footer = Footer::extract_footer(FileSlice::new(Arc::new(bytes.clone())));
+        let readable = footer.ok().filter(|(footer, _)| footer.is_compatible().is_ok());
+        let (footer, body) = readable.ok_or_else(|| Damage::new(name, "its footer is unreadable"))?;
+        let verdict = OnceLock::new();
+        Ok(Self { name: name.to_owned(), bytes, body_length: body.len(), checksum: footer.crc, verdict })
+    }
+
+    fn verify(&self) -> Result<(), Damage> {
+        match (crc32fast::hash(&self.bytes[..self.body_length]), self.checksum) {
+            (found, expected) if found == expected => Ok(()),
+            (found, expected) => {
+                Err(Damage::new(&self.name, format_args!("it has checksum {found:08x}, not {expected:08x}")))
+            }
+        }
+    }
+}
+
+impl FileHandle for CheckedFile {
+    fn read_bytes(&self, range: Range<usize>) -> io::Result<OwnedBytes> {
+        let in_footer = range.start >= self.body_length && !range.is_empty();
+        if !in_footer {
+            self.verdict.get_or_init(|| self.verify()).clone().map_err(io::Error::other)?;
+        }
+        Ok(self.bytes.slice(range))
+    }
+}
+
+impl HasLen for CheckedFile {
+    fn len(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+impl fmt::Debug for CheckedFile {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("CheckedFile").field(&self.name).finish()
+    }
+}

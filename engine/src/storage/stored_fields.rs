@@ -1,0 +1,71 @@
+use serde_json::{Map, Value};
+use tantivy::TantivyDocument;
+use tantivy::schema::{Field, IndexRecordOption, JsonObjectOptions, STORED, TextFieldIndexing, Value as _};
+
+use crate::{Error, Result, Schema};
+
+const STORED_FIELD: &str = "stored";
+
+/// Keeps a block of tantivy's store within its 32-bit offsets.
+const MAX_BYTES: usize = 1 << 30;
+
+/// Within what the JSON parser reads back.
+const MAX_DEPTH: usize = 100;
+
+/// A document's ordinary fields in tantivy's store, as one JSON text: its order and every digit survive.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredFields(Field);
+
+impl StoredFields {
+    /// tantivy's schema is fixed at creation, so it also reserves a place for indexing fields that nobody declared:
+    /// `values` for whole values, and `words` for analysed text.
+    pub fn tantivy_schema() -> tantivy::schema::Schema {
+        let indexed = |tokenizer, detail| {
+            let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer).set_index_option(detail);
+            JsonObjectOptions::default().set_indexing_options(indexing)
+        };
+        let mut builder = tantivy::schema::Schema::builder();
+        builder.add_bytes_field(STORED_FIELD, STORED);
+        builder.add_json_field("values", indexed("raw", IndexRecordOption::Basic).set_fast("raw"));
+        builder.add_json_field("words", indexed("default", IndexRecordOption::WithFreqsAndPositions));
+        builder.build()
+    }
+
+    pub fn of(index: &tantivy::Index) -> Result<Self> {
+        Ok(Self(index.schema().get_field(STORED_FIELD)?))
+    }
+
+    /// Refuses fields that would hide a declared one, or that could not be read back.
+    pub fn encode(self, fields: &Map<String, Value>, schema: &Schema) -> Result<TantivyDocument> {
+        let invalid = |fault: String| Err(Error::InvalidDocument(fault));
+        if fields.is_empty() {
+            return Ok(TantivyDocument::with_capacity(0));
+        }
+        if let Some(name) = schema.declared_names().find(|&name| fields.contains_key(name)) {
+            return invalid(format!("{name:?} is the key or a similarity field, so it cannot be an ordinary field"));
+        }
+        if let Some((name, _)) = fields.iter().find(|(_, value)| is_deeper_than(MAX_DEPTH, value)) {
+            return invalid(format!("field {name:?} is nested more than {MAX_DEPTH} levels deep"));
+        }
+        let json = serde_json::to_vec(fields).map_err(std::io::Error::from)?;
+        if json.len() > MAX_BYTES {
+            return invalid(format!("its ordinary fields take {} bytes, but the limit is {MAX_BYTES}", json.len()));
+        }
+        let mut document = TantivyDocument::with_capacity(json.len() + 8);
+        document.add_bytes(self.0, &json);
+        Ok(document)
+    }
+
+    pub fn decode(self, document: &TantivyDocument) -> serde_json::Result<Map<String, Value>> {
+        let json = document.get_first(self.0).and_then(|value| value.as_bytes());
+        json.map_or_else(|| Ok(Map::new()), serde_json::from_slice)
+    }
+}
+
+fn is_deeper_than(levels: usize, value: &Value) -> bool {
+    match value {
+        Value::Array(items) => levels == 0 || items.iter().any(|item| is_deeper_than(levels - 1, item)),
+        Value::Object(members) => levels == 0 || members.values().any(|member| is_deeper_than(levels - 1, member)),
+        _ => false,
+    }
+}
