@@ -20,3 +20,9 @@ impl Damage {
         &self.0.1
     }
 }
+
+impl From<Damage> for std::io::Error {
+    fn from(damage: Damage) -> Self {
+        Self::new(std::io::ErrorKind::InvalidData, damage)
+    }
+}

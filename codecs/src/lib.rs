@@ -7,7 +7,15 @@ compile_error!("pivotry reads little-endian files in place, so it needs a little
 
 pub mod container;
 mod damage;
+pub mod floats;
 pub mod keys;
+mod pool;
+mod row_set;
+mod simd;
+pub mod vectors;
 
 pub use damage::Damage;
 pub use ownedbytes::OwnedBytes;
+pub use pool::{Pool, sort_key};
+pub use row_set::RowSet;
+pub use simd::Level;

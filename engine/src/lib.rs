@@ -4,8 +4,10 @@ mod document;
 mod error;
 mod index;
 mod key;
+mod object;
 mod schema;
 mod search;
+mod similarity;
 mod storage;
 mod writer;
 
@@ -14,7 +16,15 @@ pub use error::{Error, Result};
 pub use half::f16;
 pub use index::Index;
 pub use key::{Key, KeyKind};
+pub use object::Object;
 pub use pivotry_codecs::Damage;
 pub use schema::{Schema, SchemaBuilder};
 pub use search::{FieldStats, Hit, Search, Searcher, Stats};
+pub use similarity::{ColumnStats, Distance, Element, Method, Similarity, Unfit};
 pub use writer::{Changes, Writer};
+
+/// The instruction set that searches run on: `avx512`, `avx2`, `neon` or `scalar`. It is the processor's best, unless
+/// the environment variable `PIVOTRY_SIMD` names a lower one.
+pub fn kernel_level() -> &'static str {
+    pivotry_codecs::Level::current().name()
+}

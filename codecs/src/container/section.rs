@@ -66,6 +66,18 @@ impl Section {
         Ok(bytes)
     }
 
+    /// Asks for bytes that will be read soon.
+    #[inline(always)]
+    pub fn prefetch(&self, range: Range<usize>) {
+        crate::simd::prefetch(self.bytes.get(range).unwrap_or_default());
+    }
+
+    /// The bytes as they are, for prefetching alone.
+    #[inline(always)]
+    pub(crate) fn unverified(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// All the bytes, verified.
     pub fn all(&self) -> Result<&[u8], Damage> {
         self.get(0..self.len())

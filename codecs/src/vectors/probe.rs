@@ -1,0 +1,51 @@
+use super::{Encoding, GROUP, VectorStore};
+use crate::simd::{dispatch, round};
+
+/// A distance between dense vectors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Metric {
+    /// The Euclidean distance.
+    #[default]
+    L2,
+    /// One minus the cosine. A zero vector is at 1 from everything.
+    Cosine,
+    /// Minus the inner product.
+    Dot,
+}
+
+/// A query in the forms that one store's kernels read. It keeps its buffers from one query to the next.
+#[derive(Default)]
+pub struct Probe {
+    pub(super) metric: Metric,
+    pub(super) values: Vec<[f32; GROUP]>,
+    /// The same values, if the store holds bytes and they are such bytes too. Otherwise empty.
+    pub(super) words: Vec<[i16; GROUP]>,
+    /// The squared length.
+    pub(super) square: f64,
+    /// Room for a decoded row.
+    pub(super) row: Vec<[f32; GROUP]>,
+}
+
+impl Probe {
+    /// Takes a query of finite values, as wide as `store`.
+    pub fn aim(&mut self, store: &VectorStore, metric: Metric, query: &[f32]) {
+        self.metric = metric;
+        for buffer in [&mut self.values, &mut self.row] {
+            buffer.resize(query.len().div_ceil(GROUP), [0.0; GROUP]);
+            buffer.as_flattened_mut()[query.len()..].fill(0.0);
+        }
+        self.values.as_flattened_mut()[..query.len()].copy_from_slice(query);
+        let whole = matches!(store.encoding, Encoding::U8 | Encoding::I8) && store.encoding.holds(query);
+        self.words.resize(if whole { self.values.len() } else { 0 }, [0; GROUP]);
+        self.square = dispatch!(|_| {
+            for (word, &value) in self.words.as_flattened_mut().iter_mut().zip(self.values.as_flattened()) {
+                *word = round(value) as i16;
+            }
+            if whole {
+                f64::from(self.words.as_flattened().iter().map(|&word| i32::from(word) * i32::from(word)).sum::<i32>())
+            } else {
+                super::exact::sum(&self.values, &self.values, |a, b| a * b)
+            }
+        });
+    }
+}

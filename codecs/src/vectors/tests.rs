@@ -1,0 +1,107 @@
+use fastrand::Rng;
+use half::f16;
+
+use super::*;
+use crate::OwnedBytes;
+use crate::simd::at_each_level;
+
+const ENCODINGS: [Encoding; 5] = [Encoding::U8, Encoding::I8, Encoding::F16, Encoding::F32, Encoding::SplitF32];
+
+fn store(encoding: Encoding, rows: &[Vec<f32>]) -> VectorStore {
+    let mut bytes = Vec::new();
+    rows.iter().for_each(|row| encoding.encode(row, &mut bytes));
+    VectorStore::open(Section::trusted(OwnedBytes::new(bytes)), encoding, rows[0].len()).unwrap()
+}
+
+fn random_row(rng: &mut Rng, encoding: Encoding, width: usize, scale: f32) -> Vec<f32> {
+    let value = |_| match encoding {
+        Encoding::U8 => f32::from(rng.u8(..)),
+        Encoding::I8 => f32::from(rng.i8(..)),
+        Encoding::F16 => f16::from_f32(rng.f32() - 0.3).to_f32(),
+        _ => (rng.f32() - 0.3) * scale,
+    };
+    (0..width).map(value).collect()
+}
+
+fn plainly(metric: Metric, a: &[f32], b: &[f32]) -> f64 {
+    let sum = |term: fn(f64, f64) -> f64| a.iter().zip(b).map(|(&a, &b)| term(a.into(), b.into())).sum::<f64>();
+    let lengths = sum(|a, _| a * a).sqrt() * sum(|_, b| b * b).sqrt();
+    match metric {
+        Metric::L2 => sum(|a, b| (a - b).powi(2)).sqrt(),
+        Metric::Cosine if lengths == 0.0 => 1.0,
+        Metric::Cosine => 1.0 - sum(|a, b| a * b) / lengths,
+        Metric::Dot => -sum(|a, b| a * b),
+    }
+}
+
+/// Each row's lower bound and distance.
+fn measure(store: &VectorStore, metric: Metric, query: &[f32]) -> Vec<(f32, f64)> {
+    let (rows, mut probe) = (Vec::from_iter(0..store.len() as u32), Probe::default());
+    probe.aim(store, metric, query);
+    let (mut lows, mut distances) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
+    store.lower_bounds(&probe, &rows, &mut lows).unwrap();
+    store.distances(&mut probe, &rows, &mut distances).unwrap();
+    lows.into_iter().zip(distances).collect()
+}
+
+#[test]
+fn values_come_back_bit_for_bit() {
+    let halves = (0..=u16::MAX).map(f16::from_bits).map(f16::to_f32);
+    let mut rng = Rng::with_seed(1);
+    let singles = (0..20_000).map(|_| f32::from_bits(rng.u32(..)));
+    let values: Vec<f32> = halves.chain(singles).chain([f32::MAX, f32::MIN, 1e-45]).collect();
+    let finite = values.iter().filter(|value| value.is_finite()).count();
+    for (encoding, least) in ENCODINGS.into_iter().zip([256, 256, 63_488, finite, finite]) {
+        at_each_level(|| {
+            let held: Vec<f32> = values.iter().copied().filter(|&value| encoding.holds(&[value])).collect();
+            assert!((least..least + 10).contains(&held.len()), "{encoding:?} holds {}", held.len());
+            for row in held.chunks(1000) {
+                let mut back = vec![0.0; row.len()];
+                store(encoding, &[row.to_vec()]).read(0, &mut back).unwrap();
+                assert_eq!(bytemuck::cast_slice::<_, u32>(&back), bytemuck::cast_slice::<_, u32>(row));
+            }
+        });
+    }
+}
+
+fn check_distances(store: &VectorStore, rows: &[Vec<f32>], metric: Metric, query: &[f32], tight: bool) {
+    let levels = at_each_level(|| measure(store, metric, query));
+    for ((row, &(low, distance)), scalar) in levels.iter().flat_map(|level| rows.iter().zip(level).zip(&levels[0])) {
+        let case = format!("{:?} {metric:?} from {query:?} to {row:?}: {low} and {distance}", store.encoding());
+        let [row_length, length] = [row, query].map(|values| plainly(Metric::Dot, values, values).abs().sqrt());
+        let unit = [row_length + length, 1.0, row_length * length][metric as usize];
+        assert_eq!(distance.to_bits(), scalar.1.to_bits(), "{case}");
+        assert!((distance - plainly(metric, row, query)).abs() <= 1e-12 * unit, "{case}");
+        assert!(f64::from(low) <= distance, "{case}");
+        assert!(!tight || row_length * length == 0.0 || distance - f64::from(low) <= 0.02 * unit, "{case}");
+    }
+}
+
+#[test]
+fn distances_are_true_at_every_level_and_bounds_lie_just_below() {
+    let mut rng = Rng::with_seed(2);
+    for (encoding, width) in ENCODINGS.into_iter().flat_map(|e| [1, 2, 31, 32, 100, 272].map(|width| (e, width))) {
+        for scale in [1.0, 1e-42, 1e-22, 1e-12, 1e19, 3e38] {
+            let mut rows: Vec<_> = (0..4).map(|_| random_row(&mut rng, encoding, width, scale)).collect();
+            rows.push(vec![0.0; width]);
+            for query in [rows[0].clone(), vec![0.0; width], random_row(&mut rng, Encoding::F32, width, scale)] {
+                for metric in [Metric::L2, Metric::Cosine, Metric::Dot] {
+                    check_distances(&store(encoding, &rows), &rows, metric, &query, scale == 1.0);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn the_widest_rows_of_bytes_do_not_overflow() {
+    let store = store(Encoding::U8, &[vec![255.0; MAX_WIDTH], vec![0.0; MAX_WIDTH]]);
+    for level in at_each_level(|| measure(&store, Metric::L2, &[255.0; MAX_WIDTH])) {
+        assert_eq!([level[0].1, level[1].1], [0.0, 255.0 * 128.0]);
+    }
+}
+
+#[test]
+fn a_row_past_the_end_is_damage() {
+    assert!(store(Encoding::U8, &[vec![1.0; 3]]).read(1, &mut [0.0; 3]).is_err());
+}
