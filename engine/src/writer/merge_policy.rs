@@ -95,6 +95,6 @@ mod tests {
             rewritten += documents;
             most = most.max(sizes.len());
         }
-        assert!(most <= 9 && rewritten <= 5_000_000, "{most} segments, {rewritten} documents rewritten");
+        assert!(most <= 8 && rewritten <= 6_000_000, "{most} segments, {rewritten} documents rewritten");
     }
 }

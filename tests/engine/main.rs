@@ -1,0 +1,14 @@
+//! Tests of the engine through its public API.
+
+#![allow(clippy::unwrap_used)] // Helpers fail a test as its own body would.
+
+mod damage;
+mod documents;
+mod folders;
+mod keys;
+mod merges;
+mod model;
+mod processes;
+mod searches;
+mod support;
+mod vectors;
