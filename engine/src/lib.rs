@@ -28,3 +28,8 @@ pub use writer::{Changes, Writer};
 pub fn kernel_level() -> &'static str {
     pivotry_codecs::Level::current().name()
 }
+
+/// Runs the manual's examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;
