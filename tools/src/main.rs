@@ -1,3 +1,34 @@
 //! The `pivotry` command.
 
-fn main() {}
+mod arguments;
+mod commands;
+mod input;
+mod keys;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::WrongCall;
+use crate::commands::Command;
+use crate::output::ClosedPipe;
+
+/// Similarity search over an index in a folder
+#[derive(Parser)]
+#[command(name = "pivotry", version, after_help = "New here? Run `pivotry demo`.")]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    match CommandLine::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::report("error", &format!("{error:#}"));
+            ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+        }
+    }
+}

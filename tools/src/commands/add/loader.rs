@@ -1,0 +1,160 @@
+//! Streams records into a writer, and commits them.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use pivotry::{Document, Error, Index, Object, Writer};
+
+use super::Add;
+use super::attachment::{Attachment, bare_field, count_records};
+use crate::commands::close_committed;
+use crate::input::{Content, Input, Record};
+use crate::keys;
+use crate::output::{self, Progress};
+
+const RECORDS_BETWEEN_PROGRESS_UPDATES: u64 = 256;
+
+#[derive(Default)]
+pub struct Totals {
+    pub added: u64,
+    pub replaced: u64,
+}
+
+impl Totals {
+    pub fn records(&self) -> u64 {
+        self.added + self.replaced
+    }
+}
+
+pub struct Loader<'a> {
+    command: &'a Add,
+    key_field: Option<&'a str>,
+    vector_fields: &'a [String],
+    /// Whether any record so far had an object in each vector field.
+    filled: Vec<bool>,
+    attachments: Vec<Attachment<'a>>,
+    writer: Writer,
+    progress: Progress,
+    records: u64,
+    committed: &'a mut Totals,
+}
+
+impl Loader<'_> {
+    /// Adds the command's files to the index. `committed` stays true if that fails.
+    pub fn load(command: &Add, index: &Index, committed: &mut Totals) -> Result<()> {
+        let vector_fields: Vec<_> = index.schema().similarities().map(|(name, _)| name.to_owned()).collect();
+        let open_attachments = || -> Result<Vec<_>> {
+            command.attach.iter().map(|argument| Attachment::open(argument, &vector_fields)).collect()
+        };
+        // A mistyped name should fail now, and not after the files before it have been read.
+        command.files.iter().try_for_each(|path| Input::open(path, &vector_fields).map(drop))?;
+        if command.commit_every.is_some() && !command.attach.is_empty() {
+            // Rows that are out of step with their records must not reach even the first commit.
+            let records = count_records(&command.files)?;
+            open_attachments()?.into_iter().try_for_each(|mut attachment| attachment.require_rows(records))?;
+        }
+
+        let attached_files = command.attach.iter().map(|attachment| &attachment.value);
+        let total_bytes = command.files.iter().chain(attached_files).map(|path| file_bytes(path)).sum();
+        let loader = Loader {
+            command,
+            key_field: index.schema().key_field(),
+            vector_fields: &vector_fields,
+            filled: vec![false; vector_fields.len()],
+            attachments: open_attachments()?,
+            writer: index.writer()?,
+            progress: Progress::over_bytes(total_bytes)?,
+            records: 0,
+            committed,
+        };
+        loader.run()
+    }
+
+    fn run(mut self) -> Result<()> {
+        let mut bytes_before = 0;
+        for path in &self.command.files {
+            self.add_file(path, bytes_before)?;
+            bytes_before += file_bytes(path);
+        }
+        self.attachments.iter_mut().try_for_each(|attachment| attachment.require_rows(self.records))?;
+        self.commit()?;
+        self.progress.during("merging segments", || close_committed(self.writer));
+        drop(self.progress);
+
+        for (field, _) in self.vector_fields.iter().zip(self.filled).filter(|(_, filled)| !filled && self.records > 0) {
+            output::report("warning", &format!("none of these records has a vector in the field {field:?}"));
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: &Path, bytes_before: u64) -> Result<()> {
+        let mut input = Input::open(path, self.vector_fields)?;
+        while let Some(record) = input.next_record()? {
+            self.add_record(record, path)?;
+            self.records += 1;
+            if self.records.is_multiple_of(RECORDS_BETWEEN_PROGRESS_UPDATES) {
+                let attached: u64 = self.attachments.iter().map(Attachment::bytes_read).sum();
+                self.progress.set_bytes_read(bytes_before + input.bytes_read() + attached);
+            }
+            if self.command.commit_every.is_some_and(|every| self.records.is_multiple_of(every)) {
+                self.commit()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_record(&mut self, record: Record<'_>, path: &Path) -> Result<()> {
+        let place = || record.position.in_file(path);
+        let (mut document, mut objects) = self.split(record.content).with_context(place)?;
+        for attachment in &mut self.attachments {
+            let slot = attachment.slot;
+            let field = &self.vector_fields[slot];
+            ensure!(objects[slot].is_empty(), "{}: field {field:?} is in the record and also attached", place());
+            objects[slot] = attachment.next_row(&self.command.files)?;
+        }
+        for ((field, objects), filled) in self.vector_fields.iter().zip(objects).zip(&mut self.filled) {
+            *filled |= !objects.is_empty();
+            document = objects.into_iter().fold(document, |document, object| document.with_object(field, object));
+        }
+        self.writer.upsert(document).map(drop).map_err(|error| match &error {
+            Error::UnfitObject { field, .. } => {
+                let attached = self.attachments.iter().find_map(|attachment| attachment.place_of(field));
+                anyhow!(error).context(attached.unwrap_or_else(place))
+            }
+            Error::InvalidKey(_) => {
+                anyhow!(error).context(format!("{}: field {:?}", place(), self.key_field.unwrap_or_default()))
+            }
+            _ => anyhow!(error).context(place()),
+        })
+    }
+
+    /// A document with the record's key and ordinary fields, and apart from it the objects of each vector field.
+    fn split<'r>(&self, content: Content<'r>) -> Result<(Document<'r>, Vec<Vec<Object<'r>>>)> {
+        match (content, self.key_field) {
+            (Content::Bare(_), Some(key_field)) => bail!(keys::none_in_bare_vectors(key_field)),
+            (Content::Bare(bare), None) => {
+                let mut objects = vec![Vec::new(); self.vector_fields.len()];
+                objects[bare_field(self.vector_fields, &self.command.attach)?] = bare;
+                Ok((Document::new(), objects))
+            }
+            (Content::Named { objects, mut fields }, Some(key_field)) => {
+                let key = keys::take(&mut fields, key_field)?;
+                Ok((Document::new().with_key(key).with_fields(fields), objects))
+            }
+            (Content::Named { objects, fields }, None) => Ok((Document::new().with_fields(fields), objects)),
+        }
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let changes = self.progress.during("building the index and committing", || self.writer.commit())?;
+        self.committed.added += changes.added as u64;
+        self.committed.replaced += changes.replaced as u64;
+        Ok(())
+    }
+}
+
+/// For the progress bar only: a file that cannot be read fails when it is opened.
+fn file_bytes(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |metadata| metadata.len())
+}

@@ -1,0 +1,115 @@
+//! What the flags and the schema file say about an index.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::Path;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail, ensure};
+use pivotry::{Distance, Element, KeyKind, Method, Schema, Similarity};
+use serde::Deserialize;
+
+use crate::arguments::{ForField, WrongCall, require_distinct_fields};
+use crate::input::text;
+use crate::keys;
+
+/// The `DISTANCE[:METHOD]` of `--similar`.
+#[derive(Clone, Copy)]
+pub struct DistanceAndMethod(Distance, Option<Method>);
+
+impl FromStr for DistanceAndMethod {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(match text.split_once(':') {
+            Some((distance, method)) => Self(distance.parse()?, Some(method.parse()?)),
+            None => Self(text.parse()?, None),
+        })
+    }
+}
+
+/// Whatever is left unsaid comes from the index, or for a new one from the data.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    pub key: Option<String>,
+    pub key_type: Option<KeyKind>,
+    pub similar: BTreeMap<String, FieldSettings>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FieldSettings {
+    pub distance: Option<Distance>,
+    pub method: Option<Method>,
+    pub element: Option<Element>,
+    pub width: Option<usize>,
+}
+
+impl Settings {
+    /// Joins the flags to the schema file, which they must not contradict.
+    pub fn gather(key: Option<&str>, similar: &[ForField<DistanceAndMethod>], file: Option<&Path>) -> Result<Self> {
+        require_distinct_fields("--similar", similar)?;
+        let mut settings = match file {
+            Some(path) => Self::read(path).with_context(|| path.display().to_string())?,
+            None => Self::default(),
+        };
+        join("the key", &mut settings.key, key.map(str::to_owned))?;
+        for ForField { field, value: DistanceAndMethod(distance, method) } in similar {
+            let known = settings.similar.entry(field.clone()).or_default();
+            join(&format!("the distance of {field:?}"), &mut known.distance, Some(*distance))?;
+            join(&format!("the method of {field:?}"), &mut known.method, *method)?;
+        }
+        if let Some(key) = settings.key.as_ref().filter(|&key| settings.similar.contains_key(key)) {
+            bail!(WrongCall(format!("the field {key:?} cannot be both the key and a similarity field")));
+        }
+        Ok(settings)
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        Ok(toml::from_str(&text::read_short(path)?)?)
+    }
+
+    /// Refuses settings that an existing index does not have.
+    pub fn check_against(&self, schema: &Schema) -> Result<()> {
+        let keys = keys::describe(schema);
+        if let Some(key) = &self.key {
+            ensure!(schema.key_field() == Some(key), "the index's keys are {keys}, and cannot change to {key:?}");
+        }
+        let same_type = self.key_type.is_none_or(|kind| kind == schema.key_kind());
+        ensure!(same_type, "the index's keys are {keys}, and their type cannot change");
+        for (name, wanted) in &self.similar {
+            let fixed = "similarity fields are fixed when an index is created";
+            let stored = schema.similarity(name).with_context(|| format!("the index has no field {name:?}; {fixed}"))?;
+            wanted.check_against(stored).with_context(|| format!("field {name:?}"))?;
+        }
+        Ok(())
+    }
+}
+
+impl FieldSettings {
+    fn check_against(&self, stored: &Similarity) -> Result<()> {
+        require_same("distance", stored.distance(), self.distance)?;
+        require_same("method", stored.method(), self.method)?;
+        require_same("element type", stored.element(), self.element)?;
+        require_same("width", stored.width(), self.width)
+    }
+}
+
+fn join<T: PartialEq + Display>(setting: &str, in_file: &mut Option<T>, in_flag: Option<T>) -> Result<(), WrongCall> {
+    match (&in_file, in_flag) {
+        (Some(file), Some(flag)) if *file != flag => {
+            return Err(WrongCall(format!("{setting} is {file} in the schema file, but {flag} in a flag")));
+        }
+        (None, flag) => *in_file = flag,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn require_same<T: PartialEq + Display>(setting: &str, stored: T, wanted: Option<T>) -> Result<()> {
+    match wanted {
+        Some(wanted) if wanted != stored => bail!("the index's {setting} is {stored}, and cannot change to {wanted}"),
+        _ => Ok(()),
+    }
+}

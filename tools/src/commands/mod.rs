@@ -1,0 +1,45 @@
+//! A module for each command.
+
+mod add;
+mod delete;
+mod demo;
+mod get;
+mod search;
+mod stats;
+
+use anyhow::Result;
+use pivotry::Writer;
+
+use crate::output::{self, Output};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Add(add::Add),
+    Search(search::SearchCommand),
+    Get(get::Get),
+    Delete(delete::Delete),
+    Stats(stats::StatsCommand),
+    Demo(demo::Demo),
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        let output = &mut Output::lock();
+        let outcome = match self {
+            Self::Add(command) => command.run(output),
+            Self::Search(command) => command.run(output),
+            Self::Get(command) => command.run(output),
+            Self::Delete(command) => command.run(output),
+            Self::Stats(command) => command.run(output),
+            Self::Demo(command) => command.run(output),
+        };
+        outcome.and(output.flush())
+    }
+}
+
+/// Waits for merges. Their failure is only a warning: the commit stands, and a retry would repeat it.
+fn close_committed(writer: Writer) {
+    if let Err(error) = writer.close() {
+        output::report("warning", &format!("the changes are committed, but merging segments failed: {error}"));
+    }
+}

@@ -1,0 +1,176 @@
+//! `pivotry search`
+
+mod keys_file;
+mod printer;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail};
+use pivotry::{Error, Hit, Index, Schema, Search, Searcher};
+
+use self::keys_file::KeysFile;
+pub use self::printer::{Format, Printer};
+use crate::arguments::{ForField, Threads};
+use crate::input::{self, Input};
+use crate::keys;
+use crate::output::{ClosedPipe, Output};
+
+/// A batch is answered in chunks of at most this many queries, and fewer if they would bring more hits than this.
+const QUERIES_IN_A_CHUNK: usize = 4096;
+const HITS_IN_A_CHUNK: usize = 1 << 20;
+
+const EXAMPLES: &str = "\
+Examples:
+  pivotry search shop --near 'embedding=[0.1, 0.7, 0.2]'
+  pivotry search shop --like A-17 -k 20 --fields name,price
+  pivotry search sift --queries v=query.npy --recall 0.99 --out keys.npy";
+
+/// Find the documents nearest to a vector, to each vector of a file, or to another document
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("query").required(true))]
+pub struct SearchCommand {
+    /// The index's folder
+    index: PathBuf,
+    /// One query, as a JSON array
+    #[arg(long, group = "query", value_name = "FIELD=VALUE")]
+    near: Option<ForField<String>>,
+    /// A query for each row of a .npy file, or each record of a JSON Lines file
+    #[arg(long, group = "query", value_name = "FIELD=FILE")]
+    queries: Option<ForField<PathBuf>>,
+    /// The document whose neighbours to find; it is left out of the hits
+    #[arg(long, group = "query", value_name = "KEY", allow_negative_numbers = true)]
+    like: Option<String>,
+    /// The field that --like compares, if the index has several
+    #[arg(long, value_name = "FIELD", conflicts_with_all = ["near", "queries"])]
+    like_field: Option<String>,
+    /// How many hits to give for each query
+    #[arg(short, value_name = "N", default_value_t = Search::DEFAULT_LIMIT, value_parser = parse_limit)]
+    k: usize,
+    /// Skip this many hits first
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    offset: usize,
+    /// The share of the true nearest documents to find, on average
+    #[arg(long, value_name = "R", default_value_t = Search::DEFAULT_RECALL, value_parser = parse_recall)]
+    recall: f64,
+    /// Find the true nearest documents
+    #[arg(long, conflicts_with = "recall")]
+    exact: bool,
+    /// The fields to show [default: all but the vectors]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    fields: Option<Vec<String>>,
+    #[command(flatten)]
+    threads: Threads,
+    /// Write the hits' integer keys to this file instead of a table: a row a query, padded with -1
+    #[arg(long, value_name = "FILE.npy")]
+    out: Option<PathBuf>,
+    /// Print {"hits": [{"key", "distance", "score", "fields"}]} on a line for each query
+    #[arg(long)]
+    json: bool,
+}
+
+impl SearchCommand {
+    pub fn run(self, output: &mut Output) -> Result<()> {
+        self.threads.start()?;
+        let searcher = Index::open(&self.index)?.searcher()?;
+        let mut keys_file = self.out.as_deref().map(|path| KeysFile::create(path, &searcher, self.k)).transpose()?;
+        let format = match (self.json, &self.queries) {
+            (true, _) => Format::Json,
+            (false, Some(_)) => Format::NumberedTables { first_rank: self.offset.saturating_add(1) },
+            (false, None) => Format::Table { first_rank: self.offset.saturating_add(1) },
+        };
+        let mut printer =
+            (self.json || self.out.is_none()).then(|| Printer::new(&searcher, format, self.fields.as_deref()));
+
+        self.answer(&searcher, |hits| {
+            let page = hits.get(self.offset..).unwrap_or_default();
+            if let Some(keys_file) = &mut keys_file {
+                keys_file.push(page)?;
+            }
+            match printer.as_mut().map(|printer| printer.print(page, output)) {
+                // The file is still wanted when nobody reads the rest of the text.
+                Some(Err(error)) if error.is::<ClosedPipe>() && keys_file.is_some() => printer = None,
+                printed => printed.unwrap_or(Ok(()))?,
+            }
+            Ok(())
+        })?;
+        keys_file.map_or(Ok(()), KeysFile::finish)
+    }
+
+    /// Hands each query's hits to `deliver`, in order.
+    fn answer(&self, searcher: &Searcher, mut deliver: impl FnMut(&[Hit]) -> Result<()>) -> Result<()> {
+        let search = if let Some(ForField { field, value }) = &self.near {
+            require_field(searcher.schema(), field)?;
+            Search::near(field, input::parse_vector(value).with_context(|| near_hint(field))?)
+        } else if let Some(key) = &self.like {
+            Search::like(self.like_field(searcher.schema())?, keys::parse(key, searcher.schema().key_kind())?)
+        } else {
+            return self.queries.iter().try_for_each(|queries| self.answer_file(searcher, queries, &mut deliver));
+        };
+        deliver(&searcher.search(&self.with_options(search))?)
+    }
+
+    fn answer_file(
+        &self,
+        searcher: &Searcher,
+        ForField { field, value: path }: &ForField<PathBuf>,
+        mut deliver: impl FnMut(&[Hit]) -> Result<()>,
+    ) -> Result<()> {
+        require_field(searcher.schema(), field)?;
+        let mut input = Input::open(path, std::slice::from_ref(field))?;
+        let hits_a_query = self.limit().min(searcher.len()).max(1);
+        let chunk = (HITS_IN_A_CHUNK / hits_a_query).min(QUERIES_IN_A_CHUNK).max(rayon::current_num_threads());
+        loop {
+            let queries = input.next_vectors(chunk)?;
+            if queries.is_empty() {
+                return Ok(());
+            }
+            let searches: Vec<_> =
+                queries.iter().map(|(_, vector)| self.with_options(Search::near(field, vector))).collect();
+            let answers = searcher.search_batch(&searches).map_err(|error| match error {
+                Error::InBatch { number, cause } => anyhow!(cause).context(queries[number].0.in_file(path)),
+                other => anyhow!(other),
+            })?;
+            answers.iter().try_for_each(|hits| deliver(hits))?;
+        }
+    }
+
+    fn limit(&self) -> usize {
+        self.offset.saturating_add(self.k)
+    }
+
+    fn with_options<'a>(&self, search: Search<'a>) -> Search<'a> {
+        let search = search.limit(self.limit());
+        if self.exact { search.exact() } else { search.recall(self.recall) }
+    }
+
+    fn like_field<'a>(&'a self, schema: &'a Schema) -> Result<&'a str> {
+        match (&self.like_field, &similarity_fields(schema)[..]) {
+            (Some(field), _) => Ok(field),
+            (None, [only]) => Ok(only),
+            (None, known) => bail!("the index has the similarity fields {known:?}; choose one with --like-field"),
+        }
+    }
+}
+
+fn similarity_fields(schema: &Schema) -> Vec<&str> {
+    schema.similarities().map(|(name, _)| name).collect()
+}
+
+/// Refuses a mistyped field before its query is read, which would fail less clearly.
+fn require_field(schema: &Schema, field: &str) -> Result<(), Error> {
+    let known = || similarity_fields(schema).into_iter().map(str::to_owned).collect();
+    schema.similarity(field).map(drop).ok_or_else(|| Error::UnknownField { field: field.to_owned(), known: known() })
+}
+
+fn near_hint(field: &str) -> String {
+    format!("--near: the field {field:?} takes a JSON array of numbers, such as [0.5, 1]")
+}
+
+fn parse_limit(text: &str) -> Result<usize, &'static str> {
+    text.parse().map(NonZeroUsize::get).map_err(|_| "expected a whole number, at least 1")
+}
+
+fn parse_recall(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&recall| recall > 0.0 && recall <= 1.0).ok_or("expected a number above 0 and at most 1")
+}

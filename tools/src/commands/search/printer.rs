@@ -1,0 +1,110 @@
+//! Hits as tables or as JSON.
+
+use anyhow::Result;
+use pivotry::{Hit, Key, Searcher};
+use serde::Serialize;
+
+use crate::output::documents::{self, Fields};
+use crate::output::{Output, table};
+
+/// A table shows no more fields than these unless they are named, since records may each have their own.
+const MAX_UNNAMED_COLUMNS: usize = 12;
+
+#[derive(Clone, Copy)]
+pub enum Format {
+    Json,
+    Table { first_rank: usize },
+    /// A table for each query of a batch, under the query's number.
+    NumberedTables { first_rank: usize },
+}
+
+pub struct Printer<'a> {
+    searcher: &'a Searcher,
+    format: Format,
+    named_fields: Option<&'a [String]>,
+    queries_printed: u64,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    hits: Vec<ShownHit<'a>>,
+}
+
+#[derive(Serialize)]
+struct ShownHit<'a> {
+    key: &'a Key,
+    distance: f64,
+    score: f64,
+    fields: Fields,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(searcher: &'a Searcher, format: Format, named_fields: Option<&'a [String]>) -> Self {
+        Self { searcher, format, named_fields, queries_printed: 0 }
+    }
+
+    /// Prints one query's hits.
+    pub fn print(&mut self, hits: &[Hit], output: &mut Output) -> Result<()> {
+        let shown = hits.iter().map(|hit| {
+            Ok(ShownHit { key: &hit.key, distance: hit.distance, score: hit.score, fields: self.fields(hit)? })
+        });
+        let hits = shown.collect::<Result<Vec<_>>>()?;
+        let query = self.queries_printed;
+        self.queries_printed += 1;
+        match self.format {
+            Format::Json => output.json(&Answer { hits }),
+            Format::Table { first_rank } => output.line(self.table(&hits, first_rank)),
+            Format::NumberedTables { first_rank } => {
+                let gap = if query == 0 { "" } else { "\n" };
+                output.line(format_args!("{gap}Query {query}\n{}", self.table(&hits, first_rank)))
+            }
+        }
+    }
+
+    fn fields(&self, hit: &Hit) -> Result<Fields> {
+        let schema = self.searcher.schema();
+        let needs_objects = self.named_fields.into_iter().flatten().any(|name| schema.similarity(name).is_some());
+        let mut fields = if needs_objects {
+            documents::all_fields(schema, &hit.key, &self.searcher.document(hit)?)
+        } else {
+            documents::with_key_field(schema, &hit.key, self.searcher.fields(hit)?)
+        };
+        Ok(match self.named_fields {
+            Some(names) => names.iter().filter_map(|name| fields.remove_entry(name)).collect(),
+            None => fields,
+        })
+    }
+
+    fn table(&self, hits: &[ShownHit<'_>], first_rank: usize) -> String {
+        if hits.is_empty() {
+            return "No hits.".to_owned();
+        }
+        let key_field = self.searcher.schema().key_field();
+        let columns = self.columns(hits, key_field);
+        let header = ["#", key_field.unwrap_or("key"), "distance"].into_iter().chain(columns.iter().copied());
+        let rows = hits.iter().zip(first_rank..).map(|(hit, rank)| {
+            let values = columns.iter().map(|&name| hit.fields.get(name).map(table::value_text).unwrap_or_default());
+            [rank.to_string(), hit.key.to_string(), distance_text(hit.distance)].into_iter().chain(values).collect()
+        });
+        table::render([header.map(str::to_owned).collect()].into_iter().chain(rows))
+    }
+
+    fn columns<'h>(&'h self, hits: &'h [ShownHit<'_>], key_field: Option<&str>) -> Vec<&'h str> {
+        let is_ordinary = |name: &&str| Some(*name) != key_field;
+        if let Some(names) = self.named_fields {
+            return names.iter().map(String::as_str).filter(is_ordinary).collect();
+        }
+        let mut columns = Vec::new();
+        for name in hits.iter().flat_map(|hit| hit.fields.keys()).map(String::as_str).filter(is_ordinary) {
+            if columns.len() < MAX_UNNAMED_COLUMNS && !columns.contains(&name) {
+                columns.push(name);
+            }
+        }
+        columns
+    }
+}
+
+fn distance_text(distance: f64) -> String {
+    let is_plain = distance == 0.0 || (1e-3..1e9).contains(&distance.abs());
+    if is_plain { format!("{distance:.4}") } else { format!("{distance:.3e}") }
+}

@@ -1,0 +1,120 @@
+//! Cuts a stream of JSON into the text of each record, holding little more than one at a time.
+//!
+//! serde_json parses a slice several times faster than a reader, and cannot pause inside a list.
+
+use std::io::Read;
+
+use anyhow::{Result, bail, ensure};
+use serde::de::IgnoredAny;
+
+use crate::input::Position;
+
+const MAX_RECORD_BYTES: usize = 64 << 20;
+const READ_BYTES: usize = 1 << 20;
+
+pub struct Splitter<R> {
+    text: R,
+    buffer: Vec<u8>,
+    consumed: usize,
+    line: u64,
+    place: Place,
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    /// Among values that follow one another, as in JSON Lines.
+    Sequence,
+    /// In the file's one list, after so many records.
+    List { records: u64 },
+    End,
+}
+
+impl<R: Read> Splitter<R> {
+    pub fn new(text: R) -> Result<Self> {
+        let mut splitter = Self { text, buffer: Vec::new(), consumed: 0, line: 1, place: Place::Sequence };
+        // `[1, 2]` is the first of a sequence of vectors; `[{`, `[[` and `[]` open a list of records.
+        if splitter.peek()? == Some(b'[')
+            && matches!(splitter.rest()[1..].trim_ascii_start().first(), Some(b'{' | b'[' | b']'))
+        {
+            splitter.consume(1);
+            splitter.place = Place::List { records: 0 };
+        }
+        Ok(splitter)
+    }
+
+    /// The next record's text. If it is malformed, all the text at hand, so that its parser can say what is wrong.
+    pub fn next_value(&mut self) -> Result<Option<(Position, &[u8])>> {
+        let Some(position) = self.seek_value()? else { return Ok(None) };
+        let length = loop {
+            let rest = self.rest();
+            let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
+            let (length, may_go_on) = match values.next() {
+                Some(Ok(_)) => (values.byte_offset(), false),
+                // A number that is cut before its digits counts as malformed, not as unfinished.
+                Some(Err(error)) => (rest.len(), error.is_eof() || rest.last().is_some_and(|end| b"+-.eE".contains(end))),
+                None => (rest.len(), true),
+            };
+            ensure!(
+                length <= MAX_RECORD_BYTES,
+                "{position}: the record is longer than the limit of {} MiB",
+                MAX_RECORD_BYTES >> 20
+            );
+            if !may_go_on || !self.read_more()? {
+                break length;
+            }
+        };
+        self.consume(length);
+        Ok(Some((position, &self.buffer[self.consumed - length..self.consumed])))
+    }
+
+    /// Moves to the start of the next record, if there is one.
+    fn seek_value(&mut self) -> Result<Option<Position>> {
+        match (self.place, self.peek()?) {
+            (Place::Sequence | Place::End, None) => Ok(None),
+            (Place::Sequence, Some(_)) => Ok(Some(Position::Line(self.line))),
+            (Place::End, Some(_)) => bail!("line {}: more text follows the file's list of records", self.line),
+            (Place::List { .. }, None) => bail!("line {}: the file ends inside its list of records", self.line),
+            (Place::List { .. }, Some(b']')) => {
+                self.consume(1);
+                self.place = Place::End;
+                self.seek_value()
+            }
+            (Place::List { records }, Some(next)) => {
+                if records > 0 {
+                    ensure!(next == b',', "line {}: expected `,` or `]` after record {records}", self.line);
+                    self.consume(1);
+                    ensure!(self.peek()? != Some(b']'), "line {}: trailing comma after the last record", self.line);
+                }
+                self.place = Place::List { records: records + 1 };
+                Ok(Some(Position::Listed { record: records + 1, line: self.line }))
+            }
+        }
+    }
+
+    /// Skips white space, and gives the byte after it.
+    fn peek(&mut self) -> Result<Option<u8>> {
+        loop {
+            self.consume(self.rest().len() - self.rest().trim_ascii_start().len());
+            if !self.rest().is_empty() || !self.read_more()? {
+                return Ok(self.rest().first().copied());
+            }
+        }
+    }
+
+    fn rest(&self) -> &[u8] {
+        &self.buffer[self.consumed..]
+    }
+
+    fn consume(&mut self, length: usize) {
+        self.line += self.rest()[..length].iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.consumed += length;
+    }
+
+    /// Doubles the text at hand, so that a long record is scanned only a few times. False at the end of the file.
+    fn read_more(&mut self) -> Result<bool> {
+        self.buffer.drain(..self.consumed);
+        self.consumed = 0;
+        let wanted = self.buffer.len().max(READ_BYTES).min(MAX_RECORD_BYTES + 1 - self.buffer.len());
+        Ok(self.text.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)? > 0)
+    }
+}

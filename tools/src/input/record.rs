@@ -1,0 +1,60 @@
+//! What every reader yields.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+
+use pivotry::Object;
+use serde_json::{Map, Value};
+
+pub struct Record<'a> {
+    pub position: Position,
+    pub content: Content<'a>,
+}
+
+pub enum Content<'a> {
+    /// Objects with no field name and no key, such as an array's row.
+    Bare(Vec<Object<'a>>),
+    Named {
+        /// The objects of each vector field that the reader was given, in that order.
+        objects: Vec<Vec<Object<'a>>>,
+        /// All other fields, as they were written.
+        fields: Map<String, Value>,
+    },
+}
+
+impl<'a> Record<'a> {
+    /// The objects of a record that was read for one field.
+    pub fn into_objects(self) -> Vec<Object<'a>> {
+        match self.content {
+            Content::Bare(objects) => objects,
+            Content::Named { objects, .. } => objects.into_iter().flatten().collect(),
+        }
+    }
+}
+
+/// Where a record is, counted as the tools that show its file count.
+#[derive(Clone, Copy)]
+pub enum Position {
+    /// From 0, as in NumPy.
+    Row(u64),
+    /// From 1, as in an editor.
+    Line(u64),
+    /// In a list that may lie on a single line. Both count from 1.
+    Listed { record: u64, line: u64 },
+}
+
+impl Position {
+    pub fn in_file(self, path: &Path) -> String {
+        format!("{}: {self}", path.display())
+    }
+}
+
+impl Display for Position {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Row(row) => write!(formatter, "row {row}"),
+            Self::Line(line) => write!(formatter, "line {line}"),
+            Self::Listed { record, line } => write!(formatter, "record {record} (line {line})"),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Results on standard output; progress and messages on standard error.
+
+pub mod documents;
+mod escape;
+mod progress;
+pub mod table;
+
+use std::fmt::{self, Display};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+
+use anyhow::{Result, anyhow};
+use serde::Serialize;
+
+pub use self::escape::visible;
+pub use self::progress::Progress;
+
+/// Whoever was reading standard output has read enough, which is no failure.
+#[derive(Debug)]
+pub struct ClosedPipe;
+
+impl Display for ClosedPipe {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("standard output is closed")
+    }
+}
+
+impl std::error::Error for ClosedPipe {}
+
+/// Buffered standard output.
+pub struct Output {
+    writer: BufWriter<StdoutLock<'static>>,
+    is_terminal: bool,
+}
+
+impl Output {
+    pub fn lock() -> Self {
+        Self { writer: BufWriter::with_capacity(1 << 16, io::stdout().lock()), is_terminal: io::stdout().is_terminal() }
+    }
+
+    pub fn line(&mut self, line: impl Display) -> Result<()> {
+        writeln!(self.writer, "{line}").map_err(write_error)
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        let json = serde_json::to_string(value)?;
+        if self.is_terminal { self.line(escape::visible_json(&json)) } else { self.line(json) }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.writer.flush().map_err(write_error)
+    }
+}
+
+fn write_error(error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => anyhow!(ClosedPipe),
+        _ => anyhow!(error).context("cannot write to standard output"),
+    }
+}
+
+/// Writes an error or a warning to standard error.
+pub fn report(kind: &str, message: &str) {
+    let lines: Vec<_> = message.lines().map(escape::message_line).collect();
+    // If standard error is closed, there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{kind}: {}", lines.join("\n"));
+}
+
+/// A number of things, such as "1 row" or "2 rows".
+pub fn counted(count: u64, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
