@@ -13,7 +13,7 @@ use crate::output::{Output, table};
 pub struct StatsCommand {
     /// The index's folder
     index: PathBuf,
-    /// Print one JSON object, which also describes each segment
+    /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
@@ -35,7 +35,13 @@ impl StatsCommand {
         output.line(table::render(counts.map(|(name, value)| vec![name.to_owned(), value])))?;
         output.line("")?;
         let header = ["field", "distance", "width", "element", "method"].map(str::to_owned).to_vec();
-        output.line(table::render([header].into_iter().chain(stats.fields.iter().map(field_row))))
+        output.line(table::render([header].into_iter().chain(stats.fields.iter().map(field_row))))?;
+        if stats.segments > 0 {
+            output.line("")?;
+            let header = ["field", "segment", "holds"].map(str::to_owned).to_vec();
+            output.line(table::render([header].into_iter().chain(stats.fields.iter().flat_map(segment_rows))))?;
+        }
+        Ok(())
     }
 }
 
@@ -48,4 +54,12 @@ fn field_row(field: &FieldStats) -> Vec<String> {
         similarity.element().to_string(),
         similarity.method().to_string(),
     ]
+}
+
+fn segment_rows(field: &FieldStats) -> impl Iterator<Item = Vec<String>> {
+    field
+        .segments
+        .iter()
+        .zip(1..)
+        .map(|(column, number)| vec![field.name.clone(), number.to_string(), column.to_string()])
 }

@@ -80,7 +80,8 @@ impl Settings {
         ensure!(same_type, "the index's keys are {keys}, and their type cannot change");
         for (name, wanted) in &self.similar {
             let fixed = "similarity fields are fixed when an index is created";
-            let stored = schema.similarity(name).with_context(|| format!("the index has no field {name:?}; {fixed}"))?;
+            let stored =
+                schema.similarity(name).with_context(|| format!("the index has no field {name:?}; {fixed}"))?;
             wanted.check_against(stored).with_context(|| format!("field {name:?}"))?;
         }
         Ok(())

@@ -77,9 +77,10 @@ fn compare_with_exact(searcher: &Searcher, names: &[String], output: &mut Output
     let (found, microseconds) = timed(searcher, &searches)?;
     let (nearest, exact_microseconds) = timed(searcher, &exact_searches)?;
 
-    let shared = found.iter().zip(&nearest).map(|(found, nearest)| {
-        found.iter().filter(|hit| nearest.iter().any(|near| near.key == hit.key)).count()
-    });
+    let shared = found
+        .iter()
+        .zip(&nearest)
+        .map(|(found, nearest)| found.iter().filter(|hit| nearest.iter().any(|near| near.key == hit.key)).count());
     let recall = shared.sum::<usize>() as f64 / nearest.iter().map(Vec::len).sum::<usize>() as f64;
     output.line(format_args!(
         "\nOn {TIMED_QUERIES} more misspellings, a search for {} towns took {microseconds:.0} µs on one thread.\n\

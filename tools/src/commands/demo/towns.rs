@@ -5,8 +5,9 @@ const PREFIXES: [&str; 10] = ["Great", "Little", "Upper", "Lower", "North", "Sou
 const STEMS: [&str; 50] = [
     "Alder", "Amber", "Apple", "Badger", "Barley", "Beacon", "Birch", "Bramble", "Castle", "Cedar", "Chalk", "Cherry",
     "Clover", "Copper", "Crow", "Drift", "Eagle", "Elm", "Falcon", "Fern", "Flint", "Fox", "Frost", "Glen", "Goose",
-    "Hazel", "Heather", "Holly", "Honey", "Iron", "Juniper", "King", "Lark", "Maple", "Marsh", "Nettle", "Oak", "Otter",
-    "Pebble", "Plum", "Quarry", "Raven", "Rose", "Silver", "Sparrow", "Stone", "Thistle", "Walnut", "Willow", "Wolf",
+    "Hazel", "Heather", "Holly", "Honey", "Iron", "Juniper", "King", "Lark", "Maple", "Marsh", "Nettle", "Oak",
+    "Otter", "Pebble", "Plum", "Quarry", "Raven", "Rose", "Silver", "Sparrow", "Stone", "Thistle", "Walnut", "Willow",
+    "Wolf",
 ];
 
 const ENDINGS: [&str; 40] = [

@@ -10,8 +10,6 @@ use npyz::{NpyWriter, WriteOptions, WriterBuilder};
 use pivotry::{Hit, Key, KeyKind, Searcher};
 use tempfile::TempPath;
 
-use crate::arguments::WrongCall;
-
 const PADDING: i64 = -1;
 
 /// Keeps a huge `-k`, which means "all" elsewhere, from filling the disk with padding.
@@ -27,8 +25,6 @@ pub struct KeysFile<'a> {
 
 impl<'a> KeysFile<'a> {
     pub fn create(path: &'a Path, searcher: &Searcher, columns: usize) -> Result<Self> {
-        let is_npy = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
-        ensure!(is_npy, WrongCall(format!("--out writes a NumPy array, so {} must end in .npy", path.display())));
         let has_integer_keys = searcher.schema().key_kind() != KeyKind::Text;
         ensure!(has_integer_keys, "--out writes integer keys, and this index's keys are text; use --json");
         ensure!(

@@ -7,6 +7,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use pivotry::{Error, Hit, Index, Schema, Search, Searcher};
 
 use self::keys_file::KeysFile;
@@ -62,7 +63,7 @@ pub struct SearchCommand {
     #[command(flatten)]
     threads: Threads,
     /// Write the hits' integer keys to this file instead of a table: a row a query, padded with -1
-    #[arg(long, value_name = "FILE.npy")]
+    #[arg(long, value_name = "FILE.npy", value_parser = PathBufValueParser::new().try_map(require_npy))]
     out: Option<PathBuf>,
     /// Print {"hits": [{"key", "distance", "score", "fields"}]} on a line for each query
     #[arg(long)]
@@ -173,4 +174,9 @@ fn parse_limit(text: &str) -> Result<usize, &'static str> {
 
 fn parse_recall(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&recall| recall > 0.0 && recall <= 1.0).ok_or("expected a number above 0 and at most 1")
+}
+
+fn require_npy(path: PathBuf) -> Result<PathBuf, &'static str> {
+    let is_npy = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
+    if is_npy { Ok(path) } else { Err("the keys are written as a NumPy array, so the name must end in .npy") }
 }

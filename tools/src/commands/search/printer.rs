@@ -13,9 +13,13 @@ const MAX_UNNAMED_COLUMNS: usize = 12;
 #[derive(Clone, Copy)]
 pub enum Format {
     Json,
-    Table { first_rank: usize },
+    Table {
+        first_rank: usize,
+    },
     /// A table for each query of a batch, under the query's number.
-    NumberedTables { first_rank: usize },
+    NumberedTables {
+        first_rank: usize,
+    },
 }
 
 pub struct Printer<'a> {

@@ -4,8 +4,8 @@ use std::fmt;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
 use serde_json::Map;
+use serde_json::value::RawValue;
 
 use super::{cause, parse_part, vectors};
 use crate::input::Content;

@@ -11,6 +11,7 @@ use crate::input::Position;
 
 const MAX_RECORD_BYTES: usize = 64 << 20;
 const READ_BYTES: usize = 1 << 20;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub struct Splitter<R> {
     text: R,
@@ -25,7 +26,9 @@ enum Place {
     /// Among values that follow one another, as in JSON Lines.
     Sequence,
     /// In the file's one list, after so many records.
-    List { records: u64 },
+    List {
+        records: u64,
+    },
     End,
 }
 
@@ -51,7 +54,9 @@ impl<R: Read> Splitter<R> {
             let (length, may_go_on) = match values.next() {
                 Some(Ok(_)) => (values.byte_offset(), false),
                 // A number that is cut before its digits counts as malformed, not as unfinished.
-                Some(Err(error)) => (rest.len(), error.is_eof() || rest.last().is_some_and(|end| b"+-.eE".contains(end))),
+                Some(Err(error)) => {
+                    (rest.len(), error.is_eof() || rest.last().is_some_and(|end| b"+-.eE".contains(end)))
+                }
                 None => (rest.len(), true),
             };
             ensure!(
@@ -91,11 +96,13 @@ impl<R: Read> Splitter<R> {
         }
     }
 
-    /// Skips white space, and gives the byte after it.
+    /// Skips white space and the byte-order marks of files that were joined, and gives the byte after them.
     fn peek(&mut self) -> Result<Option<u8>> {
         loop {
             self.consume(self.rest().len() - self.rest().trim_ascii_start().len());
-            if !self.rest().is_empty() || !self.read_more()? {
+            if self.rest().starts_with(BYTE_ORDER_MARK) {
+                self.consume(BYTE_ORDER_MARK.len());
+            } else if self.rest().len() >= BYTE_ORDER_MARK.len() || !self.read_more()? {
                 return Ok(self.rest().first().copied());
             }
         }
