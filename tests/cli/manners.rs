@@ -1,0 +1,76 @@
+//! Exit codes, pipes and terminals.
+
+use std::io;
+
+use crate::npy;
+use crate::sandbox::{Sandbox, points_on_a_line};
+
+#[test]
+fn a_call_that_is_wrong_for_any_index_exits_with_2() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(1));
+    for call in [
+        "",
+        "add ix",
+        "add ix first.jsonl --similar v",
+        "add ix first.jsonl --similar v=euclid",
+        "add ix first.jsonl --similar v=l2:fast",
+        "add ix first.jsonl --similar v=l2 --similar v=dot",
+        "add ix first.jsonl --similar v=l2 --key v",
+        "add ix first.jsonl --attach v=a.npy --attach v=b.npy",
+        "add ix first.jsonl --commit-every 0",
+        "add ix first.jsonl --threads 0",
+        "search ix",
+        "search ix --like 0 --near v=[0,0]",
+        "search ix --like 0 -k 0",
+        "search ix --like 0 --recall 1.5",
+        "search ix --like 0 --recall NaN",
+        "search ix --like 0 --recall 0.9 --exact",
+        "search absent --like 0 --out keys.txt",
+        "get ix",
+        "delete ix",
+    ] {
+        let (code, stdout, stderr) = sandbox.run(call);
+        assert_eq!((code, stdout.as_str()), (2, ""), "{call}: {stderr}");
+    }
+}
+
+#[test]
+fn only_add_creates_an_index() {
+    let sandbox = Sandbox::new();
+    for call in ["search ix --like 0", "get ix 0", "delete ix 0", "stats ix"] {
+        sandbox.fail(call, &["no index in ix"]);
+    }
+    assert!(sandbox.names().is_empty());
+}
+
+#[test]
+fn nothing_goes_to_standard_error_off_a_terminal() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.jsonl", points_on_a_line(600));
+    let expected = (0, "Added 600 documents and replaced 0.\n".to_owned(), String::new());
+    assert_eq!(sandbox.run("add ix rows.jsonl --similar v=l2"), expected);
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(600));
+    let batch = "search ix --queries v=first.jsonl";
+    for call in ["stats ix", "get ix 0", batch, &format!("{batch} --json --out k.npy")] {
+        let (reader, writer) = io::pipe().unwrap();
+        drop(reader);
+        let output = sandbox.command(call).stdout(writer).output().unwrap();
+        assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()), "{call}");
+    }
+    assert_eq!(npy::read_keys(&sandbox.path("k.npy")).0, [600, 10]);
+}
+
+#[test]
+fn users_text_cannot_act_on_a_terminal() {
+    let long = "x".repeat(70_000);
+    let record = format!(r#"{{"id": "a\u001b[2J", "b\u0007": "c\nd\u009b\u202e", "long": "{long}", "v": [0]}}"#);
+    let sandbox = Sandbox::with_index(&record);
+    let table = sandbox.succeed("search ix --near v=[0]");
+    assert_eq!(table.lines().count(), 2);
+    assert!([r"a\u{1b}[2J", r"b\u{7}", r"c\nd\u{9b}\u{202e}", "x…"].iter().all(|text| table.contains(text)), "{table}");
+    sandbox.fail("search ix --like z\u{1b}", &[r"z\u{1b}"]);
+}
