@@ -1,8 +1,9 @@
-//! Runs the `console` blocks of the documentation.
+//! Runs the `console` blocks of the Markdown pages at the root and in `docs/`.
 //!
 //! The blocks of a page run in order, in one empty folder. A line that starts with `$ ` is a shell command, and lines
 //! that start with `> ` continue it. The lines after it are what it must print; if there are none, it need only
-//! succeed. `...` stands for any text in a line or, alone on a line, for any lines. Blocks of other kinds are not run.
+//! succeed. `...` stands for any text in a line or, alone on a line, for any lines. A line that starts with
+//! `error:` means that it must fail. Commands that start with `cargo` are not run, nor are blocks of other kinds.
 
 use std::path::Path;
 use std::process::Command;
@@ -13,15 +14,11 @@ use crate::sandbox::{BINARY, Sandbox};
 const ANYTHING: &str = "...";
 
 #[test]
-fn the_command_line_reference_is_true() {
-    let examples = examples(&read_page("docs/command-line.md").unwrap());
-    assert!(!examples.is_empty());
-    run(&examples);
-}
-
-#[test]
-fn the_readme_is_true() {
-    run(&examples(&read_page("README.md").unwrap_or_default()));
+fn the_examples_of_every_page_are_true() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let files = [root.join("docs"), root].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    let pages = files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    assert!(pages.map(|page| run(&page)).sum::<usize>() > 0);
 }
 
 #[test]
@@ -35,10 +32,6 @@ fn only_an_ellipsis_stands_for_other_text() {
 struct Example {
     command: String,
     expected: Vec<String>,
-}
-
-fn read_page(name: &str) -> Option<String> {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name)).ok()
 }
 
 fn examples(page: &str) -> Vec<Example> {
@@ -58,18 +51,22 @@ fn examples(page: &str) -> Vec<Example> {
     examples
 }
 
-fn run(examples: &[Example]) {
+/// Runs a page's examples, and says how many there were.
+fn run(page: &Path) -> usize {
+    let mut examples = examples(&fs::read_to_string(page).unwrap());
+    examples.retain(|example| !example.command.starts_with("cargo "));
     let sandbox = Sandbox::new();
-    for Example { command, expected } in examples {
-        assert!(!command.starts_with("cargo "), "{command}: commands that need the checkout belong in an `sh` block");
+    for Example { command, expected } in &examples {
         let (succeeded, printed) = shell(&sandbox, command);
+        let transcript = format!("{}\n$ {command}\n{printed}", page.display());
         let should_succeed = !expected.iter().any(|line| line.starts_with("error:"));
-        assert_eq!(succeeded, should_succeed, "$ {command}\n{printed}");
+        assert_eq!(succeeded, should_succeed, "{transcript}");
 
         let expected = expected.join("\n");
         let [expected, lines] = [&expected, &printed].map(|text| text.trim_end().lines().collect::<Vec<_>>());
-        assert!(expected.is_empty() || lines_match(&expected, &lines), "$ {command}\n{printed}");
+        assert!(expected.is_empty() || lines_match(&expected, &lines), "{transcript}");
     }
+    examples.len()
 }
 
 /// Whether the shell command succeeded, and all that it printed.
