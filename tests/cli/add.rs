@@ -156,4 +156,7 @@ fn files_that_cannot_be_read_are_named() {
     sandbox.fail("add ix table.csv", &["table.csv", ".jsonl"]);
     sandbox.fail("add ix ix", &["folder"]);
     sandbox.fail("add new first.jsonl", &["--similar"]);
+    sandbox.write("empty.jsonl", "");
+    sandbox.fail("add new empty.jsonl --similar v=l2", &["empty.jsonl", "no records"]);
+    sandbox.fail("add new empty.jsonl --similar v=l2 --key id", &["empty.jsonl", "no record"]);
 }

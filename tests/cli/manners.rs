@@ -72,5 +72,6 @@ fn users_text_cannot_act_on_a_terminal() {
     let table = sandbox.succeed("search ix --near v=[0]");
     assert_eq!(table.lines().count(), 2);
     assert!([r"a\u{1b}[2J", r"b\u{7}", r"c\nd\u{9b}\u{202e}", "x…"].iter().all(|text| table.contains(text)), "{table}");
-    sandbox.fail("search ix --like z\u{1b}", &[r"z\u{1b}"]);
+    let refused = sandbox.command("search ix --like").arg("z\u{1b}\nerror: forged").output().unwrap();
+    assert_eq!(refused.stderr, b"error: there is no document with key z\\u{1b}\\nerror: forged\n");
 }

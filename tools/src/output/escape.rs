@@ -23,7 +23,7 @@ pub fn visible_json(json: &str) -> String {
     replace(json, |character| format!("\\u{:04x}", u32::from(character)))
 }
 
-/// A line of a message. One that quotes a huge value loses its middle, since place and cause are at its ends.
+/// A message on one line. One that quotes a huge value loses its middle, since place and cause are at its ends.
 pub fn message_line(line: &str) -> String {
     const KEPT_AT_EACH_END: usize = 400;
     let mut starts = line.char_indices().map(|(start, _)| start);

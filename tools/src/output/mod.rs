@@ -58,11 +58,10 @@ fn write_error(error: io::Error) -> anyhow::Error {
     }
 }
 
-/// Writes an error or a warning to standard error.
+/// Writes an error or a warning to standard error, on one line whatever text it quotes.
 pub fn report(kind: &str, message: &str) {
-    let lines: Vec<_> = message.lines().map(escape::message_line).collect();
     // If standard error is closed, there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{kind}: {}", lines.join("\n"));
+    let _ = writeln!(io::stderr(), "{kind}: {}", escape::message_line(message));
 }
 
 /// A number of things, such as "1 row" or "2 rows".

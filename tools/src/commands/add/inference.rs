@@ -42,7 +42,9 @@ fn first_key_kind(field: &str, files: &[PathBuf]) -> Result<KeyKind> {
         };
         Ok(Some(if matches!(key, Key::Text(_)) { KeyKind::Text } else { KeyKind::Integer }))
     })?;
-    kind.context("there is no record to show the type of the keys; give a key-type with --schema")
+    kind.with_context(|| {
+        format!("{}: there is no record to show the type of the keys; give a key-type with --schema", listed(files))
+    })
 }
 
 fn similarity(
@@ -59,22 +61,26 @@ fn similarity(
         record.into_objects().first().map(shape_of).transpose().with_context(|| format!("field {name:?}"))
     })?;
     let Some(width) = stated.width.or(first.map(|(width, _)| width)) else {
-        let paths = files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ");
-        bail!("{paths}: no record has a vector in the field {name:?} to show its width; {}", first_fields(files)?);
+        let (paths, hint) = (listed(files), first_fields(files)?);
+        bail!("{paths}: no record has a vector in the field {name:?} to show its width; {hint}");
     };
     let element = stated.element.or(first.map(|(_, element)| element)).unwrap_or(Element::F32);
     Ok(Similarity::vectors(distance, width).with_element(element).with_method(stated.method.unwrap_or(Method::Auto)))
 }
 
+fn listed(files: &[PathBuf]) -> String {
+    files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ")
+}
+
 /// Lists the first record's fields, in case a name was mistyped.
 fn first_fields(files: &[PathBuf]) -> Result<String> {
-    let listed = find_in_records(files, &[], |record| {
+    let hint = find_in_records(files, &[], |record| {
         Ok(Some(match record.content {
             Content::Named { fields, .. } => format!("the first has {:?}", fields.keys().collect::<Vec<_>>()),
             Content::Bare(_) => "the first is a bare vector for another field".to_owned(),
         }))
     })?;
-    Ok(listed.unwrap_or_else(|| "there are no records".to_owned()))
+    Ok(hint.unwrap_or_else(|| "there are no records".to_owned()))
 }
 
 fn shape_of(vector: &Object<'_>) -> Result<(usize, Element)> {

@@ -75,7 +75,7 @@ impl Add {
         let mut committed = Totals::default();
         if let Err(error) = Loader::load(&self, &index, &mut committed) {
             if committed.records() > 0 {
-                return Err(anyhow!("{error:#}\nEarlier commits kept {}.", counted(committed.records(), "record")));
+                return Err(anyhow!("{error:#}; earlier commits kept {}", counted(committed.records(), "record")));
             }
             if let Some(new_index) = new_index {
                 new_index.remove(index);

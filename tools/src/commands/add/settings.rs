@@ -5,12 +5,12 @@ use std::fmt::Display;
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use pivotry::{Distance, Element, KeyKind, Method, Schema, Similarity};
 use serde::Deserialize;
 
 use crate::arguments::{ForField, WrongCall, require_distinct_fields};
-use crate::input::text;
+use crate::input::{Position, text};
 use crate::keys;
 
 /// The `DISTANCE[:METHOD]` of `--similar`.
@@ -67,7 +67,12 @@ impl Settings {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        Ok(toml::from_str(&text::read_short(path)?)?)
+        let text = text::read_short(path)?;
+        toml::from_str(&text).map_err(|error| {
+            let before = text.bytes().take(error.span().unwrap_or_default().start);
+            let line = before.filter(|&byte| byte == b'\n').count() as u64 + 1;
+            anyhow!("{}: {}", Position::Line(line), error.message())
+        })
     }
 
     /// Refuses settings that an existing index does not have.
