@@ -21,6 +21,35 @@ fn a_hit_has_its_key_distance_score_and_fields() {
 }
 
 #[test]
+fn a_field_that_no_hit_has_brings_a_warning() {
+    let sandbox = Sandbox::with_index(r#"{"id": 1, "v": [1]} {"id": 2, "name": "two", "v": [2]}"#);
+    let (code, _, stderr) = sandbox.run("search ix --near v=[0] --fields id,name,nmae");
+    assert_eq!((code, stderr.as_str()), (0, "warning: no hit has the field \"nmae\"\n"));
+}
+
+#[test]
+fn a_zero_query_under_cosine_leaves_the_rest_of_its_batch_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.jsonl", "[0, 0]\n[0, 2]\n[1, 1]\n");
+    sandbox.write("q.jsonl", "[0, 1]\n[0, 0]\n[0, 1]\n");
+    sandbox.succeed("add ix rows.jsonl --similar v=cosine");
+    let [before, zero, after] = sandbox.json_lines("search ix --queries v=q.jsonl").try_into().unwrap();
+    assert_eq!(hit_keys(&before), json!([1, 2, 0]));
+    assert_eq!(before, after);
+    assert_eq!([0, 1, 2].map(|rank| zero["hits"][rank]["distance"].as_f64()), [Some(1.0); 3]);
+}
+
+#[test]
+fn an_emptied_index_has_no_hits_and_still_checks_queries() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(2));
+    sandbox.succeed("delete ix 0 1");
+    assert_eq!(sandbox.succeed("search ix --near v=[0,0]"), "No hits.\n");
+    sandbox.succeed("search ix --queries v=first.jsonl -k 1 --out k.npy");
+    assert_eq!(npy::read_keys(&sandbox.path("k.npy")), (vec![2, 1], vec![-1, -1]));
+    sandbox.fail("search ix --near v=[0,0,0]", &["\"v\"", "3 values", "takes 2"]);
+}
+
+#[test]
 fn pages_are_slices_of_one_list_and_k_may_be_huge() {
     let sandbox = Sandbox::with_index(&points_on_a_line(5));
     let page = |flags: &str| sandbox.keys(&format!("search ix --near v=[2,0] {flags}"));

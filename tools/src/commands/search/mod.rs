@@ -95,6 +95,7 @@ impl SearchCommand {
             }
             Ok(())
         })?;
+        printer.iter().for_each(Printer::warn_of_fields_never_found);
         keys_file.map_or(Ok(()), KeysFile::finish)
     }
 

@@ -5,7 +5,7 @@ use pivotry::{Hit, Key, Searcher};
 use serde::Serialize;
 
 use crate::output::documents::{self, Fields};
-use crate::output::{Output, table};
+use crate::output::{self, Output, table};
 
 /// A table shows no more fields than these unless they are named, since records may each have their own.
 const MAX_UNNAMED_COLUMNS: usize = 12;
@@ -26,6 +26,8 @@ pub struct Printer<'a> {
     searcher: &'a Searcher,
     format: Format,
     named_fields: Option<&'a [String]>,
+    /// The named fields that every hit so far has lacked; `None` before the first hit.
+    never_found: Option<Vec<&'a String>>,
     queries_printed: u64,
 }
 
@@ -44,7 +46,7 @@ struct ShownHit<'a> {
 
 impl<'a> Printer<'a> {
     pub fn new(searcher: &'a Searcher, format: Format, named_fields: Option<&'a [String]>) -> Self {
-        Self { searcher, format, named_fields, queries_printed: 0 }
+        Self { searcher, format, named_fields, never_found: None, queries_printed: 0 }
     }
 
     /// Prints one query's hits.
@@ -53,6 +55,10 @@ impl<'a> Printer<'a> {
             Ok(ShownHit { key: &hit.key, distance: hit.distance, score: hit.score, fields: self.fields(hit)? })
         });
         let hits = shown.collect::<Result<Vec<_>>>()?;
+        for hit in &hits {
+            let names = self.never_found.get_or_insert_with(|| self.named_fields.into_iter().flatten().collect());
+            names.retain(|&name| !hit.fields.contains_key(name));
+        }
         let query = self.queries_printed;
         self.queries_printed += 1;
         match self.format {
@@ -62,6 +68,13 @@ impl<'a> Printer<'a> {
                 let gap = if query == 0 { "" } else { "\n" };
                 output.line(format_args!("{gap}Query {query}\n{}", self.table(&hits, first_rank)))
             }
+        }
+    }
+
+    /// Ordinary fields are not declared, so only the hits can show that a name was mistyped.
+    pub fn warn_of_fields_never_found(&self) {
+        for name in self.never_found.iter().flatten() {
+            output::report("warning", &format!("no hit has the field {name:?}"));
         }
     }
 
