@@ -42,6 +42,25 @@ fn delete_counts_only_documents_and_warns_of_other_keys() {
 }
 
 #[test]
+fn a_list_of_integer_keys_may_be_untidy() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(4));
+    sandbox.write("keys.txt", "0 \r\n   \r\n\t2\r0\n");
+    assert_eq!(sandbox.run("delete ix --keys keys.txt"), (0, "Deleted 2 documents.\n".to_owned(), String::new()));
+    assert_eq!(sandbox.keys("search ix --near v=[0,0]"), json!([1, 3]));
+}
+
+#[test]
+fn long_keys_are_told_apart_or_refused_but_never_cut() {
+    let [first, second] = ["a", "b"].map(|last| "k".repeat(299) + last);
+    let record = |id: &str| json!({"id": id, "v": [0]}).to_string();
+    let sandbox = Sandbox::with_index(&[record(&first), record(&second)].join("\n"));
+    sandbox.succeed(&format!("delete ix {first}"));
+    sandbox.write("huge.jsonl", record(&"k".repeat(70_000)));
+    sandbox.fail("add ix huge.jsonl", &["huge.jsonl: line 1", "\"id\"", "4096"]);
+    assert_eq!(sandbox.keys("search ix --near v=[0]"), json!([second]));
+}
+
+#[test]
 fn one_bad_key_deletes_nothing() {
     let sandbox = Sandbox::with_index(&points_on_a_line(3));
     sandbox.write("keys.txt", "0\n1\ntwo\n");

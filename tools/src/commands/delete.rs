@@ -30,10 +30,12 @@ impl Delete {
     pub fn run(self, output: &mut Output) -> Result<()> {
         let index = Index::open(&self.index)?;
         let mut writer = index.writer()?;
+        let before = index.searcher()?;
         let (mut unknown, mut first_unknown) = (0, None);
         let mut delete = |key: &str| {
             let key = keys::parse(key, index.schema().key_kind())?;
-            if !writer.delete(&key)? {
+            // A key that is listed twice did name a document.
+            if !writer.delete(&key)? && before.get(&key)?.is_none() {
                 unknown += 1;
                 first_unknown.get_or_insert(key);
             }

@@ -26,7 +26,7 @@ pub fn read_short(path: &Path) -> Result<String> {
     Ok(short_text(&bytes)?.to_owned())
 }
 
-/// Calls `visit` on each line that is not empty, without its ending.
+/// Calls `visit` on each line that is not blank, without its ending.
 pub fn for_each_line(path: &Path, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
     let mut text = BufReader::new(decode(File::open(path).with_context(|| path.display().to_string())?));
     let mut bytes = Vec::new();
@@ -37,7 +37,7 @@ pub fn for_each_line(path: &Path, mut visit: impl FnMut(&str) -> Result<()>) -> 
             break;
         }
         let lines = short_text(&bytes).with_context(place)?.split(['\r', '\n']);
-        lines.filter(|line| !line.is_empty()).try_for_each(&mut visit).with_context(place)?;
+        lines.filter(|line| !line.trim().is_empty()).try_for_each(&mut visit).with_context(place)?;
     }
     Ok(())
 }
