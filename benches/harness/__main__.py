@@ -1,0 +1,89 @@
+"""The command line behind benches/run."""
+
+import argparse
+import datetime
+import logging
+import sys
+from pathlib import Path
+
+from harness import engine, environment, log, packages, report, sets
+from harness.journal import Journal
+from harness.measurements import MEASUREMENTS
+from harness.peers import DEFAULT_PEERS, PEERS
+from harness.results import Run, SetResult
+from harness.runner import run_set
+from harness.sets import DEFAULT_SETS, SETS
+
+# The options that change what a run measures, with their values in a full run.
+FULL_RUN = {"sets": DEFAULT_SETS, "peers": DEFAULT_PEERS, "measure": list(MEASUREMENTS), "profile": "release"}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "benches/run",
+        description="Times pivotry against its peers. A full run rewrites the figures in docs/benchmarks.md.",
+    )
+    option = parser.add_argument
+    option("--work", type=Path, metavar="DIR", help="holds sets and results (default: benches/work)")
+    option("--venv", metavar="DIR", help="the Python environment, made if absent (default: venv in the work folder)")
+    for name, count, choices in (("sets", "+", SETS), ("peers", "*", PEERS), ("measure", "*", MEASUREMENTS)):
+        summary = f"any of %(choices)s (default: {' '.join(FULL_RUN[name])})"
+        option(f"--{name}", nargs=count, choices=choices, metavar="NAME", help=summary)
+    option("--profile", help="the cargo profile (default: %(default)s)")
+    option("--docs", action="store_true", help="rewrite the docs even if this is not a full run")
+    option("--redraw", nargs="+", type=Path, metavar="FILE", help="report saved runs, and measure nothing")
+    parser.set_defaults(**FULL_RUN)
+    return parser.parse_args()
+
+
+def departures_from_full_run(arguments: argparse.Namespace) -> list[str]:
+    words = []
+    for name, default in FULL_RUN.items():
+        if (value := getattr(arguments, name)) != default:
+            words += [f"--{name}", *(value if isinstance(value, list) else [value])]
+    return words
+
+
+def measure(arguments: argparse.Namespace) -> Run:
+    # Whatever can stop the whole run comes before the first measurement.
+    work = arguments.work.resolve()
+    requirements = [PEERS[name].requirement for name in arguments.peers]
+    packages.install(requirements)
+    programs = engine.compile_programs(arguments.profile)
+    data_sets = [sets.prepare(name, work / "sets") for name in arguments.sets]
+
+    run = Run(" ".join(["benches/run", *departures_from_full_run(arguments)]), environment.describe(requirements))
+    path = work / f"results/{datetime.datetime.now():%Y%m%d-%H%M%S}.json"
+    log.info("saving the figures in %s", path)
+    for data in data_sets:
+        # Reading the base now also puts it in the page cache for `add`.
+        objects, width = data.base.shape
+        result = SetResult(data.name, SETS[data.name].generated, data.distance, objects, width)
+        run.sets.append(result)
+        journal = Journal(result, save=lambda: run.save(path))
+        run_set(data, work, programs, arguments.peers, arguments.measure, journal)
+        print(report.section(result), end="\n\n", flush=True)
+    print(report.provenance(run))
+    return run
+
+
+def redraw(paths: list[Path]) -> list[Run]:
+    runs = report.latest_of_each_set([Run.load(path) for path in paths])
+    for run in runs:
+        print(*map(report.section, run.sets), report.provenance(run), sep="\n\n", end="\n\n")
+    return runs
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    log.setLevel(logging.INFO)
+    arguments = parse_arguments()
+    runs = redraw(arguments.redraw) if arguments.redraw else [measure(arguments)]
+    if arguments.docs or not (arguments.redraw or departures_from_full_run(arguments)):
+        report.write_docs(runs)
+    if failures := [f"{each.name}: {failure}" for run in runs for each in run.sets for failure in each.failures]:
+        sys.exit("\n".join(["These steps failed:", *failures]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,226 @@
+"""The competing libraries: how each is built, and the settings over which it is swept.
+
+A peer gets all queries in one call where it allows that, so Python costs it nothing.
+"""
+
+import math
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from harness.environment import CORES
+from harness.results import K
+from harness.timing import Answers
+from harness.vectors import Distance, Vectors
+
+BEAMS = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224, 320, 480, 720)
+PROBES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+
+EXACT_SETTING = "exact"
+
+PeerSearch = Callable[[Vectors], Answers]
+# Searches in order of rising cost, by the description of their settings.
+PeerSweep = dict[str, PeerSearch]
+
+
+@dataclass(frozen=True)
+class PeerIndex:
+    sweeps: list[PeerSweep]
+    # Given where the index's size is compared.
+    save: Callable[[str], object] | None = None
+
+    def saved_bytes(self, scratch: Path) -> int | None:
+        if self.save is None:
+            return None
+        with tempfile.NamedTemporaryFile(dir=scratch) as file:
+            self.save(file.name)
+            return Path(file.name).stat().st_size
+
+
+def sweep(search: Callable[..., Answers], knob: str, values: Iterable[int], **fixed: int) -> PeerSweep:
+    settings = ({**fixed, knob: value} for value in values)
+    return {" ".join(f"{name}={value}" for name, value in each.items()): partial(search, **each) for each in settings}
+
+
+def list_count(base: Vectors) -> int:
+    return 1 << round(math.log2(3 * math.sqrt(len(base))))
+
+
+def hnswlib(base: Vectors, distance: Distance) -> PeerIndex:
+    import hnswlib
+
+    index = hnswlib.Index("l2" if distance == "l2" else "ip", base.shape[1])
+    index.init_index(len(base), M=16, ef_construction=200)
+    index.add_items(base, num_threads=CORES)
+
+    def search(queries: Vectors, ef: int) -> Answers:
+        index.set_ef(ef)
+        return np.asarray(index.knn_query(queries, K, num_threads=1)[0])
+
+    return PeerIndex([sweep(search, "ef", BEAMS)])
+
+
+def faiss_fastscan(base: Vectors, distance: Distance) -> PeerIndex:
+    import faiss
+
+    width, lists = base.shape[1], list_count(base)
+    metric = faiss.METRIC_INNER_PRODUCT if distance == "dot" else faiss.METRIC_L2
+    index = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs,RFlat", metric)
+    index.train(base[: 64 * lists])
+    index.add(base)
+
+    def search(queries: Vectors, k_factor: int, nprobe: int) -> Answers:
+        index.k_factor, faiss.extract_index_ivf(index).nprobe = k_factor, nprobe
+        return np.asarray(index.search(queries, K)[1])
+
+    return PeerIndex([sweep(search, "nprobe", PROBES, k_factor=k_factor) for k_factor in (3, 6, 15)])
+
+
+def faiss_flat(base: Vectors, distance: Distance) -> PeerIndex:
+    import faiss
+
+    index = faiss.IndexFlat(base.shape[1], faiss.METRIC_L2 if distance == "l2" else faiss.METRIC_INNER_PRODUCT)
+    index.add(base)
+    # Any batch goes through BLAS. By default one of few values takes the much slower path of a single query.
+    faiss.cvar.distance_compute_blas_threshold = 2 * base.shape[1]
+    return PeerIndex([{EXACT_SETTING: lambda queries: index.search(queries, K)[1]}])
+
+
+def lorann(base: Vectors, distance: Distance, prefer_bytes: bool = False) -> PeerIndex:
+    import lorann
+
+    as_bytes = prefer_bytes and np.array_equal(base, base.astype(np.uint8))
+    # The index borrows this array, which `search` keeps alive.
+    stored = base.astype(np.uint8) if as_bytes else base
+    clusters = list_count(base) // 2
+    reduced_width = 128 if base.shape[1] > 200 else None
+    metric = lorann.L2 if distance == "l2" else lorann.IP
+    index = lorann.LorannIndex(stored, clusters, reduced_width, distance=metric)
+    index.build()
+
+    def search(queries: Vectors, rerank: int, probes: int) -> Answers:
+        return np.asarray(index.search(queries.astype(stored.dtype, copy=False), K, probes, rerank, n_threads=1))
+
+    probes = [count for count in PROBES if count <= clusters]
+    return PeerIndex([sweep(search, "probes", probes, rerank=rerank) for rerank in (20, 40, 100, 250, 600)])
+
+
+RABITQ_METRICS = {"l2": "l2", "cosine": "cosine", "dot": "ip"}
+
+
+def symphonyqg(base: Vectors, distance: Distance, bits: int = 32) -> PeerIndex:
+    from rabitqlib import SymqgIndex
+
+    index = SymqgIndex(base.shape[1], nbits=bits, metric=RABITQ_METRICS[distance], seed=1)
+    index.add(base)
+    return PeerIndex(
+        [sweep(lambda queries, ef: index.search(queries, K, ef, num_threads=1)[0], "ef", BEAMS)], index.save
+    )
+
+
+def rabitq_ivf(base: Vectors, distance: Distance) -> PeerIndex:
+    from rabitqlib import IvfIndex
+
+    index = IvfIndex(base.shape[1], list_count(base), nbits=32, metric=RABITQ_METRICS[distance], seed=1)
+    index.add(base)
+    return PeerIndex(
+        [sweep(lambda queries, probes: index.search(queries, K, probes, num_threads=1)[0], "probes", PROBES)]
+    )
+
+
+def scann(base: Vectors, distance: Distance) -> PeerIndex:
+    import scann
+
+    is_l2 = distance == "l2"
+    soar = {} if is_l2 else {"soar_lambda": 1.5, "overretrieve_factor": 2.0, "spherical": True}
+    builder = scann.scann_ops_pybind.builder(base, K, "squared_l2" if is_l2 else "dot_product")
+    builder.tree(int(2 * math.sqrt(len(base))), 32, training_sample_size=250_000, quantize_centroids=True, **soar)
+    builder.score_ah(2, anisotropic_quantization_threshold=math.nan if is_l2 else 0.2)
+    index = builder.reorder(100).build()
+
+    def search(queries: Vectors, reorder: int, leaves: int) -> Answers:
+        return np.asarray(index.search_batched(queries, K, reorder, leaves)[0])
+
+    return PeerIndex([sweep(search, "leaves", PROBES, reorder=reorder) for reorder in (25, 60, 150)])
+
+
+def usearch(base: Vectors, distance: Distance) -> PeerIndex:
+    from usearch.index import Index
+
+    index = Index(ndim=base.shape[1], metric={"l2": "l2sq", "cosine": "cos", "dot": "ip"}[distance])
+    index.add(np.arange(len(base)), base, threads=CORES)
+
+    def search(queries: Vectors, expansion: int) -> Answers:
+        index.expansion_search = expansion
+        return np.asarray(index.search(queries, K, threads=1).keys)
+
+    return PeerIndex([sweep(search, "expansion", BEAMS)])
+
+
+def lancedb(base: Vectors, distance: Distance) -> PeerIndex:
+    """One query a call, as its users do; it picks its own threads."""
+    import lancedb
+    import pyarrow
+
+    vectors = pyarrow.FixedSizeListArray.from_arrays(base.ravel(), base.shape[1])
+    rows = pyarrow.table({"id": np.arange(len(base)), "vector": vectors})
+    folder = tempfile.TemporaryDirectory()
+    table = lancedb.connect(folder.name).create_table("base", rows)
+    table.create_index(metric=distance, index_type="IVF_HNSW_SQ")
+
+    # The default argument keeps the folder for as long as the searches live.
+    def search(queries: Vectors, ef: int, _folder: object = folder) -> Answers:
+        asked = (table.search(query).distance_type(distance).ef(ef).refine_factor(2).limit(K) for query in queries)
+        return [each.select(["id", "_distance"]).to_arrow()["id"].to_numpy() for each in asked]
+
+    return PeerIndex([sweep(search, "ef", (2 * beam for beam in BEAMS[::2]))])
+
+
+def nmslib_napp(base: Vectors, distance: Distance) -> PeerIndex:
+    import nmslib
+
+    index = nmslib.init(space={"l2": "l2", "cosine": "cosinesimil", "dot": "negdotprod"}[distance], method="napp")
+    index.addDataPointBatch(base)
+    index.createIndex({"numPivot": 512, "numPivotIndex": 16, "indexThreadQty": CORES})
+
+    def search(queries: Vectors, shared_pivots: int) -> Answers:
+        index.setQueryTimeParams({"numPivotSearch": shared_pivots})
+        return [rows for rows, _ in index.knnQueryBatch(queries, K, num_threads=1)]
+
+    return PeerIndex([sweep(search, "shared_pivots", range(14, 0, -1))])
+
+
+@dataclass(frozen=True)
+class Peer:
+    build: Callable[[Vectors, Distance], PeerIndex]
+    requirement: str
+    # Imported before the build is timed.
+    module: str
+
+
+FAISS = "faiss-cpu==1.16.1"
+LORANN = "lorann==1.0.1"
+RABITQ = "rabitqlib==0.9.0"
+PEERS = {
+    "hnswlib": Peer(hnswlib, "hnswlib==0.8.0", "hnswlib"),
+    "faiss_flat": Peer(faiss_flat, FAISS, "faiss"),
+    "faiss_fastscan": Peer(faiss_fastscan, FAISS, "faiss"),
+    "lorann": Peer(lorann, LORANN, "lorann"),
+    "lorann_bytes": Peer(partial(lorann, prefer_bytes=True), LORANN, "lorann"),
+    "symphonyqg": Peer(symphonyqg, RABITQ, "rabitqlib"),
+    "symphonyqg_8bit": Peer(partial(symphonyqg, bits=8), RABITQ, "rabitqlib"),
+    "rabitq_ivf": Peer(rabitq_ivf, RABITQ, "rabitqlib"),
+    "scann": Peer(scann, "scann==1.4.2", "scann"),
+    "usearch": Peer(usearch, "usearch==2.26.6", "usearch.index"),
+    "lancedb": Peer(lancedb, "lancedb==0.42.1", "lancedb"),
+    "nmslib_napp": Peer(nmslib_napp, "nmslib==2.1.2", "nmslib"),
+}
+BUILD_TIME_PEER = "hnswlib"
+EXACT_PEER = "faiss_flat"
+SIZE_PEER = "symphonyqg"
+# SymphonyQG comes last so that its turn is next to pivotry's, which leaves the machine little time to drift.
+DEFAULT_PEERS = ["hnswlib", "faiss_flat", "faiss_fastscan", "lorann", "symphonyqg"]

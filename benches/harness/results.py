@@ -1,0 +1,79 @@
+"""The raw figures of a run, as they are saved. What the run left out is empty or None."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+PIVOTRY = "pivotry"
+# Neighbours asked for, except where recall is checked at several k.
+K = 10
+SPEED_RECALLS = (0.90, 0.95, 0.99)
+
+
+class Point(Struct):
+    setting: str
+    recall: float
+    queries_per_second: float
+
+
+Curve = list[Point]
+
+
+class Comparison(Struct):
+    """Two ways to answer the same queries, timed in alternation."""
+
+    subject: Point
+    baseline: Point | None
+
+
+class Delivery(Struct):
+    k: int
+    target: float
+    recall: float
+    standard_error: float
+
+
+class Build(Struct):
+    seconds: float
+    saved_bytes: int | None = None
+    peak_memory_bytes: int | None = None
+
+
+class SetResult(Struct):
+    name: str
+    generated: bool
+    distance: str
+    objects: int
+    width: int
+    kernel_level: str | None = None
+    builds: dict[str, Build] = {}
+    curves: dict[str, list[Curve]] = {}
+    command_line: list[Comparison] = []
+    deliveries: list[Delivery] = []
+    two_threads: list[Comparison] = []
+    process_seconds: list[float] = []
+    exact: list[Comparison] = []
+    # The steps that failed, each with its error.
+    failures: list[str] = []
+
+
+class Environment(Struct):
+    date: str
+    cpu: str
+    cores: int
+    versions: dict[str, str]
+
+
+class Run(Struct):
+    command: str
+    environment: Environment
+    sets: list[SetResult] = []
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(msgspec.json.format(msgspec.json.encode(self)))
+
+    @staticmethod
+    def load(path: Path) -> "Run":
+        return msgspec.json.decode(path.read_bytes(), type=Run)
