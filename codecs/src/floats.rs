@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use crate::simd::{LANES, Simd, dispatch};
+use crate::simd::{LANES, Simd, dispatch, largest};
 
 /// The inner product.
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
@@ -22,12 +22,22 @@ pub fn length(values: &[f32]) -> f64 {
     }
 }
 
-/// Scales `values` to length 1, unless they are all zero.
-pub fn normalise(values: &mut [f32]) {
-    match length(values) {
-        0.0 => {}
-        length => scale(values, 1.0 / length),
+/// Scales `values` to length 1, or returns false if they are all zero.
+pub fn normalise(values: &mut [f32]) -> bool {
+    let length = length(values);
+    if length > 0.0 {
+        scale(values, 1.0 / length);
     }
+    length > 0.0
+}
+
+/// Brings `values` within `limit` of zero, and tells whether they were already.
+pub fn clamp(values: &mut [f32], limit: f32) -> bool {
+    let within = dispatch!(|_| largest(values)) <= limit;
+    if !within {
+        values.iter_mut().for_each(|value| *value = value.clamp(-limit, limit));
+    }
+    within
 }
 
 /// Multiplies `values` by a factor that need not fit a single float.

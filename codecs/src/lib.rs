@@ -12,10 +12,11 @@ pub mod keys;
 mod pool;
 mod row_set;
 mod simd;
+pub mod sketch;
 pub mod vectors;
 
 pub use damage::Damage;
 pub use ownedbytes::OwnedBytes;
-pub use pool::{Pool, sort_key};
+pub use pool::{Pool, sort_key, split_key};
 pub use row_set::RowSet;
 pub use simd::Level;

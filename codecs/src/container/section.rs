@@ -1,6 +1,6 @@
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use bytemuck::Pod;
 use serde::de::DeserializeOwned;
@@ -16,6 +16,8 @@ pub struct Section {
     offset: usize,
     /// A bit for each block of the file, set once it is verified.
     verified: Arc<[AtomicU64]>,
+    /// Set once all of this section is.
+    whole: Arc<AtomicBool>,
     file: Arc<File>,
 }
 
@@ -37,7 +39,7 @@ impl Section {
 
     fn new(file: File, verified: u64) -> Self {
         let verified = (0..=file.body.len() / BLOCK / 64).map(|_| AtomicU64::new(verified)).collect();
-        Self { bytes: file.body.clone(), offset: 0, verified, file: Arc::new(file) }
+        Self { bytes: file.body.clone(), offset: 0, verified, whole: Arc::default(), file: Arc::new(file) }
     }
 
     /// The size in bytes.
@@ -79,8 +81,13 @@ impl Section {
     }
 
     /// All the bytes, verified.
+    #[inline]
     pub fn all(&self) -> Result<&[u8], Damage> {
-        self.get(0..self.len())
+        if !self.whole.load(Relaxed) {
+            self.get(0..self.len())?;
+            self.whole.store(true, Relaxed);
+        }
+        Ok(&self.bytes)
     }
 
     /// Item `index`, taking the section as an array of `T`.
@@ -105,7 +112,12 @@ impl Section {
         if self.bytes.get(range.clone()).is_none() {
             return Err(self.out_of_range(range));
         }
-        Ok(Self { offset: self.offset + range.start, bytes: self.bytes.slice(range), ..self.clone() })
+        Ok(Self {
+            offset: self.offset + range.start,
+            bytes: self.bytes.slice(range),
+            whole: Arc::default(),
+            ..self.clone()
+        })
     }
 
     /// An error that names this section's file.

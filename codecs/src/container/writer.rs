@@ -4,11 +4,15 @@ use serde::Serialize;
 
 use super::{ALIGNMENT, BLOCK, Contents, FORMAT_VERSION, MAGIC, Owner};
 
+/// Output goes in whole, aligned huge pages. Linux then caches the file in such pages where it can, which spares
+/// readers most of their page faults and misses in the TLB.
+const CHUNK: usize = 2 << 20;
+
 /// Frames sections as they stream into `W`. Bytes written to it join the section last begun.
 pub struct ContainerWriter<W> {
     out: W,
     written: usize,
-    block: crc32fast::Hasher,
+    chunk: Vec<u8>,
     checksums: Vec<u32>,
     contents: Contents,
     current: Option<(String, usize)>,
@@ -17,8 +21,8 @@ pub struct ContainerWriter<W> {
 impl<W: Write> ContainerWriter<W> {
     /// Writes the header.
     pub fn new(out: W, owner: Owner) -> io::Result<Self> {
-        let (block, checksums, contents) = Default::default();
-        let mut writer = Self { out, written: 0, block, checksums, contents, current: None };
+        let (chunk, checksums, contents) = Default::default();
+        let mut writer = Self { out, written: 0, chunk, checksums, contents, current: None };
         writer.write_all(&[&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &owner].concat())?;
         Ok(writer)
     }
@@ -46,14 +50,19 @@ impl<W: Write> ContainerWriter<W> {
         self.end_section()?;
         let contents_start = self.written;
         self.write_all(&serde_json::to_vec(&self.contents)?)?;
-        if !self.written.is_multiple_of(BLOCK) {
-            self.checksums.push(self.block.finalize());
-        }
+        self.write_chunk()?;
         let places = [contents_start as u64, self.written as u64];
         self.out.write_all(bytemuck::cast_slice(&self.checksums))?;
         self.out.write_all(bytemuck::bytes_of(&places))?;
         self.out.write_all(&crc32fast::hash(bytemuck::bytes_of(&places)).to_le_bytes())?;
         Ok(self.out)
+    }
+
+    fn write_chunk(&mut self) -> io::Result<()> {
+        self.out.write_all(&self.chunk)?;
+        self.checksums.extend(self.chunk.chunks(BLOCK).map(crc32fast::hash));
+        self.chunk.clear();
+        Ok(())
     }
 
     fn end_section(&mut self) -> io::Result<()> {
@@ -66,21 +75,17 @@ impl<W: Write> ContainerWriter<W> {
 
 impl<W: Write> Write for ContainerWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let accepted = self.out.write(bytes)?;
-        let mut rest = &bytes[..accepted];
-        while !rest.is_empty() {
-            let part;
-            (part, rest) = rest.split_at(rest.len().min(BLOCK - self.written % BLOCK));
-            self.block.update(part);
-            self.written += part.len();
-            if self.written.is_multiple_of(BLOCK) {
-                self.checksums.push(std::mem::take(&mut self.block).finalize());
-            }
+        if self.chunk.len() == CHUNK {
+            self.write_chunk()?;
         }
+        let accepted = bytes.len().min(CHUNK - self.chunk.len());
+        self.chunk.extend_from_slice(&bytes[..accepted]);
+        self.written += accepted;
         Ok(accepted)
     }
 
+    /// Does nothing, since a file is of no use until it is finished.
     fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
+        Ok(())
     }
 }

@@ -55,6 +55,15 @@ impl Avx2 {
         enabled!(if SIGNED { _mm256_cvtepi8_epi32(bytes) } else { _mm256_cvtepu8_epi32(bytes) })
     }
 
+    #[inline(always)]
+    fn narrow(self, a: Floats, b: Floats) -> __m256i {
+        let (a, b) = (both!(_mm256_cvtps_epi32, a), both!(_mm256_cvtps_epi32, b));
+        enabled!({
+            let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a[0], a[1]), _mm256_packs_epi32(b[0], b[1]));
+            _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))
+        })
+    }
+
     /// The entries of both nibbles of each byte, added.
     #[inline(always)]
     fn entries(self, codes: &Line, [low, high]: &[Line; 2], half: usize) -> __m256i {
@@ -120,7 +129,7 @@ impl Simd for Avx2 {
 
     #[inline(always)]
     fn compress(self, mask: u16, lanes: Ints, out: &mut [u32; LANES]) {
-        let [low, high] = mask.to_le_bytes().map(usize::from);
+        let (low, high) = (usize::from(mask & 255), usize::from(mask >> 8));
         let order = [self.widen_eight::<false>(SET_LANES[low]), self.widen_eight::<false>(SET_LANES[high])];
         let [first, second]: [[u32; 8]; 2] = cast(both!(_mm256_permutevar8x32_epi32, lanes, order));
         out[..8].copy_from_slice(&first);
@@ -136,6 +145,11 @@ impl Simd for Avx2 {
     fn floats_from_halves(self, halves: &[u8; 2 * LANES]) -> Floats {
         let halves: [__m128i; 2] = cast(*halves);
         both!(_mm256_cvtph_ps, halves)
+    }
+
+    #[inline(always)]
+    fn bytes_from_floats(self, [a, b, c, d]: [Floats; 4]) -> Line {
+        cast([self.narrow(a, b), self.narrow(c, d)])
     }
 
     #[inline(always)]

@@ -102,6 +102,16 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn bytes_from_floats(self, [a, b, c, d]: [__m512; 4]) -> Line {
+        cast(enabled!({
+            let first = _mm512_packs_epi32(_mm512_cvtps_epi32(a), _mm512_cvtps_epi32(b));
+            let second = _mm512_packs_epi32(_mm512_cvtps_epi32(c), _mm512_cvtps_epi32(d));
+            let order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+            _mm512_permutexvar_epi32(order, _mm512_packs_epi16(first, second))
+        }))
+    }
+
+    #[inline(always)]
     fn ints_from_words(self, words: &[u8; 2 * LANES]) -> __m512i {
         enabled!(_mm512_cvtepi16_epi32(cast(*words)))
     }

@@ -65,6 +65,8 @@ pub(crate) trait Simd: Copy {
 
     fn floats_from_ints(self, ints: Self::Ints) -> Self::Floats;
     fn floats_from_halves(self, halves: &[u8; 2 * LANES]) -> Self::Floats;
+    /// Rounds values from 0 to 127 to the nearest whole number, and ties to the even one.
+    fn bytes_from_floats(self, floats: [Self::Floats; 4]) -> Line;
     /// Sign-extends sixteen words.
     fn ints_from_words(self, words: &[u8; 2 * LANES]) -> Self::Ints;
     fn ints_from_bytes<const SIGNED: bool>(self, bytes: &[u8; LANES]) -> Self::Ints;

@@ -52,6 +52,12 @@ impl Neon {
         enabled!(if SIGNED { vmovl_s8(cast(bytes)) } else { cast(vmovl_u8(cast(bytes))) })
     }
 
+    #[inline(always)]
+    fn narrow(self, floats: Floats) -> int8x16_t {
+        let [a, b, c, d]: [int16x8_t; 4] = cast(each!(vcvtnq_s32_f32, floats));
+        enabled!(vuzp1q_s8(cast(vuzp1q_s16(a, b)), cast(vuzp1q_s16(c, d))))
+    }
+
     /// The entries of both nibbles of each byte, added.
     #[inline(always)]
     fn entries(self, codes: &Line, [low, high]: &[Line; 2]) -> [uint8x16_t; 4] {
@@ -130,6 +136,11 @@ impl Simd for Neon {
         let mut floats = [0.0; LANES];
         half::slice::HalfFloatSliceExt::convert_to_f32_slice(&cast::<_, [half::f16; LANES]>(*halves)[..], &mut floats);
         cast(floats)
+    }
+
+    #[inline(always)]
+    fn bytes_from_floats(self, [a, b, c, d]: [Floats; 4]) -> Line {
+        cast([self.narrow(a), self.narrow(b), self.narrow(c), self.narrow(d)])
     }
 
     #[inline(always)]

@@ -64,6 +64,10 @@ impl Simd for Scalar {
         cast::<_, [f16; LANES]>(*halves).map(f16::to_f32)
     }
 
+    fn bytes_from_floats(self, floats: [Floats; 4]) -> Line {
+        from_fn(|i| super::round(floats[i / LANES][i % LANES]) as u8)
+    }
+
     fn ints_from_words(self, words: &[u8; 2 * LANES]) -> Ints {
         cast::<_, [i16; LANES]>(*words).map(i32::from)
     }

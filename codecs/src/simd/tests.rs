@@ -56,6 +56,11 @@ fn conversions_agree() {
 }
 
 #[test]
+fn rounding_to_bytes_agrees() {
+    agree!(|simd, rng| simd.bytes_from_floats(cast(from_fn::<_, 64, _>(|_| rng.u16(..=508) as f32 / 4.0))));
+}
+
+#[test]
 fn integer_arithmetic_agrees() {
     agree!(|simd, rng| {
         let [a, b, c] = from_fn(|_| cast(bytes::<64>(rng)));

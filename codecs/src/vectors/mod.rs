@@ -69,6 +69,12 @@ impl VectorStore {
         Ok(())
     }
 
+    /// Asks for a row that will be read soon.
+    #[inline]
+    pub fn prefetch(&self, row: u32) {
+        self.section.prefetch(self.span(row, self.stride().min(Lookahead::BYTES)));
+    }
+
     /// The bytes of a row that [`Self::lower_bounds`] reads: all of them, or the high halves of split floats.
     #[inline(always)]
     pub fn front(&self) -> usize {

@@ -1,0 +1,86 @@
+use bytemuck::Zeroable;
+
+use super::{BLOCK, Format, SCALE_SHIFT};
+use crate::floats::sum_of_products;
+use crate::simd::{LANES, Simd, dispatch};
+
+/// Encodes the postings of one list.
+pub struct BlockWriter {
+    format: Format,
+    bytes: Vec<u8>,
+    /// The next posting's place in the last block.
+    lane: usize,
+    residual: Vec<f32>,
+    /// The sketch as a vector of odd numbers.
+    levels: Vec<f32>,
+}
+
+impl BlockWriter {
+    /// Starts with no blocks.
+    pub fn new(format: Format) -> Self {
+        let [residual, levels] = [(); 2].map(|()| vec![0.0; format.width]);
+        Self { format, bytes: Vec::new(), lane: 0, residual, levels }
+    }
+
+    /// Posts `point` under `pivot`. Its estimates will be those of its squared distance plus `extra`.
+    pub fn push(&mut self, id: u32, point: &[f32], extra: f32, pivot: &[f32], fine: bool) {
+        if self.lane == 0 {
+            self.begin_block();
+        }
+        let Self { format, bytes, lane, residual, levels } = self;
+        let start = bytes.len() - format.block_bytes();
+        let (sketches, words) = bytes[start..].split_at_mut(BLOCK * format.bytes());
+        let (square, alignment, at_pivot) = dispatch!(|simd| {
+            for ((residual, point), pivot) in residual.iter_mut().zip(point).zip(pivot) {
+                *residual = point - pivot;
+            }
+            let square = sum_of_products::<_, false>(simd, residual, residual);
+            // The best levels for a normal distribution are about a deviation apart.
+            let unit = simd.splat(0.5 * (square / format.width as f32).sqrt());
+            let (mut pairs, place) =
+                (sketches.as_chunks_mut::<{ 2 * BLOCK }>().0.iter_mut(), *lane % 8 * 2 + *lane / 8);
+            levels.fill(0.0);
+            for weight in format.weights() {
+                let groups = levels.as_chunks_mut::<LANES>().0.iter_mut().zip(residual.as_chunks().0);
+                for ((levels, residual), pair) in groups.zip(&mut pairs) {
+                    let reached = simd.mul_add(simd.load(levels), unit, Zeroable::zeroed());
+                    [pair[place], pair[BLOCK + place]] = simd.less(reached, simd.load(residual)).to_le_bytes();
+                    let reached: [f32; LANES] = bytemuck::cast(reached);
+                    for lane in 0..LANES {
+                        levels[lane] += if reached[lane] < residual[lane] { weight } else { -weight };
+                    }
+                }
+            }
+            let alignment = sum_of_products::<_, false>(simd, levels, residual);
+            (square, alignment, sum_of_products::<_, false>(simd, levels, pivot))
+        });
+        // An unbiased estimate would take all of the scale, but a shrunk one ranks better.
+        let shrink = if format.bits == 1 { 0.8 } else { 0.95 };
+        let scale = if alignment > 0.0 { 2.0 * shrink * (square / alignment) } else { 0.0 };
+        let low = (scale.to_bits() + (1 << (SCALE_SHIFT - 1))) >> SCALE_SHIFT;
+        // A fine pivot's table is made from the query's own residual, and so has the pivot taken off already.
+        let bias = square + extra + if fine { 0.0 } else { f32::from_bits(low << SCALE_SHIFT) * at_pivot };
+        let words = words.as_chunks_mut().0;
+        (words[*lane], words[BLOCK + *lane]) = (with_low_bits(bias, low).to_le_bytes(), id.to_le_bytes());
+        *lane = (*lane + 1) % BLOCK;
+    }
+
+    /// The blocks.
+    pub fn finish(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    /// A lane that stays empty has an infinite bias, which no bound admits.
+    fn begin_block(&mut self) {
+        self.bytes.resize(self.bytes.len() + BLOCK * self.format.bytes(), 0);
+        self.bytes.extend_from_slice(bytemuck::cast_slice(&[[f32::INFINITY; BLOCK], [0.0; BLOCK]]));
+    }
+}
+
+/// The float nearest to `value` that ends in the bits `low`.
+fn with_low_bits(value: f32, low: u32) -> u32 {
+    const SPAN: u32 = 1 << (32 - SCALE_SHIFT);
+    let high = (value.abs().to_bits() + SPAN / 2).saturating_sub(low) & !(SPAN - 1);
+    // Arithmetic on subnormal floats is slow.
+    high.max(f32::MIN_POSITIVE.to_bits()) | low | value.to_bits() & 1 << 31
+}
