@@ -20,7 +20,7 @@ pub use object::Object;
 pub use pivotry_codecs::Damage;
 pub use schema::{Schema, SchemaBuilder};
 pub use search::{FieldStats, Hit, Search, Searcher, Stats};
-pub use similarity::{ColumnStats, Distance, Element, Method, Similarity, Unfit};
+pub use similarity::{ColumnStats, Distance, Element, Method, Similarity, SketchStats, Unfit};
 pub use writer::{Changes, Writer};
 
 /// The instruction set that searches run on: `avx512`, `avx2`, `neon` or `scalar`. It is the processor's best, unless
@@ -33,3 +33,8 @@ pub fn kernel_level() -> &'static str {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust.md")]
 struct Manual;
+
+/// Runs the README's examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -27,7 +27,7 @@ fn deleting_and_adding_again_leaves_the_last_document() {
                     fixture.commit();
                 }
             }
-            for hits in fixture.check_stages(&[0.0, 1.0], 2) {
+            for hits in fixture.check_stages(&[5.0, 1.0], 2) {
                 assert_eq!(hits[0].key, 5.into());
             }
         }

@@ -15,12 +15,19 @@ pub(super) struct Collector {
     next_cut: usize,
     /// Whether a document can be offered twice.
     pub(super) repeats: bool,
+    keeps_ties: bool,
 }
 
 impl Collector {
     pub(super) fn new(limit: usize) -> Self {
         let bound = if limit == 0 { f64::NEG_INFINITY } else { f64::INFINITY };
-        Self { limit, found: Vec::with_capacity(limit.min(1000) + 6), bound, next_cut: limit, repeats: false }
+        let found = Vec::with_capacity(limit.min(1000) + 6);
+        Self { limit, found, bound, next_cut: limit, repeats: false, keeps_ties: true }
+    }
+
+    /// Keeps any of those that tie for the last places.
+    pub(super) fn without_ties(limit: usize) -> Self {
+        Self { keeps_ties: false, ..Self::new(limit) }
     }
 
     pub(super) fn limit(&self) -> usize {
@@ -45,6 +52,12 @@ impl Collector {
         }
     }
 
+    /// The documents of a part that are among the nearest so far.
+    pub(super) fn docs(&mut self, part: u32) -> impl Iterator<Item = u32> {
+        self.cut();
+        self.found.iter().filter(move |neighbour| neighbour.part == part).map(|neighbour| neighbour.doc)
+    }
+
     pub(super) fn finish(mut self) -> Vec<Neighbour> {
         self.cut();
         self.found
@@ -59,7 +72,8 @@ impl Collector {
         self.found.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance));
         if let Some(last) = self.found.get(self.limit.wrapping_sub(1)) {
             self.bound = last.distance;
-            self.found.truncate(self.found.partition_point(|neighbour| neighbour.distance <= self.bound));
+            let tied = self.found.partition_point(|neighbour| neighbour.distance <= self.bound);
+            self.found.truncate(if self.keeps_ties { tied } else { self.limit });
         }
         self.next_cut = self.limit.max(self.found.len() * 5 / 4 + 1);
     }

@@ -10,6 +10,8 @@ use pivotry_codecs::vectors::{Encoding, VectorStore};
 use serde::{Deserialize, Serialize};
 
 use super::owners::Owners;
+use super::shortlist::Shortlister;
+use super::sketch_lists::{FEWEST_ROWS, SketchStats};
 use super::spool::Spool;
 use super::{Method, Similarity};
 
@@ -43,20 +45,35 @@ impl ColumnWriter {
 
     pub(crate) fn finish<W: Write>(self, max_doc: u32, prefix: &str, out: &mut ContainerWriter<W>) -> io::Result<()> {
         let Self { similarity, rows, docs } = self;
-        let mut spool = Spool::new(rows.folder());
+        let folder = rows.folder().to_owned();
         let given = VectorStore::open(rows.finish()?, similarity.encoding(), similarity.width())?;
-        let (encoding, order) = (narrowest(&given)?, Vec::from_iter(0..given.len() as u32));
-        let (mut values, mut record) = (vec![0.0; given.width()], Vec::new());
-        for &entry in &order {
-            given.read(entry, &mut values)?;
-            record.clear();
-            encoding.encode(&values, &mut record);
-            spool.push(&record)?;
-        }
-        out.add(&format!("{prefix}/rows"), spool.finish()?.all()?)?;
-        out.add_json(&format!("{prefix}/layout"), &Layout { encoding, method: Method::Scan })?;
+        let encoding = narrowest(&given)?;
+        let (method, order, store) = if similarity.method() == Method::Scan || given.len() < FEWEST_ROWS {
+            let order = Vec::from_iter(0..given.len() as u32);
+            let store = rewrite(&given, &order, encoding, &folder)?;
+            (Method::Scan, order, store)
+        } else {
+            let reorder = |order: &[u32]| rewrite(&given, order, encoding, &folder);
+            let (shortlister, order, store) = Shortlister::build(&given, similarity.metric(), &folder, reorder)?;
+            shortlister.write(prefix, out)?;
+            (Method::SketchLists, order, store)
+        };
+        out.add(&format!("{prefix}/rows"), store.section().all()?)?;
+        out.add_json(&format!("{prefix}/layout"), &Layout { encoding, method })?;
         Owners::write(&docs, &order, max_doc, prefix, out)
     }
+}
+
+fn rewrite(rows: &VectorStore, order: &[u32], encoding: Encoding, scratch_folder: &Path) -> io::Result<VectorStore> {
+    let (mut spool, mut values, mut record) = (Spool::new(scratch_folder), vec![0.0; rows.width()], Vec::new());
+    for (place, &row) in order.iter().enumerate() {
+        order.get(place + 4).into_iter().for_each(|&next| rows.prefetch(next));
+        rows.read(row, &mut values)?;
+        record.clear();
+        encoding.encode(&values, &mut record);
+        spool.push(&record)?;
+    }
+    Ok(VectorStore::open(spool.finish()?, encoding, rows.width())?)
 }
 
 /// The smallest encoding that loses no bit of any row.
@@ -78,13 +95,17 @@ pub(crate) struct Column {
     similarity: Similarity,
     pub(super) store: VectorStore,
     pub(super) owners: Owners,
+    /// Absent if the column is scanned.
+    pub(super) shortlister: Option<Shortlister>,
 }
 
 impl Column {
     pub(crate) fn open(similarity: &Similarity, file: &Container, prefix: &str) -> Result<Self, Damage> {
         let layout: Layout = file.section(&format!("{prefix}/layout"))?.json()?;
         let store = VectorStore::open(file.section(&format!("{prefix}/rows"))?, layout.encoding, similarity.width())?;
-        Ok(Self { similarity: similarity.clone(), store, owners: Owners::open(file, prefix)? })
+        let open = || Shortlister::open(similarity.metric(), similarity.width(), file, prefix);
+        let shortlister = (layout.method == Method::SketchLists).then(open).transpose()?;
+        Ok(Self { similarity: similarity.clone(), store, owners: Owners::open(file, prefix)?, shortlister })
     }
 
     /// A document's rows as they were pushed.
@@ -102,7 +123,8 @@ impl Column {
     pub(crate) fn stats(&self) -> ColumnStats {
         ColumnStats {
             rows: self.store.len(),
-            method: Method::Scan,
+            method: if self.shortlister.is_some() { Method::SketchLists } else { Method::Scan },
+            sketches: self.shortlister.as_ref().map(Shortlister::stats),
             row_bytes: self.store.width() * self.store.encoding().size(),
         }
     }
@@ -118,10 +140,16 @@ pub struct ColumnStats {
     pub method: Method,
     /// The size of a stored object.
     pub row_bytes: usize,
+    /// The choices of [`Method::SketchLists`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sketches: Option<SketchStats>,
 }
 
 impl fmt::Display for ColumnStats {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}, {} rows of {} bytes", self.method, self.rows, self.row_bytes)
+        write!(formatter, "{}, {} rows of {} bytes", self.method, self.rows, self.row_bytes)?;
+        let Some(SketchStats { dimensions, bits, projected, pivots, postings }) = &self.sketches else { return Ok(()) };
+        let (kind, pivots) = (if *projected { "axes" } else { "dimensions" }, pivots.last().unwrap_or(&0));
+        write!(formatter, ", {pivots} pivots, {postings} postings, {bits}-bit sketches of {dimensions} {kind}")
     }
 }

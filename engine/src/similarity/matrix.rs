@@ -48,6 +48,13 @@ impl Matrix {
         sums.into_iter().map(|sum| (sum / self.len().max(1) as f64) as f32).collect()
     }
 
+    /// The inner products of each row of `left` with each row of `right`.
+    pub(super) fn products(left: MatRef<f32>, right: MatRef<f32>) -> Self {
+        let mut products = Self::zeros(0, 1);
+        products.set_products(left, right);
+        products
+    }
+
     /// Becomes the inner products of each row of `left` with each row of `right`.
     pub(super) fn set_products(&mut self, left: MatRef<f32>, right: MatRef<f32>) {
         self.width = right.nrows();

@@ -11,8 +11,11 @@ mod names;
 mod nearest;
 mod owners;
 mod part;
+mod recall;
 mod refine;
 mod scan;
+mod shortlist;
+mod sketch_lists;
 mod spool;
 
 pub(crate) use collector::Neighbour;
@@ -23,3 +26,4 @@ pub use field::{Similarity, Unfit};
 pub use names::{Distance, Element, Method};
 pub(crate) use nearest::{Request, nearest, nearest_batch};
 pub(crate) use part::Part;
+pub use sketch_lists::SketchStats;

@@ -7,6 +7,7 @@ use super::collector::{Collector, Neighbour};
 use super::matrix::Matrix;
 use super::refine::{Refiner, Source};
 use super::scan::{scan, scan_together};
+use super::shortlist::Shortlist;
 use super::{Part, Query};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,15 +21,28 @@ pub(crate) struct Request {
 const FEWEST_TOGETHER: usize = 8;
 const MOST_TOGETHER: usize = 512;
 
-thread_local!(static REFINER: RefCell<Refiner> = RefCell::default());
+thread_local!(static BUFFERS: RefCell<(Refiner, Shortlist)> = RefCell::default());
 
 /// The nearest live documents by rising distance: `limit` of them if there are so many, and all that tie with the last.
 pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result<Vec<Neighbour>, Damage> {
     let mut collector = collector(parts, request);
-    REFINER.with_borrow_mut(|refiner| {
+    BUFFERS.with_borrow_mut(|(refiner, shortlist)| {
         for (part, source) in sources(parts) {
             refiner.aim(source, query.metric, &query.values);
-            scan(source, &part.hidden, refiner, &mut collector)?;
+            match part.column.shortlister.as_ref().zip(request.recall) {
+                Some((shortlister, recall))
+                    if shortlister.shortlist(
+                        (source, &part.hidden),
+                        &query.values,
+                        (request.limit, recall),
+                        shortlist,
+                    )? =>
+                {
+                    refiner.refine(source, &shortlist.rows, &mut collector)?;
+                    refiner.complete(source, &mut collector)?
+                }
+                _ => scan(source, &part.hidden, refiner, &mut collector)?,
+            }
         }
         Ok(collector.finish())
     })
@@ -41,7 +55,8 @@ pub(crate) fn nearest_batch(
     request: Request,
 ) -> Result<Vec<Vec<Neighbour>>, Damage> {
     let share = queries.len().div_ceil(rayon::current_num_threads());
-    if share < FEWEST_TOGETHER {
+    let approximate = request.recall.is_some() && parts.iter().any(|part| part.column.shortlister.is_some());
+    if approximate || share < FEWEST_TOGETHER {
         return queries.par_iter().map(|query| nearest(parts, query, request)).collect();
     }
     let groups = queries.par_chunks(share.div_ceil(share.div_ceil(MOST_TOGETHER))).map(|queries| {

@@ -17,6 +17,9 @@ pub(super) struct Owners {
 }
 
 impl Owners {
+    /// Each row is its own document.
+    pub(super) const IDENTITY: Self = Self { docs: Numbers(None), rows: Numbers(None), starts: Numbers(None) };
+
     /// `docs` has each entry's document, and `order` each row's entry.
     pub(super) fn write(
         docs: &[u32],

@@ -25,10 +25,6 @@ impl Part {
         Ok(Self { column, hidden })
     }
 
-    pub(crate) fn column(&self) -> &Column {
-        &self.column
-    }
-
     pub(super) fn visible_rows(&self) -> usize {
         self.column.store.len().saturating_sub(self.hidden.len())
     }

@@ -1,8 +1,8 @@
 //! The last stage of every method: cheap lower bounds for all candidates, then true distances for the few that the
 //! bounds do not rule out.
 
-use pivotry_codecs::Damage;
 use pivotry_codecs::vectors::{Metric, Probe, VectorStore};
+use pivotry_codecs::{Damage, Pool, split_key};
 
 use super::collector::{Collector, Neighbour};
 use super::owners::Owners;
@@ -20,8 +20,8 @@ pub(super) struct Source<'a> {
 pub(super) struct Refiner {
     probe: Probe,
     lows: Vec<f32>,
-    /// A lower bound in the high half, so that they sort as integers, and a place among the candidates in the low.
-    hopeful: Vec<u64>,
+    hopeful: Pool,
+    ranked: Vec<u64>,
     rows: Vec<u32>,
     distances: Vec<f64>,
 }
@@ -46,7 +46,20 @@ impl Refiner {
         Ok(())
     }
 
-    /// The same for candidates whose lower bounds are known.
+    /// Measures the other rows of the documents found, since a method may have proposed a document by a row that is not
+    /// its nearest.
+    pub(super) fn complete(&mut self, source: Source, collector: &mut Collector) -> Result<(), Damage> {
+        if source.owners.is_one_to_one() {
+            return Ok(());
+        }
+        let mut rows = Vec::new();
+        for doc in collector.docs(source.part) {
+            source.owners.rows(doc)?.try_for_each(|row| row.map(|row| rows.push(row)))?;
+        }
+        self.refine(source, &rows, collector)
+    }
+
+    /// [`Self::refine`] for candidates whose lower bounds are known.
     pub(super) fn settle(
         &mut self,
         source: Source,
@@ -54,21 +67,19 @@ impl Refiner {
         lows: &[f32],
         collector: &mut Collector,
     ) -> Result<(), Damage> {
-        let bound = collector.bound();
-        let hopeful = lows.iter().zip(0..).filter(|&(&low, _)| f64::from(low) <= bound);
-        self.hopeful.clear();
-        self.hopeful.extend(hopeful.map(|(&low, place)| pivotry_codecs::sort_key(low, place)));
-        // The most hopeful go first, because their distances rule out most of the others.
-        let first = collector.limit().min(self.hopeful.len());
-        if first < self.hopeful.len() {
-            self.hopeful.select_nth_unstable(first);
+        // One step for the rounding, and one because a pool refuses what equals its bound.
+        self.hopeful.reset((collector.bound() as f32).next_up().next_up());
+        self.hopeful.offer(lows, candidates);
+        if self.hopeful.is_empty() {
+            return Ok(());
         }
-        for round in [0..first, first..self.hopeful.len()] {
-            let places = self.hopeful[round].iter().map(|&key| key as u32 as usize);
+        self.hopeful.rank(&mut self.ranked);
+        // The most hopeful go first, because their distances rule out most of the others.
+        let (first, rest) = self.ranked.split_at(collector.limit().min(self.ranked.len()));
+        for round in [first, rest] {
+            let hopeful = round.iter().map(|&key| split_key(key));
             self.rows.clear();
-            self.rows.extend(
-                places.filter(|&place| f64::from(lows[place]) <= collector.bound()).map(|place| candidates[place]),
-            );
+            self.rows.extend(hopeful.take_while(|&(low, _)| f64::from(low) <= collector.bound()).map(|(_, row)| row));
             if self.rows.is_empty() {
                 break;
             }

@@ -99,7 +99,7 @@ impl Form {
     fn prepare(&self, values: &mut [f32]) -> Terms {
         match self.metric {
             Metric::L2 => floats::add_scaled(values, -1.0, &self.centre),
-            Metric::Cosine => floats::normalise(values),
+            Metric::Cosine => _ = floats::normalise(values),
             Metric::Dot => {}
         }
         let length = floats::length(values);

@@ -1,0 +1,129 @@
+//! Climbs from low recall to high, always by the knobs that buy the most recall for their cost.
+
+use pivotry_codecs::Damage;
+use rayon::prelude::*;
+
+use super::ladder::{Flight, Ladder, Rung, Setting};
+use super::trials::LARGEST_K;
+use super::{Knobs, Trial};
+
+/// A method, as calibration sees it.
+pub(in crate::similarity) trait Tunable: Sync {
+    type Scratch: Default;
+
+    /// Settings that are too low for any useful recall at `k`.
+    fn least_knobs(&self, k: usize) -> Vec<f32>;
+
+    /// The cost of a scan, past which no setting is of use.
+    fn scan_cost(&self) -> f32;
+
+    /// The rows that would be refined and the cost of the query, unless it would be answered by a scan.
+    fn propose<'a>(
+        &self,
+        trial: &Trial,
+        knobs: &Knobs,
+        scratch: &'a mut Self::Scratch,
+    ) -> Result<Option<(&'a [u32], f32)>, Damage>;
+}
+
+/// A step raises one knob by this factor.
+const STEP: f32 = 1.35;
+/// From one rung to the next, the recall that a unit of cost must buy falls by this factor.
+const THRIFT: f32 = 2.5;
+/// The climb ends at this share of misses.
+const TOP: f32 = 0.003;
+/// So many trials show what a step costs.
+const COSTED: usize = 24;
+
+pub(in crate::similarity) fn calibrate(method: &impl Tunable, trials: &[Trial]) -> Result<Ladder, Damage> {
+    let flights = [1, 10, LARGEST_K].map(|k| {
+        // A trial with many neighbours to find says more, and costs more.
+        let trials = trials.iter().step_by(if k == LARGEST_K { 3 } else { 1 });
+        let rungs = Climb { method, trials: trials.filter(|trial| trial.wanted(k).len() > 0).collect(), k }.rungs()?;
+        Ok(Flight { k, rungs })
+    });
+    let flights: Vec<Flight> = flights.into_iter().collect::<Result<_, Damage>>()?;
+    Ok(Ladder(flights))
+}
+
+struct Climb<'a, M> {
+    method: &'a M,
+    trials: Vec<&'a Trial>,
+    k: usize,
+}
+
+#[derive(Clone)]
+struct Foothold {
+    knobs: Knobs,
+    /// For each trial, the share of its neighbours that it missed.
+    misses: Vec<f32>,
+    cost: f32,
+}
+
+impl Foothold {
+    fn missed(&self) -> f32 {
+        self.misses.iter().sum::<f32>() / self.misses.len() as f32
+    }
+}
+
+impl<M: Tunable> Climb<'_, M> {
+    fn rungs(&self) -> Result<Vec<Rung>, Damage> {
+        let (least, mut knobs, mut rungs) = (self.method.least_knobs(self.k), Knobs::default(), Vec::<Rung>::new());
+        if self.trials.is_empty() {
+            return Ok(rungs);
+        }
+        knobs[..least.len()].copy_from_slice(&least);
+        let mut here = self.measure(knobs, None)?;
+        // As if one more trial had missed a neighbour.
+        let margin = 1.0 / (self.trials.len() * self.k) as f32;
+        let mut price = 0.5 * here.missed() / here.cost;
+        loop {
+            let missed = here.missed() + margin;
+            if rungs.last().is_none_or(|last| missed < last.missed) {
+                rungs.push(Rung { missed, setting: Setting { knobs: here.knobs, cost: here.cost } });
+            }
+            if missed <= TOP.max(3.0 * margin) || here.cost > self.method.scan_cost() || price < 1e-12 {
+                return Ok(rungs);
+            }
+            let knobs = self.improve(&here, least.len(), price)?;
+            // Knobs can hold each other back, so that none gains alone.
+            here =
+                self.measure(if knobs == here.knobs { knobs.map(|knob| knob * STEP.sqrt()) } else { knobs }, None)?;
+            price /= THRIFT;
+        }
+    }
+
+    /// Raises each of the first `count` knobs for as long as a unit of cost buys `price` of recall.
+    fn improve(&self, from: &Foothold, count: usize, price: f32) -> Result<Knobs, Damage> {
+        let (mut here, mut open) =
+            (from.clone(), Vec::from_iter((0..count).rev().filter(|&knob| from.knobs[knob] > 0.0)));
+        for _ in 0..3 {
+            for knob in std::mem::take(&mut open) {
+                let mut knobs = here.knobs;
+                knobs[knob] *= STEP;
+                let there = self.measure(knobs, Some(&here))?;
+                if here.missed() - there.missed() > price * (there.cost - here.cost).max(0.01 * here.cost) {
+                    here = there;
+                    open.push(knob);
+                }
+            }
+        }
+        Ok(here.knobs)
+    }
+
+    /// Runs the trials. Those that missed nothing at a `lower` foothold are taken to miss nothing here.
+    fn measure(&self, knobs: Knobs, lower: Option<&Foothold>) -> Result<Foothold, Damage> {
+        let costed = |place: usize| place.is_multiple_of(self.trials.len().div_ceil(COSTED));
+        let run = |scratch: &mut M::Scratch, (place, trial): (usize, &&Trial)| {
+            if !costed(place) && lower.is_some_and(|lower| lower.misses[place] == 0.0) {
+                return Ok((0.0, 0.0));
+            }
+            let Some((rows, cost)) = self.method.propose(trial, &knobs, scratch)? else { return Ok((0.0, 0.0)) };
+            let misses = trial.wanted(self.k).filter(|row| !rows.contains(row)).count();
+            Ok((misses as f32 / trial.wanted(self.k).len() as f32, if costed(place) { cost } else { 0.0 }))
+        };
+        let runs = self.trials.par_iter().enumerate().with_min_len(32).map_init(Default::default, run);
+        let (misses, costs): (Vec<f32>, Vec<f32>) = runs.collect::<Result<_, Damage>>()?;
+        Ok(Foothold { knobs, misses, cost: 1.0 + costs.iter().sum::<f32>() / COSTED as f32 })
+    }
+}

@@ -1,0 +1,71 @@
+use serde::{Deserialize, Serialize};
+
+use super::Knobs;
+
+/// Measured settings, for a few values of k.
+#[derive(Debug, Serialize, Deserialize)]
+pub(in crate::similarity) struct Ladder(pub(super) Vec<Flight>);
+
+/// The rungs for one k, by rising recall.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Flight {
+    pub(super) k: usize,
+    pub(super) rungs: Vec<Rung>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Rung {
+    /// The share of true neighbours that were missed, with a margin. Never zero.
+    pub(super) missed: f32,
+    pub(super) setting: Setting,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(in crate::similarity) struct Setting {
+    pub(in crate::similarity) knobs: Knobs,
+    /// What a query should cost.
+    pub(in crate::similarity) cost: f32,
+}
+
+impl Ladder {
+    /// What should give `recall` at `k`. Between the settings measured, all is linear in logarithms.
+    pub(in crate::similarity) fn setting(&self, k: f32, recall: f32) -> Option<Setting> {
+        let next = self.0.partition_point(|flight| (flight.k as f32) < k);
+        let above = self.0.get(next).or(self.0.last())?;
+        let (setting, above) = (above.setting(1.0 - recall)?, above.k as f32);
+        Some(match self.0.get(next.wrapping_sub(1)) {
+            _ if k >= above => setting.times(k / above),
+            Some(below) => below.setting(1.0 - recall)?.towards(setting, place(k, below.k as f32, above)),
+            None => setting,
+        })
+    }
+}
+
+impl Flight {
+    fn setting(&self, missed: f32) -> Option<Setting> {
+        let next = self.rungs.partition_point(|rung| rung.missed > missed);
+        Some(match (self.rungs.get(next.wrapping_sub(1)), self.rungs.get(next)) {
+            (Some(below), Some(above)) => {
+                below.setting.towards(above.setting, place(missed, below.missed, above.missed))
+            }
+            // Past what the trials can show, a quarter of the misses is taken to need twice the work.
+            (Some(top), None) => top.setting.times((top.missed / missed).sqrt()),
+            (None, lowest) => lowest?.setting,
+        })
+    }
+}
+
+impl Setting {
+    fn times(self, factor: f32) -> Self {
+        Self { knobs: self.knobs.map(|knob| knob * factor), cost: self.cost * factor }
+    }
+
+    fn towards(self, other: Self, place: f32) -> Self {
+        let mix = |from: f32, to: f32| if from > 0.0 { from * (to / from).powf(place) } else { 0.0 };
+        Self { knobs: std::array::from_fn(|at| mix(self.knobs[at], other.knobs[at])), cost: mix(self.cost, other.cost) }
+    }
+}
+
+fn place(value: f32, from: f32, to: f32) -> f32 {
+    (value / from).ln() / (to / from).ln()
+}

@@ -1,0 +1,132 @@
+//! Approximate search in one column: a method's candidates, for a recall target.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use fastrand::Rng;
+use pivotry_codecs::container::{Container, ContainerWriter};
+use pivotry_codecs::vectors::{Metric, VectorStore};
+use pivotry_codecs::{Damage, RowSet};
+
+use super::recall::{self, Knobs, Ladder, Trial, Tunable};
+use super::refine::Source;
+use super::sketch_lists::{Scratch, SketchLists, SketchStats, scanned_row};
+
+/// A method with its calibration.
+pub(super) struct Shortlister {
+    lists: SketchLists,
+    ladder: Ladder,
+}
+
+/// Buffers that are kept from one query to the next.
+#[derive(Default)]
+pub(super) struct Shortlist {
+    pub(super) scratch: Scratch,
+    pub(super) rows: Vec<u32>,
+    docs: Vec<u32>,
+}
+
+impl Shortlister {
+    /// Indexes `given`. `reorder` takes each row's place in `given`, and returns the rows stored in that order.
+    pub(super) fn build(
+        given: &VectorStore,
+        metric: Metric,
+        scratch_folder: &Path,
+        reorder: impl FnOnce(&[u32]) -> io::Result<VectorStore>,
+    ) -> io::Result<(Self, Vec<u32>, VectorStore)> {
+        let rng = &mut Rng::with_seed(0);
+        let held_out = recall::draw(given, rng)?;
+        let (lists, order) = SketchLists::build(given, metric, &held_out, scratch_folder, rng)?;
+        let store = reorder(&order)?;
+        let places = super::owners::inverse(&order);
+        let trials = recall::solve(&store, metric, &Vec::from_iter(held_out.iter().map(|&row| places[row as usize])))?;
+        let ladder = recall::calibrate(&Tuning { lists: &lists, store: &store }, &trials)?;
+        Ok((Self { lists, ladder }, order, store))
+    }
+
+    pub(super) fn write(&self, prefix: &str, out: &mut ContainerWriter<impl Write>) -> io::Result<()> {
+        self.lists.write(prefix, out)?;
+        out.add_json(&format!("{prefix}/ladder"), &self.ladder)
+    }
+
+    pub(super) fn open(metric: Metric, width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
+        let ladder = file.section(&format!("{prefix}/ladder"))?.json()?;
+        Ok(Self { lists: SketchLists::open(metric, width, file, prefix)?, ladder })
+    }
+
+    pub(super) fn stats(&self) -> SketchStats {
+        self.lists.stats()
+    }
+
+    /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if a scan is better.
+    ///
+    /// Hidden rows, and a document's further rows, take up places among the nearest. So the method is asked for as
+    /// many more as their share calls for, and again if their share near this query proves larger.
+    pub(super) fn shortlist(
+        &self,
+        (source, hidden): (Source, &RowSet),
+        query: &[f32],
+        (k, recall): (usize, f32),
+        Shortlist { scratch, rows, docs }: &mut Shortlist,
+    ) -> Result<bool, Damage> {
+        let tuning = Tuning { lists: &self.lists, store: source.store };
+        let mut asked = k as f32 * source.store.len() as f32 / (source.store.len() - hidden.len()) as f32;
+        while let Some(setting) = self.ladder.setting(asked, recall).filter(|setting| setting.cost < tuning.scan_cost())
+        {
+            if self.lists.propose(query, &setting.knobs, tuning.size(), &[], scratch)?.is_none() {
+                break;
+            }
+            rows.clear();
+            rows.extend_from_slice(scratch.candidates());
+            if !hidden.is_empty() {
+                rows.retain(|&row| !hidden.contains(row));
+            }
+            let mut useful = rows.len();
+            if !source.owners.is_one_to_one() {
+                docs.clear();
+                rows.iter().try_for_each(|&row| source.owners.doc(row).map(|doc| docs.push(doc)))?;
+                docs.sort_unstable();
+                useful = docs.chunk_by(|a, b| a == b).count();
+            }
+            let needed = k as f32 * scratch.candidates().len() as f32 / useful.max(1) as f32;
+            if useful >= k && needed <= 1.25 * asked {
+                return Ok(true);
+            }
+            asked = needed.max(1.5 * asked);
+        }
+        Ok(false)
+    }
+}
+
+struct Tuning<'a> {
+    lists: &'a SketchLists,
+    store: &'a VectorStore,
+}
+
+impl Tuning<'_> {
+    fn size(&self) -> (usize, usize) {
+        (self.store.len(), self.store.front())
+    }
+}
+
+impl Tunable for Tuning<'_> {
+    type Scratch = Scratch;
+
+    fn least_knobs(&self, k: usize) -> Vec<f32> {
+        self.lists.least_knobs(k)
+    }
+
+    fn scan_cost(&self) -> f32 {
+        self.store.len() as f32 * scanned_row(self.store.front())
+    }
+
+    fn propose<'a>(
+        &self,
+        trial: &Trial,
+        knobs: &Knobs,
+        scratch: &'a mut Scratch,
+    ) -> Result<Option<(&'a [u32], f32)>, Damage> {
+        let cost = self.lists.propose(&trial.query, knobs, self.size(), &trial.absent, scratch)?;
+        Ok(cost.map(|cost| (scratch.candidates(), cost)))
+    }
+}

@@ -1,0 +1,127 @@
+//! The `sketch-lists` method for dense vectors. `docs/sketch-lists.md` describes it.
+
+mod cost;
+mod fit;
+mod kmeans;
+mod points;
+mod post;
+mod router;
+mod search;
+mod transform;
+mod walk;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+pub(super) use cost::scanned_row;
+use fastrand::Rng;
+use pivotry_codecs::Damage;
+use pivotry_codecs::container::{Container, ContainerWriter};
+use pivotry_codecs::sketch::{Lists, Pivots};
+use pivotry_codecs::vectors::{Metric, VectorStore};
+pub(super) use search::Scratch;
+use serde::Serialize;
+
+use self::points::Points;
+use self::router::Build;
+use self::transform::Transform;
+use self::walk::Level;
+use super::owners::inverse;
+use super::recall::MOST_KNOBS;
+
+/// A column with fewer rows is scanned.
+pub(super) const FEWEST_ROWS: usize = 4_000;
+const ROWS_PER_PIVOT: usize = 50;
+/// How many lists hold a row, on average.
+const COPIES: f32 = 2.8;
+
+/// Each has two knobs.
+const MOST_LEVELS: usize = MOST_KNOBS / 2;
+
+const PIVOT_SECTIONS: [&str; 3] = ["heads", "pivots", "fine-pivots"];
+const LIST_SECTIONS: [&str; 2] = ["starts", "blocks"];
+
+pub(super) struct SketchLists {
+    transform: Transform,
+    /// From the top. Never empty.
+    levels: Vec<Level>,
+}
+
+impl SketchLists {
+    /// Indexes `rows`, and returns the order in which they must be stored. Pivots are chosen without the rows that are
+    /// `held_out`, which is sorted.
+    pub(super) fn build(
+        rows: &VectorStore,
+        metric: Metric,
+        held_out: &[u32],
+        scratch_folder: &Path,
+        rng: &mut Rng,
+    ) -> io::Result<(Self, Vec<u32>)> {
+        let transform = fit::fit(rows, metric, rng)?;
+        let (points, build) = (Points::Rows(rows, &transform), Build { format: transform.format, scratch_folder });
+        let router = kmeans::train(points, held_out, rows.len() / ROWS_PER_PIVOT, build, rng)?;
+        let mut placement = post::place(points, &router, COPIES)?;
+        let order = std::mem::take(&mut placement.order);
+        let levels = post::write(points, router, placement, Some(&inverse(&order)), build)?;
+        Ok((Self { transform, levels }, order))
+    }
+
+    pub(super) fn write(&self, prefix: &str, out: &mut ContainerWriter<impl Write>) -> io::Result<()> {
+        self.transform.write(prefix, out)?;
+        for (depth, Level { pivots, lists }) in self.levels.iter().enumerate() {
+            let sections = pivots.sections().into_iter().chain(lists.sections());
+            for (name, section) in PIVOT_SECTIONS.iter().chain(&LIST_SECTIONS).zip(sections) {
+                out.add(&format!("{prefix}/level{depth}/{name}"), section.all()?)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn open(metric: Metric, width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
+        let (transform, mut levels) = (Transform::open(metric, width, file, prefix)?, Vec::new());
+        while levels.is_empty() || file.has(&format!("{prefix}/level{}/heads", levels.len())) {
+            let section = |name| file.section(&format!("{prefix}/level{}/{name}", levels.len()));
+            if levels.len() == MOST_LEVELS {
+                return Err(section("heads")?.damage("it has too many levels of pivots"));
+            }
+            let ([heads, bytes, floats], [starts, blocks]) = (PIVOT_SECTIONS.map(section), LIST_SECTIONS.map(section));
+            let pivots = Pivots::open([heads?, bytes?, floats?], transform.format.width)?;
+            levels.push(Level { pivots, lists: Lists::open([starts?, blocks?], transform.format)? });
+        }
+        Ok(Self { transform, levels })
+    }
+
+    pub(super) fn stats(&self) -> SketchStats {
+        SketchStats {
+            dimensions: self.transform.format.width,
+            bits: self.transform.format.bits,
+            projected: self.transform.is_projection(),
+            pivots: self.levels.iter().map(|level| level.pivots.count()).collect(),
+            postings: self.levels.last().map_or(0, |level| level.lists.postings()),
+        }
+    }
+}
+
+/// What `sketch-lists` chose for a segment's vectors.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SketchStats {
+    /// The dimensions of a sketch.
+    pub dimensions: usize,
+    /// The bits of each.
+    pub bits: usize,
+    /// Whether they are the vectors' main axes, and not all their dimensions.
+    pub projected: bool,
+    /// The number of pivots in each level, from the top.
+    pub pivots: Vec<usize>,
+    /// The size of the last level's lists.
+    pub postings: usize,
+}
+
+/// `size` different numbers below `count`, in random order.
+pub(super) fn sample(count: usize, size: usize, rng: &mut Rng) -> Vec<u32> {
+    let mut numbers = Vec::from_iter(0..count as u32);
+    (0..size).for_each(|place| numbers.swap(place, rng.usize(place..count)));
+    numbers.truncate(size);
+    numbers
+}

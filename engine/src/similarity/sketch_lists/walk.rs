@@ -1,0 +1,118 @@
+//! The way down the levels. The first level's pivots are all measured; each level's lists propose the pivots of the
+//! next, and the last level's propose rows.
+
+use pivotry_codecs::sketch::{BLOCK, Lists, Pivots, Query, Scanner};
+use pivotry_codecs::{Damage, Pool, split_key};
+
+use super::cost;
+
+#[derive(Clone)]
+pub(super) struct Level {
+    pub(super) pivots: Pivots,
+    pub(super) lists: Lists,
+}
+
+/// What a query may spend on one level.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Effort {
+    /// Its square is the postings to read if all pivots were equally near. A query whose first pivots stand out reads
+    /// fewer.
+    pub(super) reach: f32,
+    /// How many of the best postings go on.
+    pub(super) keep: usize,
+}
+
+/// Holds a query, and buffers that it keeps from one query to the next.
+#[derive(Default)]
+pub(super) struct Walker {
+    pub(super) query: Query,
+    /// What the last level read has proposed.
+    pub(super) pool: Pool,
+    /// The pivots measured last, nearest first, as sort keys.
+    pub(super) ranked: Vec<u64>,
+    /// The cost of the lists and pivots so far.
+    pub(super) cost: f32,
+    scanner: Scanner,
+    /// 0, 1, 2…
+    numbers: Vec<u32>,
+    /// A bit for each id, all clear between uses.
+    seen: Vec<u64>,
+}
+
+impl Walker {
+    /// Fills the pool with the best postings of the last level, some of which may have the same id.
+    pub(super) fn descend(&mut self, levels: &[Level], efforts: &[Effort]) -> Result<(), Damage> {
+        self.query.tabulate(levels[0].lists.format());
+        for (depth, (level, effort)) in levels.iter().zip(efforts).enumerate() {
+            if depth == 0 {
+                // More than the lists that the effort would take if they were all of the mean length.
+                let lists = 1.5 * effort.reach.powi(2) * level.pivots.count() as f32 / level.lists.postings() as f32;
+                self.rank_all(&level.pivots, (lists as usize).max(4))?;
+            } else {
+                self.rank_proposed(&level.pivots)?;
+                self.cost += self.ranked.len() as f32 * cost::pivot(level.lists.format());
+            }
+            let (chosen, blocks) = self.choose(&level.lists, *effort)?;
+            self.cost += chosen as f32 * cost::LIST + blocks as f32 * cost::block(level.lists.format());
+            self.pool.reset(f32::INFINITY);
+            let (read, chosen) = ((&level.pivots, &level.lists), &self.ranked[..chosen]);
+            self.scanner.scan(read, &self.query, chosen, effort.keep, &mut self.pool)?;
+            self.pool.tighten(effort.keep, effort.keep / 8);
+        }
+        Ok(())
+    }
+
+    /// Ranks at least the nearest `count` of all the pivots.
+    pub(super) fn rank_all(&mut self, pivots: &Pivots, count: usize) -> Result<(), Damage> {
+        self.numbers.extend(self.numbers.len() as u32..pivots.count() as u32);
+        pivots.measure(&self.query, &self.numbers[..pivots.count()], &mut self.pool)?;
+        self.pool.tighten(count, count / 2);
+        self.pool.rank(&mut self.ranked);
+        Ok(())
+    }
+
+    /// Ranks the pivots in the pool.
+    pub(super) fn rank_proposed(&mut self, pivots: &Pivots) -> Result<(), Damage> {
+        self.drop_repeats(pivots.count());
+        pivots.remeasure(&self.query, &mut self.pool)?;
+        self.pool.rank(&mut self.ranked);
+        Ok(())
+    }
+
+    /// Leaves each id in the pool once. Ids should be below `count`; others stay, to be found out when they are read.
+    pub(super) fn drop_repeats(&mut self, count: usize) {
+        if self.seen.len() <= count / 64 {
+            self.seen.resize(count / 64 + 1, 0);
+        }
+        let seen = &mut self.seen[..];
+        self.pool.retain(|id| {
+            let (bit, word) = (1 << (id % 64), seen.get_mut(id as usize / 64));
+            word.is_none_or(|word| std::mem::replace(word, *word | bit) & bit == 0)
+        });
+        for &id in self.pool.ids() {
+            if let Some(word) = seen.get_mut(id as usize / 64) {
+                *word = 0;
+            }
+        }
+    }
+
+    /// How many of the ranked pivots to read, and the blocks in their lists.
+    ///
+    /// A list is worth reading while the postings before it, times a high power of its pivot's distance over the
+    /// nearest's, are under the reach. So a hard query, which has many pivots at about one distance, gets more work.
+    fn choose(&self, lists: &Lists, effort: Effort) -> Result<(usize, usize), Damage> {
+        let score = |place: usize| self.ranked.get(place).or(self.ranked.last()).map_or(0.0, |&key| split_key(key).0);
+        let nearest = 0.5 * (score(0) + score(1));
+        let mut blocks = 0;
+        for (place, &key) in self.ranked.iter().enumerate() {
+            let (score, pivot) = split_key(key);
+            let ratio = if self.query.is_inner() || score <= nearest { 1.0 } else { score / nearest.max(0.0) };
+            let postings = blocks * BLOCK;
+            if postings >= effort.keep && postings as f32 * ratio.powi(6) >= effort.reach.powi(2) {
+                return Ok((place, blocks));
+            }
+            blocks += lists.span(pivot)?.len();
+        }
+        Ok((self.ranked.len(), blocks))
+    }
+}
