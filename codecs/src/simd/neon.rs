@@ -1,6 +1,7 @@
 //! NEON. Sixteen lanes are four registers.
 
 use std::arch::aarch64::*;
+use std::arch::asm;
 
 use bytemuck::cast;
 
@@ -48,14 +49,37 @@ impl Neon {
     }
 
     #[inline(always)]
-    fn widen<const SIGNED: bool>(self, bytes: [u8; 8]) -> int16x8_t {
-        enabled!(if SIGNED { vmovl_s8(cast(bytes)) } else { cast(vmovl_u8(cast(bytes))) })
+    fn widen<const SIGNED: bool>(self, bytes: [u8; LANES]) -> [int16x8_t; 2] {
+        let (signed, unsigned): (int8x16_t, uint8x16_t) = (cast(bytes), cast(bytes));
+        enabled!(if SIGNED {
+            [vmovl_s8(vget_low_s8(signed)), vmovl_high_s8(signed)]
+        } else {
+            cast([vmovl_u8(vget_low_u8(unsigned)), vmovl_high_u8(unsigned)])
+        })
     }
 
     #[inline(always)]
     fn narrow(self, floats: Floats) -> int8x16_t {
         let [a, b, c, d]: [int16x8_t; 4] = cast(each!(vcvtnq_s32_f32, floats));
         enabled!(vuzp1q_s8(cast(vuzp1q_s16(a, b)), cast(vuzp1q_s16(c, d))))
+    }
+
+    /// Assembly, because the intrinsics need a newer Rust, and `half` makes a call for every four values.
+    #[inline(always)]
+    fn widen_halves(self, halves: uint16x8_t) -> [float32x4_t; 2] {
+        let (low, high);
+        // SAFETY: both instructions are part of NEON, and touch only the registers named and the status flags.
+        unsafe {
+            asm!(
+                "fcvtl {low:v}.4s, {halves:v}.4h",
+                "fcvtl2 {high:v}.4s, {halves:v}.8h",
+                halves = in(vreg) halves,
+                low = out(vreg) low,
+                high = lateout(vreg) high,
+                options(pure, nomem, nostack),
+            );
+        }
+        [low, high]
     }
 
     /// The entries of both nibbles of each byte, added.
@@ -133,9 +157,8 @@ impl Simd for Neon {
 
     #[inline(always)]
     fn floats_from_halves(self, halves: &[u8; 2 * LANES]) -> Floats {
-        let mut floats = [0.0; LANES];
-        half::slice::HalfFloatSliceExt::convert_to_f32_slice(&cast::<_, [half::f16; LANES]>(*halves)[..], &mut floats);
-        cast(floats)
+        let [low, high]: [uint16x8_t; 2] = cast(*halves);
+        cast([self.widen_halves(low), self.widen_halves(high)])
     }
 
     #[inline(always)]
@@ -151,12 +174,13 @@ impl Simd for Neon {
 
     #[inline(always)]
     fn ints_from_bytes<const SIGNED: bool>(self, bytes: &[u8; LANES]) -> Ints {
-        self.ints_from_words(&cast(cast::<_, [[u8; 8]; 2]>(*bytes).map(|eight| self.widen::<SIGNED>(eight))))
+        self.ints_from_words(&cast(self.widen::<SIGNED>(*bytes)))
     }
 
     #[inline(always)]
     fn words_from_bytes<const SIGNED: bool>(self, bytes: &[u8; 2 * LANES]) -> Ints {
-        cast(cast::<_, [[u8; 8]; 4]>(*bytes).map(|eight| self.widen::<SIGNED>(eight)))
+        let [low, high] = cast(*bytes);
+        cast([self.widen::<SIGNED>(low), self.widen::<SIGNED>(high)])
     }
 
     #[inline(always)]
