@@ -171,11 +171,6 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn add_ints(self, a: Ints, b: Ints) -> Ints {
-        both!(_mm256_add_epi32, a, b)
-    }
-
-    #[inline(always)]
     fn shift_left(self, ints: Ints, bits: u32) -> Ints {
         let bits = [enabled!(_mm_cvtsi32_si128(bits as i32)); 2];
         both!(_mm256_sll_epi32, ints, bits)
@@ -183,7 +178,8 @@ impl Simd for Avx2 {
 
     #[inline(always)]
     fn dot_words(self, sums: Ints, a: Ints, b: Ints) -> Ints {
-        self.add_ints(sums, both!(_mm256_madd_epi16, a, b))
+        let products: Ints = both!(_mm256_madd_epi16, a, b);
+        both!(_mm256_add_epi32, sums, products)
     }
 
     #[inline(always)]

@@ -127,11 +127,6 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn add_ints(self, a: __m512i, b: __m512i) -> __m512i {
-        enabled!(_mm512_add_epi32(a, b))
-    }
-
-    #[inline(always)]
     fn shift_left(self, ints: __m512i, bits: u32) -> __m512i {
         enabled!(_mm512_sll_epi32(ints, _mm_cvtsi32_si128(bits as i32)))
     }

@@ -72,8 +72,6 @@ pub(crate) trait Simd: Copy {
     fn ints_from_bytes<const SIGNED: bool>(self, bytes: &[u8; LANES]) -> Self::Ints;
     fn words_from_bytes<const SIGNED: bool>(self, bytes: &[u8; 2 * LANES]) -> Self::Ints;
 
-    /// Wraps on overflow.
-    fn add_ints(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
     fn shift_left(self, ints: Self::Ints, bits: u32) -> Self::Ints;
     /// Adds the products of the words of `a` and `b` to `sums`, two to a lane. Which lane is not defined.
     fn dot_words(self, sums: Self::Ints, a: Self::Ints, b: Self::Ints) -> Self::Ints;

@@ -184,11 +184,6 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
-    fn add_ints(self, a: Ints, b: Ints) -> Ints {
-        each!(vaddq_s32, a, b)
-    }
-
-    #[inline(always)]
     fn shift_left(self, ints: Ints, bits: u32) -> Ints {
         let bits = [enabled!(vdupq_n_s32(bits as i32)); 4];
         each!(vshlq_s32, ints, bits)

@@ -80,10 +80,6 @@ impl Simd for Scalar {
         cast(bytes.map(widen::<SIGNED>))
     }
 
-    fn add_ints(self, a: Ints, b: Ints) -> Ints {
-        from_fn(|i| a[i].wrapping_add(b[i]))
-    }
-
     fn shift_left(self, ints: Ints, bits: u32) -> Ints {
         ints.map(|int| int << bits)
     }

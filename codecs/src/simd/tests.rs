@@ -65,7 +65,7 @@ fn integer_arithmetic_agrees() {
     agree!(|simd, rng| {
         let [a, b, c] = from_fn(|_| cast(bytes::<64>(rng)));
         let sums = simd.sum_ints([a, b, c, simd.dot_words(a, b, c)]);
-        (sums, bits(simd.add_ints(a, b)), bits(simd.shift_left(a, rng.u32(..32))))
+        (sums, bits(simd.shift_left(a, rng.u32(..32))))
     });
 }
 

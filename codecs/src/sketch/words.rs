@@ -56,10 +56,10 @@ impl Words {
         let len = self.groups.len();
         let rows = [&a.as_chunks().0[..len], &b.as_chunks().0[..len], &c.as_chunks().0[..len], &d.as_chunks().0[..len]];
         let mut sums = [S::Ints::zeroed(); 4];
-        for group in 0..len {
+        for (group, &words) in self.groups.iter().enumerate() {
             for row in 0..4 {
                 let bytes = simd.words_from_bytes::<true>(&rows[row][group]);
-                sums[row] = simd.dot_words(sums[row], bytes, cast(self.groups[group]));
+                sums[row] = simd.dot_words(sums[row], bytes, cast(words));
             }
         }
         simd.sum_ints(sums)

@@ -1,8 +1,11 @@
+use serde::{Deserialize, Serialize};
+
 use super::{Encoding, GROUP, VectorStore};
 use crate::simd::{dispatch, round};
 
 /// A distance between dense vectors.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Metric {
     /// The Euclidean distance.
     #[default]

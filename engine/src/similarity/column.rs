@@ -103,7 +103,7 @@ impl Column {
     pub(crate) fn open(similarity: &Similarity, file: &Container, prefix: &str) -> Result<Self, Damage> {
         let layout: Layout = file.section(&format!("{prefix}/layout"))?.json()?;
         let store = VectorStore::open(file.section(&format!("{prefix}/rows"))?, layout.encoding, similarity.width())?;
-        let open = || Shortlister::open(similarity.metric(), similarity.width(), file, prefix);
+        let open = || Shortlister::open(similarity.width(), file, prefix);
         let shortlister = (layout.method == Method::SketchLists).then(open).transpose()?;
         Ok(Self { similarity: similarity.clone(), store, owners: Owners::open(file, prefix)?, shortlister })
     }

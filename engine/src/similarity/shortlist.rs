@@ -8,20 +8,20 @@ use pivotry_codecs::container::{Container, ContainerWriter};
 use pivotry_codecs::vectors::{Metric, VectorStore};
 use pivotry_codecs::{Damage, RowSet};
 
-use super::recall::{self, Knobs, Ladder, Trial, Tunable};
+use super::recall::{Calibration, Knobs, Proposal, Trial, Tunable, trials};
 use super::refine::Source;
 use super::sketch_lists::{Scratch, SketchLists, SketchStats, scanned_row};
 
 /// A method with its calibration.
 pub(super) struct Shortlister {
     lists: SketchLists,
-    ladder: Ladder,
+    calibration: Calibration,
 }
 
 /// Buffers that are kept from one query to the next.
 #[derive(Default)]
 pub(super) struct Shortlist {
-    pub(super) scratch: Scratch,
+    scratch: Scratch,
     pub(super) rows: Vec<u32>,
     docs: Vec<u32>,
 }
@@ -35,23 +35,26 @@ impl Shortlister {
         reorder: impl FnOnce(&[u32]) -> io::Result<VectorStore>,
     ) -> io::Result<(Self, Vec<u32>, VectorStore)> {
         let rng = &mut Rng::with_seed(0);
-        let held_out = recall::draw(given, rng)?;
+        let held_out = trials::draw(given, rng)?;
         let (lists, order) = SketchLists::build(given, metric, &held_out, scratch_folder, rng)?;
         let store = reorder(&order)?;
         let places = super::owners::inverse(&order);
-        let trials = recall::solve(&store, metric, &Vec::from_iter(held_out.iter().map(|&row| places[row as usize])))?;
-        let ladder = recall::calibrate(&Tuning { lists: &lists, store: &store }, &trials)?;
-        Ok((Self { lists, ladder }, order, store))
+        let held_out = Vec::from_iter(held_out.iter().map(|&row| places[row as usize]));
+        let rows = trials::of_rows(&store, metric, &held_out)?;
+        // Queries by inner product are often of another kind than the objects, such as users and products.
+        let strangers = if lists.is_inner() { trials::of_strangers(&store, metric, rng)? } else { Vec::new() };
+        let calibration = Calibration::new(&Tuning { lists: &lists, store: &store }, &rows, &strangers)?;
+        Ok((Self { lists, calibration }, order, store))
     }
 
     pub(super) fn write(&self, prefix: &str, out: &mut ContainerWriter<impl Write>) -> io::Result<()> {
         self.lists.write(prefix, out)?;
-        out.add_json(&format!("{prefix}/ladder"), &self.ladder)
+        out.add_json(&format!("{prefix}/calibration"), &self.calibration)
     }
 
-    pub(super) fn open(metric: Metric, width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
-        let ladder = file.section(&format!("{prefix}/ladder"))?.json()?;
-        Ok(Self { lists: SketchLists::open(metric, width, file, prefix)?, ladder })
+    pub(super) fn open(width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
+        let calibration = file.section(&format!("{prefix}/calibration"))?.json()?;
+        Ok(Self { lists: SketchLists::open(width, file, prefix)?, calibration })
     }
 
     pub(super) fn stats(&self) -> SketchStats {
@@ -71,13 +74,16 @@ impl Shortlister {
     ) -> Result<bool, Damage> {
         let tuning = Tuning { lists: &self.lists, store: source.store };
         let mut asked = k as f32 * source.store.len() as f32 / (source.store.len() - hidden.len()) as f32;
-        while let Some(setting) = self.ladder.setting(asked, recall).filter(|setting| setting.cost < tuning.scan_cost())
+        let strangeness = self.calibration.strangeness(|knobs| {
+            Ok(self.lists.propose(query, knobs, tuning.size(), &[], scratch)?.map_or(0.0, |found| found.familiarity))
+        })?;
+        let cheap = |cost| cost < tuning.scan_cost();
+        while let Some(setting) =
+            self.calibration.setting(asked, recall, strangeness).filter(|setting| cheap(setting.cost))
         {
-            if self.lists.propose(query, &setting.knobs, tuning.size(), &[], scratch)?.is_none() {
-                break;
-            }
+            let Some(found) = self.lists.propose(query, &setting.knobs, tuning.size(), &[], scratch)? else { break };
             rows.clear();
-            rows.extend_from_slice(scratch.candidates());
+            rows.extend_from_slice(found.rows);
             if !hidden.is_empty() {
                 rows.retain(|&row| !hidden.contains(row));
             }
@@ -88,7 +94,7 @@ impl Shortlister {
                 docs.sort_unstable();
                 useful = docs.chunk_by(|a, b| a == b).count();
             }
-            let needed = k as f32 * scratch.candidates().len() as f32 / useful.max(1) as f32;
+            let needed = k as f32 * found.rows.len() as f32 / useful.max(1) as f32;
             if useful >= k && needed <= 1.25 * asked {
                 return Ok(true);
             }
@@ -125,8 +131,7 @@ impl Tunable for Tuning<'_> {
         trial: &Trial,
         knobs: &Knobs,
         scratch: &'a mut Scratch,
-    ) -> Result<Option<(&'a [u32], f32)>, Damage> {
-        let cost = self.lists.propose(&trial.query, knobs, self.size(), &trial.absent, scratch)?;
-        Ok(cost.map(|cost| (scratch.candidates(), cost)))
+    ) -> Result<Option<Proposal<'a>>, Damage> {
+        self.lists.propose(&trial.query, knobs, self.size(), &trial.absent, scratch)
     }
 }

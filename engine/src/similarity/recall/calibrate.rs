@@ -17,13 +17,23 @@ pub(in crate::similarity) trait Tunable: Sync {
     /// The cost of a scan, past which no setting is of use.
     fn scan_cost(&self) -> f32;
 
-    /// The rows that would be refined and the cost of the query, unless it would be answered by a scan.
+    /// `None` if the trial would be answered by a scan.
     fn propose<'a>(
         &self,
         trial: &Trial,
         knobs: &Knobs,
         scratch: &'a mut Self::Scratch,
-    ) -> Result<Option<(&'a [u32], f32)>, Damage>;
+    ) -> Result<Option<Proposal<'a>>, Damage>;
+}
+
+/// What a method finds for a query.
+pub(in crate::similarity) struct Proposal<'a> {
+    /// The rows to refine, each once.
+    pub(in crate::similarity) rows: &'a [u32],
+    /// Of finding and refining them.
+    pub(in crate::similarity) cost: f32,
+    /// From 0 to 1. It is low if the query has no neighbours that stand out.
+    pub(in crate::similarity) familiarity: f32,
 }
 
 /// A step raises one knob by this factor.
@@ -35,7 +45,7 @@ const TOP: f32 = 0.003;
 /// So many trials show what a step costs.
 const COSTED: usize = 24;
 
-pub(in crate::similarity) fn calibrate(method: &impl Tunable, trials: &[Trial]) -> Result<Ladder, Damage> {
+pub(super) fn calibrate(method: &impl Tunable, trials: &[Trial]) -> Result<Ladder, Damage> {
     let flights = [1, 10, LARGEST_K].map(|k| {
         // A trial with many neighbours to find says more, and costs more.
         let trials = trials.iter().step_by(if k == LARGEST_K { 3 } else { 1 });
@@ -118,7 +128,9 @@ impl<M: Tunable> Climb<'_, M> {
             if !costed(place) && lower.is_some_and(|lower| lower.misses[place] == 0.0) {
                 return Ok((0.0, 0.0));
             }
-            let Some((rows, cost)) = self.method.propose(trial, &knobs, scratch)? else { return Ok((0.0, 0.0)) };
+            let Some(Proposal { rows, cost, .. }) = self.method.propose(trial, &knobs, scratch)? else {
+                return Ok((0.0, 0.0));
+            };
             let misses = trial.wanted(self.k).filter(|row| !rows.contains(row)).count();
             Ok((misses as f32 / trial.wanted(self.k).len() as f32, if costed(place) { cost } else { 0.0 }))
         };

@@ -60,7 +60,7 @@ impl Setting {
         Self { knobs: self.knobs.map(|knob| knob * factor), cost: self.cost * factor }
     }
 
-    fn towards(self, other: Self, place: f32) -> Self {
+    pub(super) fn towards(self, other: Self, place: f32) -> Self {
         let mix = |from: f32, to: f32| if from > 0.0 { from * (to / from).powf(place) } else { 0.0 };
         Self { knobs: std::array::from_fn(|at| mix(self.knobs[at], other.knobs[at])), cost: mix(self.cost, other.cost) }
     }

@@ -1,13 +1,14 @@
 //! The recall target. A method has *knobs*, each of which buys recall with time. When a column is built, some of its
-//! rows are searched for exactly and through the method, and the cheapest knobs for each recall go in a [`Ladder`].
+//! rows are searched for exactly and through the method, and the cheapest knobs for each recall go in a ladder.
 
 mod calibrate;
 mod ladder;
-mod trials;
+mod strangers;
+pub(super) mod trials;
 
-pub(super) use calibrate::{Tunable, calibrate};
-pub(super) use ladder::Ladder;
-pub(super) use trials::{Trial, draw, solve};
+pub(super) use calibrate::{Proposal, Tunable};
+pub(super) use strangers::Calibration;
+pub(super) use trials::Trial;
 
 pub(super) const MOST_KNOBS: usize = 12;
 

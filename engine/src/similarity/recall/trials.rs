@@ -1,4 +1,4 @@
-//! Queries with known answers, made from a column's own rows.
+//! Queries with known answers, for calibration.
 
 use fastrand::Rng;
 use pivotry_codecs::vectors::{Metric, VectorStore};
@@ -14,6 +14,7 @@ use crate::similarity::scan::scan_together;
 use crate::similarity::sketch_lists::sample;
 
 const MOST_TRIALS: usize = 1_000;
+const STRANGERS: usize = 500;
 /// One row in so many may be a trial.
 const ROWS_PER_TRIAL: usize = 12;
 /// The largest k that is measured.
@@ -51,17 +52,34 @@ pub(in crate::similarity) fn draw(store: &VectorStore, rng: &mut Rng) -> Result<
     Ok(rows)
 }
 
-/// Finds the exact answers for `rows`.
-pub(in crate::similarity) fn solve(store: &VectorStore, metric: Metric, rows: &[u32]) -> Result<Vec<Trial>, Damage> {
+/// Trials made of `rows`.
+pub(in crate::similarity) fn of_rows(store: &VectorStore, metric: Metric, rows: &[u32]) -> Result<Vec<Trial>, Damage> {
+    let mut queries = Matrix::zeros(rows.len(), store.width());
+    rows.iter().zip(queries.rows_mut()).try_for_each(|(&row, query)| store.read(row, query))?;
+    solve(store, metric, &queries, HIDDEN)
+}
+
+/// Trials that point anywhere, and so resemble no row.
+pub(in crate::similarity) fn of_strangers(
+    store: &VectorStore,
+    metric: Metric,
+    rng: &mut Rng,
+) -> Result<Vec<Trial>, Damage> {
+    let values = (0..STRANGERS * store.width()).map(|_| rng.f32() + rng.f32() - rng.f32() - rng.f32()).collect();
+    solve(store, metric, &Matrix { values, width: store.width() }, 0)
+}
+
+/// Finds the exact answers, and hides the first few of each.
+fn solve(store: &VectorStore, metric: Metric, queries: &Matrix, hidden: usize) -> Result<Vec<Trial>, Damage> {
     let source = Source { part: 0, store, owners: &Owners::IDENTITY };
-    let groups = rows.par_chunks(rows.len().div_ceil(rayon::current_num_threads()).max(64)).map(|rows| {
-        let mut queries = Matrix::zeros(rows.len(), store.width());
-        rows.iter().zip(queries.rows_mut()).try_for_each(|(&row, query)| store.read(row, query))?;
-        let mut collectors: Vec<_> = rows.iter().map(|_| Collector::without_ties(HIDDEN + LARGEST_K + 1)).collect();
+    let share = queries.len().div_ceil(rayon::current_num_threads()).max(64);
+    let groups = queries.values.par_chunks(share * queries.width).map(|values| {
+        let queries = Matrix { values: values.to_vec(), width: queries.width };
+        let mut collectors: Vec<_> = queries.rows().map(|_| Collector::without_ties(hidden + LARGEST_K + 1)).collect();
         scan_together(source, &RowSet::default(), metric, &queries, &mut collectors)?;
         let trials = collectors.into_iter().zip(queries.rows()).map(|(collector, query)| {
             let mut nearest = collector.finish();
-            let absent = nearest.drain(..HIDDEN.min(nearest.len())).map(|row| row.doc).collect();
+            let absent = nearest.drain(..hidden.min(nearest.len())).map(|row| row.doc).collect();
             Trial { query: query.to_vec(), absent, nearest }
         });
         Ok(trials.collect())

@@ -17,6 +17,7 @@ const JUDGES: usize = 512;
 const MOST_AXES: usize = 384;
 
 pub(super) fn fit(store: &VectorStore, metric: Metric, rng: &mut Rng) -> Result<Transform, Damage> {
+    let metric = if metric == Metric::Dot && have_one_length(store)? { Metric::Cosine } else { metric };
     let width = store.width();
     let mut sample = Matrix::zeros(SAMPLE, width);
     for (row, values) in super::sample(store.len(), SAMPLE, rng).into_iter().zip(sample.rows_mut()) {
@@ -38,6 +39,20 @@ pub(super) fn fit(store: &VectorStore, metric: Metric, rng: &mut Rng) -> Result<
     let (format, projected) = cheapest(&gaps, &axes, store.front());
     let turn = if projected { projection(&axes, format.width) } else { Turn::rotation(width, format.width) };
     Ok(Transform { metric, format, turn, ..frame })
+}
+
+/// Whether the rows were normalised, give or take rounding. Their inner products then rank as their cosines do.
+fn have_one_length(store: &VectorStore) -> Result<bool, Damage> {
+    let (mut values, mut shortest, mut longest) = (vec![0.0; store.width()], f64::INFINITY, 0.0f64);
+    for row in 0..store.len() as u32 {
+        store.read(row, &mut values)?;
+        let length = floats::length(&values);
+        (shortest, longest) = (shortest.min(length), longest.max(length));
+        if longest > 1.01 * shortest {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The mean of the rows that are not far out, and the inverse of their typical distance from it.

@@ -34,8 +34,11 @@ const BATCH: usize = 1 << 20;
 
 /// Chooses about `count` pivots for the points that are not `held_out`, which is sorted.
 pub(super) fn train(points: Points, held_out: &[u32], count: usize, build: Build, rng: &mut Rng) -> io::Result<Router> {
+    let weights = if build.inner { weights(points)? } else { Vec::new() };
     let draw = |size: usize, rng: &mut Rng| {
-        let mut drawn = super::sample(points.count(), size.min(points.count()), rng);
+        let size = size.min(points.count());
+        let mut drawn =
+            if build.inner { weighted_sample(&weights, size, rng) } else { super::sample(points.count(), size, rng) };
         drawn.retain(|point| held_out.binary_search(point).is_err());
         drawn
     };
@@ -58,6 +61,23 @@ pub(super) fn train(points: Points, held_out: &[u32], count: usize, build: Build
     }
     clusters.retain(|cluster| cluster.weight > 0.0);
     Router::new(encode(&clusters)?, build, rng)
+}
+
+/// The best inner products are nearly all those of long points, so they should have most of the pivots.
+fn weights(points: Points) -> Result<Vec<f32>, Damage> {
+    let weight = |buffers: &mut Buffers, point| {
+        points.read(point, buffers)?;
+        Ok(floats::dot(&buffers.point, &buffers.point).powi(2))
+    };
+    (0..points.count() as u32).into_par_iter().map_init(Buffers::default, weight).collect()
+}
+
+/// `size` different places in `weights`: the first to ring, if each has a clock that rings at random at its rate.
+fn weighted_sample(weights: &[f32], size: usize, rng: &mut Rng) -> Vec<u32> {
+    let ring = |(weight, place): (&f32, u32)| pivotry_codecs::sort_key(-(1.0 - rng.f32()).ln() / weight, place);
+    let mut times: Vec<u64> = weights.iter().zip(0..).map(ring).collect();
+    times.select_nth_unstable(size - 1);
+    times[..size].iter().map(|&key| split_key(key).1).collect()
 }
 
 #[derive(Clone)]

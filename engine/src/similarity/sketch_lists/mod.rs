@@ -58,7 +58,10 @@ impl SketchLists {
         rng: &mut Rng,
     ) -> io::Result<(Self, Vec<u32>)> {
         let transform = fit::fit(rows, metric, rng)?;
-        let (points, build) = (Points::Rows(rows, &transform), Build { format: transform.format, scratch_folder });
+        let (points, build) = (
+            Points::Rows(rows, &transform),
+            Build { format: transform.format, inner: transform.is_inner(), scratch_folder },
+        );
         let router = kmeans::train(points, held_out, rows.len() / ROWS_PER_PIVOT, build, rng)?;
         let mut placement = post::place(points, &router, COPIES)?;
         let order = std::mem::take(&mut placement.order);
@@ -77,8 +80,8 @@ impl SketchLists {
         Ok(())
     }
 
-    pub(super) fn open(metric: Metric, width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
-        let (transform, mut levels) = (Transform::open(metric, width, file, prefix)?, Vec::new());
+    pub(super) fn open(width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
+        let (transform, mut levels) = (Transform::open(width, file, prefix)?, Vec::new());
         while levels.is_empty() || file.has(&format!("{prefix}/level{}/heads", levels.len())) {
             let section = |name| file.section(&format!("{prefix}/level{}/{name}", levels.len()));
             if levels.len() == MOST_LEVELS {
@@ -89,6 +92,11 @@ impl SketchLists {
             levels.push(Level { pivots, lists: Lists::open([starts?, blocks?], transform.format)? });
         }
         Ok(Self { transform, levels })
+    }
+
+    /// Whether the rows' lengths count.
+    pub(super) fn is_inner(&self) -> bool {
+        self.transform.is_inner()
     }
 
     pub(super) fn stats(&self) -> SketchStats {

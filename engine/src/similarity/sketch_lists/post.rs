@@ -117,7 +117,7 @@ pub(super) fn write(
     Router { mut levels, pivots, .. }: Router,
     Placement { lists, .. }: Placement,
     ids: Option<&[u32]>,
-    Build { format, scratch_folder }: Build,
+    Build { format, scratch_folder, .. }: Build,
 ) -> io::Result<Vec<Level>> {
     let encode = |(buffers, read): &mut (Buffers, Matrix), pivot: usize| {
         let (mut writer, mut centre) = (BlockWriter::new(format), vec![0.0; format.width]);

@@ -25,6 +25,8 @@ const LISTS_READ: f32 = 14.0;
 #[derive(Clone, Copy)]
 pub(super) struct Build<'a> {
     pub(super) format: Format,
+    /// Whether queries will rank by inner product.
+    pub(super) inner: bool,
     pub(super) scratch_folder: &'a Path,
 }
 

@@ -1,25 +1,17 @@
 //! Proposes a query's candidates, for a search or for calibration.
 
 use pivotry_codecs::Damage;
-use pivotry_codecs::vectors::Metric;
 
 use super::transform::Buffers;
 use super::walk::{Effort, Level, Walker};
 use super::{MOST_LEVELS, SketchLists, cost};
-use crate::similarity::recall::Knobs;
+use crate::similarity::recall::{Knobs, Proposal};
 
 /// Buffers that are kept from one query to the next.
 #[derive(Default)]
 pub(in crate::similarity) struct Scratch {
     buffers: Buffers,
     walker: Walker,
-}
-
-impl Scratch {
-    /// The rows proposed last, each once.
-    pub(in crate::similarity) fn candidates(&self) -> &[u32] {
-        self.walker.pool.ids()
-    }
 }
 
 /// The knobs are each level's reach and keep, from the top.
@@ -35,16 +27,16 @@ impl SketchLists {
         knobs
     }
 
-    /// Leaves candidates among `rows` in `scratch`, as if the rows in `absent` were not there, and returns the cost of
-    /// finding and refining them. A query that only a scan can answer gets none.
-    pub(in crate::similarity) fn propose(
+    /// Finds candidates among `rows`, as if those in `absent` were not there. A query that only a scan can answer gets
+    /// none.
+    pub(in crate::similarity) fn propose<'a>(
         &self,
         query: &[f32],
         knobs: &Knobs,
         (rows, row_bytes): (usize, usize),
         absent: &[u32],
-        Scratch { buffers, walker }: &mut Scratch,
-    ) -> Result<Option<f32>, Damage> {
+        Scratch { buffers, walker }: &'a mut Scratch,
+    ) -> Result<Option<Proposal<'a>>, Damage> {
         if !self.transform.place_query(query, buffers) {
             return Ok(None);
         }
@@ -54,13 +46,17 @@ impl SketchLists {
         let keep = last.keep;
         last.keep += 4 * absent.len();
         walker.cost = 0.0;
-        walker.query.aim(&buffers.point, self.transform.metric == Metric::Dot);
+        walker.query.aim(&buffers.point, self.transform.is_inner());
         walker.descend(&self.levels, &efforts)?;
         if !absent.is_empty() {
             walker.pool.retain(|row| !absent.contains(&row));
             walker.pool.tighten(keep, keep / 8);
         }
+        let postings = walker.pool.len();
         walker.drop_repeats(rows);
-        Ok(Some(walker.cost + walker.pool.len() as f32 * cost::candidate(row_bytes)))
+        let cost = walker.cost + walker.pool.len() as f32 * cost::candidate(row_bytes);
+        // The more often the best rows turn up in several lists, the fewer have turned up in none.
+        let familiarity = 1.0 - walker.pool.len() as f32 / postings.max(1) as f32;
+        Ok(Some(Proposal { rows: walker.pool.ids(), cost, familiarity }))
     }
 }

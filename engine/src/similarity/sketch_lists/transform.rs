@@ -12,6 +12,7 @@ const LIMIT: f32 = 1e12;
 
 /// Centres vectors, scales a typical one to length 1, and rotates them or projects them on their main axes.
 pub(super) struct Transform {
+    /// What ranks the rows as the field's metric does.
     pub(super) metric: Metric,
     pub(super) centre: Vec<f32>,
     pub(super) scale: f64,
@@ -85,12 +86,16 @@ impl Transform {
         }
     }
 
+    pub(super) fn is_inner(&self) -> bool {
+        self.metric == Metric::Dot
+    }
+
     pub(super) fn is_projection(&self) -> bool {
         matches!(self.turn, Turn::Axes { .. })
     }
 
     pub(super) fn write(&self, prefix: &str, out: &mut ContainerWriter<impl Write>) -> io::Result<()> {
-        out.add_json(&format!("{prefix}/transform"), &(self.scale, self.format))?;
+        out.add_json(&format!("{prefix}/transform"), &(self.metric, self.scale, self.format))?;
         out.add(&format!("{prefix}/centre"), bytemuck::cast_slice(&self.centre))?;
         if let Turn::Axes { rows, steps } = &self.turn {
             out.add(&format!("{prefix}/axes"), rows)?;
@@ -99,9 +104,9 @@ impl Transform {
         Ok(())
     }
 
-    pub(super) fn open(metric: Metric, width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
+    pub(super) fn open(width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
         let section = |name| file.section(&format!("{prefix}/{name}"));
-        let (scale, format): (f64, Format) = section("transform")?.json()?;
+        let (metric, scale, format): (Metric, f64, Format) = section("transform")?.json()?;
         let centre = section("centre")?.to_vec()?;
         if !format.is_valid() || centre.len() != width {
             return Err(section("transform")?.damage("its transform does not fit the field"));
