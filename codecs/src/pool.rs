@@ -255,16 +255,21 @@ fn bisect<S: Simd>(simd: S, values: &[[f32; LANES]], wanted: std::ops::RangeIncl
     // The lanes' means are quicker to find than their extremes, and nearer to the bound.
     let (mut low, mut high) = (simd.sum(simd.load(&lows)) / LANES as f32, simd.sum(simd.load(&highs)) / LANES as f32);
     (low, high) = (low - (high - low), high + (high - low));
-    for _ in 0..16 {
-        let middle = 0.5 * (low + high);
-        let mut count = 0;
+    // Three bounds at a time, since a round waits for the one before and is otherwise short of work.
+    for _ in 0..8 {
+        let step = 0.25 * (high - low);
+        let (bounds, mut counts) = ([low + step, low + 2.0 * step, low + 3.0 * step], [0; 3]);
         for values in values {
-            count += simd.less(simd.load(values), simd.splat(middle)).count_ones() as usize;
+            for (count, bound) in counts.iter_mut().zip(bounds) {
+                *count += simd.less(simd.load(values), simd.splat(bound)).count_ones() as usize;
+            }
         }
-        if wanted.contains(&count) {
-            return Some(middle);
+        let short = counts.iter().filter(|&count| count < wanted.start()).count();
+        if (short < 3) & (counts[short.min(2)] <= *wanted.end()) {
+            return Some(bounds[short]);
         }
-        (low, high) = std::hint::select_unpredictable(count < *wanted.start(), (middle, high), (low, middle));
+        low += short as f32 * step;
+        high = low + step;
     }
     None
 }

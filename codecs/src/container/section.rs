@@ -71,10 +71,10 @@ impl Section {
     /// Asks for bytes that will be read soon.
     #[inline(always)]
     pub fn prefetch(&self, range: Range<usize>) {
-        crate::simd::prefetch(self.bytes.get(range).unwrap_or_default());
+        crate::simd::prefetch::<false>(self.bytes.get(range).unwrap_or_default());
     }
 
-    /// The bytes as they are, for prefetching alone.
+    /// The bytes as they are, for prefetching, and for reading what was verified before.
     #[inline(always)]
     pub(crate) fn unverified(&self) -> &[u8] {
         &self.bytes

@@ -90,13 +90,14 @@ pub(crate) trait Simd: Copy {
     }
 }
 
-/// Asks for the cache line at `address`, which need not be valid.
+/// Asks for the cache line at `address`, which need not be valid. One that is read `ONCE` should not push others out.
 #[inline(always)]
-pub(crate) fn prefetch_line(address: *const u8) {
+pub(crate) fn prefetch_line<const ONCE: bool>(address: *const u8) {
     // SAFETY: a prefetch is a hint that cannot fault, and SSE is part of x86-64.
     #[cfg(target_arch = "x86_64")]
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        use std::arch::x86_64::{_MM_HINT_NTA, _MM_HINT_T0, _mm_prefetch};
+        if ONCE { _mm_prefetch::<_MM_HINT_NTA>(address.cast()) } else { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
     }
     // SAFETY: a prefetch is a hint that cannot fault.
     #[cfg(target_arch = "aarch64")]
@@ -108,11 +109,11 @@ pub(crate) fn prefetch_line(address: *const u8) {
 
 /// Asks for every cache line of `bytes`.
 #[inline(always)]
-pub(crate) fn prefetch(bytes: &[u8]) {
+pub(crate) fn prefetch<const ONCE: bool>(bytes: &[u8]) {
     let lead = bytes.as_ptr().addr() % size_of::<Line>();
     let first = bytes.as_ptr().wrapping_sub(lead);
     for line in 0..(lead + bytes.len()).div_ceil(size_of::<Line>()) {
-        prefetch_line(first.wrapping_add(line * size_of::<Line>()));
+        prefetch_line::<ONCE>(first.wrapping_add(line * size_of::<Line>()));
     }
 }
 

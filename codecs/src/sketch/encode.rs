@@ -55,8 +55,8 @@ impl BlockWriter {
             (square, alignment, sum_of_products::<_, false>(simd, levels, pivot))
         });
         // An unbiased estimate would take all of the scale, but a shrunk one ranks better.
-        let shrink = if format.bits == 1 { 0.8 } else { 0.95 };
-        let scale = if alignment > 0.0 { 2.0 * shrink * (square / alignment) } else { 0.0 };
+        const SHRINK: f32 = 0.95;
+        let scale = if alignment > 0.0 { 2.0 * SHRINK * (square / alignment) } else { 0.0 };
         let low = (scale.to_bits() + (1 << (SCALE_SHIFT - 1))) >> SCALE_SHIFT;
         // A fine pivot's table is made from the query's own residual, and so has the pivot taken off already.
         let bias = square + extra + if fine { 0.0 } else { f32::from_bits(low << SCALE_SHIFT) * at_pivot };

@@ -72,7 +72,7 @@ struct Visit {
 /// instructions would stall the first.
 const RUN: usize = 8;
 /// How far the prefetches run ahead, in bytes.
-const LEAD: usize = 4096;
+const LEAD: usize = 8192;
 
 impl Scanner {
     /// Offers `pool` the postings of the lists `chosen`, which are sort keys of pivots and their scores, and lowers its bound
@@ -91,7 +91,7 @@ impl Scanner {
         for &key in chosen {
             let (score, pivot) = split_key(key);
             let (head, span) = (pivots.head(pivot)?, lists.span(pivot)?);
-            prefetch_line(lists.blocks.get(span.start * size..span.end * size)?.as_ptr());
+            prefetch_line::<false>(lists.blocks.get(span.start * size..span.end * size)?.as_ptr());
             if head.fine != COARSE && !query.is_inner() {
                 self.fine.push((pivot, self.visits.len()..self.visits.len() + span.len()));
             }
@@ -141,7 +141,7 @@ impl Reading<'_> {
                 }
             };
         }
-        unrolled!(1 2 3 4)
+        unrolled!(1 2 3 4 6)
     }
 
     #[inline(always)]
@@ -158,7 +158,7 @@ impl Reading<'_> {
                 let ahead = self.visits[last.min(first + place + lead)].block as usize;
                 let ahead: *const Line = pairs.as_ptr().wrapping_add(ahead * stride).cast();
                 for line in 0..2 * stride {
-                    prefetch_line(ahead.wrapping_add(line).cast());
+                    prefetch_line::<false>(ahead.wrapping_add(line).cast());
                 }
                 *sums = simd.look_up(&pairs[visit.block as usize * stride..][..table.len()], table);
             }

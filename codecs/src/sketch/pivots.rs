@@ -115,8 +115,8 @@ impl Pivots {
     pub fn remeasure(&self, query: &Query, pool: &mut Pool) -> Result<(), Damage> {
         let (width, rows, heads) = (self.width(), self.bytes.section().unverified(), self.heads.unverified());
         for &pivot in pool.ids() {
-            prefetch(rows.get(pivot as usize * width..(pivot as usize + 1) * width).unwrap_or_default());
-            prefetch_line(heads.as_ptr().wrapping_add(pivot as usize * size_of::<Head>()));
+            prefetch::<false>(rows.get(pivot as usize * width..(pivot as usize + 1) * width).unwrap_or_default());
+            prefetch_line::<false>(heads.as_ptr().wrapping_add(pivot as usize * size_of::<Head>()));
         }
         self.score(query, pool)
     }

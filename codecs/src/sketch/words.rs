@@ -27,12 +27,13 @@ impl Words {
         dispatch!(|simd| {
             self.set(values);
             let stride = self.groups.len() * GROUP;
-            let fours = rows.chunks_exact(4 * stride).zip(steps.as_chunks::<4>().0);
-            for ((rows, steps), out) in fours.zip(out.as_chunks_mut::<4>().0) {
+            let fours = rows.chunks_exact(4 * stride);
+            for (rows, out) in fours.zip(out.as_chunks_mut::<4>().0) {
                 let dots = self.dots(simd, [rows, &rows[stride..], &rows[2 * stride..], &rows[3 * stride..]]);
-                for row in 0..4 {
-                    out[row] = dots[row] as f32 * (steps[row] * self.step);
-                }
+                *out = cast(dots);
+            }
+            for (out, step) in out.iter_mut().zip(steps) {
+                *out = out.to_bits() as i32 as f32 * (step * self.step);
             }
         })
     }

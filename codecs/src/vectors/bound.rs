@@ -3,7 +3,7 @@
 
 use bytemuck::{Zeroable, cast, cast_ref};
 
-use super::{Encoding, GROUP, Lookahead, Metric, Probe, VectorStore, each_group};
+use super::{Encoding, GROUP, Lookahead, Metric, Probe, Record, VectorStore};
 use crate::Damage;
 use crate::simd::{LANES, Simd, dispatch};
 
@@ -21,7 +21,7 @@ impl VectorStore {
                     let mut ahead = Lookahead::new(&self.section, rows, self.stride(), 0..self.front());
                     for (&row, low) in rows.iter().zip(lows) {
                         ahead.advance();
-                        let $front = self.section.get(self.span(row, self.front()))?;
+                        let $front = self.record(row, self.front())?;
                         *low = $low;
                     }
                     Ok(())
@@ -83,14 +83,13 @@ impl<'a> Bounds<'a> {
     fn of<S: Simd, const WHOLE: usize, const HALF: usize>(
         &self,
         simd: S,
-        front: &[u8],
+        front: Record,
         widen: impl Fn(&[u8; HALF]) -> S::Floats,
     ) -> f32 {
         let [mut sums, mut squares] = [[S::Floats::zeroed(); 2]; 2];
         macro_rules! each_half {
             (|$half:ident, $row:ident, $query:ident| $step:expr) => {
-                each_group::<WHOLE, _>(
-                    front,
+                front.each_group::<WHOLE, _>(
                     &self.probe.values,
                     #[inline(always)]
                     |bytes, query| {

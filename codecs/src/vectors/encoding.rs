@@ -31,6 +31,12 @@ impl Encoding {
         }
     }
 
+    /// The bytes of a value that a lower bound reads: all of them, or the high half of a split float.
+    #[inline(always)]
+    pub fn front(self) -> usize {
+        if self == Self::SplitF32 { 2 } else { self.size() }
+    }
+
     /// Whether each of `values` is finite, and would come back bit for bit.
     pub fn holds(self, values: &[f32]) -> bool {
         /// Has no early exit, so that it vectorises.

@@ -3,7 +3,7 @@
 
 use bytemuck::cast;
 
-use super::{Encoding, GROUP, Lookahead, Metric, Probe, VectorStore, each_group};
+use super::{Encoding, GROUP, Lookahead, Metric, Probe, Record, VectorStore};
 use crate::Damage;
 use crate::simd::{LANES, Simd, dispatch};
 
@@ -14,12 +14,12 @@ impl VectorStore {
         dispatch!(|simd| {
             for (&row, distance) in rows.iter().zip(distances) {
                 ahead.advance();
-                let record = self.section.get(self.span(row, self.stride()))?;
+                let record = self.record(row, self.stride())?;
                 *distance = match self.encoding {
                     Encoding::U8 if !probe.words.is_empty() => probe.to_bytes::<_, false>(simd, record),
                     Encoding::I8 if !probe.words.is_empty() => probe.to_bytes::<_, true>(simd, record),
                     encoding => {
-                        encoding.decode(record, &mut probe.row.as_flattened_mut()[..self.width]);
+                        encoding.decode(&record.onward[..record.len], &mut probe.row.as_flattened_mut()[..self.width]);
                         probe.to_decoded_row()
                     }
                 };
@@ -32,20 +32,20 @@ impl VectorStore {
 impl Probe {
     /// The distance to a row of bytes, in integer arithmetic.
     #[inline(always)]
-    pub(super) fn to_bytes<S: Simd, const SIGNED: bool>(&self, simd: S, record: &[u8]) -> f64 {
+    pub(super) fn to_bytes<S: Simd, const SIGNED: bool>(&self, simd: S, record: Record) -> f64 {
         let zero = bytemuck::Zeroable::zeroed();
-        let (mut dot, mut square) = (zero, zero);
-        each_group(
-            record,
+        // Two sets of sums take turns, so that neither waits for its last addition.
+        let (mut now, mut next) = ([zero; 2], [zero; 2]);
+        record.each_group(
             &self.words,
             #[inline(always)]
             |bytes, words| {
                 let row = simd.words_from_bytes::<SIGNED>(bytes);
-                (dot, square) = (simd.dot_words(dot, row, cast(*words)), simd.dot_words(square, row, row));
+                (now, next) = (next, [simd.dot_words(now[0], row, cast(*words)), simd.dot_words(now[1], row, row)]);
             },
         );
-        let [dot, square, ..] = simd.sum_ints([dot, square, zero, zero]);
-        let (dot, square) = (f64::from(dot), f64::from(square));
+        let sums = simd.sum_ints([now[0], now[1], next[0], next[1]]);
+        let (dot, square) = (f64::from(sums[0] + sums[2]), f64::from(sums[1] + sums[3]));
         match self.metric {
             Metric::L2 => (square - 2.0 * dot + self.square).sqrt(),
             Metric::Cosine => self.cosine(dot, square),
@@ -58,7 +58,10 @@ impl Probe {
         let (row, query) = (&self.row, &self.values);
         match self.metric {
             Metric::L2 => sum(row, query, |a, b| (a - b) * (a - b)).sqrt(),
-            Metric::Cosine => self.cosine(sum(row, query, |a, b| a * b), sum(row, row, |a, b| a * b)),
+            Metric::Cosine => {
+                let (dot, square) = two_sums(row, query, |a, b| (a * b, a * a));
+                self.cosine(dot, square)
+            }
             Metric::Dot => 0.0 - sum(row, query, |a, b| a * b),
         }
     }
@@ -72,13 +75,25 @@ impl Probe {
 
 #[inline(always)]
 pub(super) fn sum(a: &[[f32; GROUP]], b: &[[f32; GROUP]], term: impl Fn(f64, f64) -> f64) -> f64 {
-    let mut sums = [0.0; LANES];
+    two_sums(a, b, |a, b| (term(a, b), 0.0)).0
+}
+
+#[inline(always)]
+fn two_sums(a: &[[f32; GROUP]], b: &[[f32; GROUP]], terms: impl Fn(f64, f64) -> (f64, f64)) -> (f64, f64) {
+    let (mut firsts, mut seconds) = ([0.0; LANES], [0.0; LANES]);
     for (a, b) in a.as_flattened().as_chunks::<LANES>().0.iter().zip(b.as_flattened().as_chunks::<LANES>().0) {
         for lane in 0..LANES {
-            sums[lane] += term(a[lane].into(), b[lane].into());
+            let (first, second) = terms(a[lane].into(), b[lane].into());
+            firsts[lane] += first;
+            seconds[lane] += second;
         }
     }
-    // Hidden from the optimiser, which would otherwise shape the loop above after this last step.
+    (total(firsts), total(seconds))
+}
+
+#[inline(always)]
+fn total(sums: [f64; LANES]) -> f64 {
+    // Hidden from the optimiser, which would otherwise shape the loop before it after this last step.
     let sums = std::hint::black_box(sums);
     let quarter = |i: usize| (sums[i] + sums[i + 4]) + (sums[i + 8] + sums[i + 12]);
     (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))

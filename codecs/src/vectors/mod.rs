@@ -12,7 +12,7 @@ pub use probe::{Metric, Probe};
 
 use crate::Damage;
 use crate::container::Section;
-use crate::simd::dispatch;
+use crate::simd::{dispatch, prefetch, prefetch_line};
 
 /// The widest vector. Up to here, sums of products of bytes fit an `i32`.
 pub const MAX_WIDTH: usize = 16_384;
@@ -75,15 +75,23 @@ impl VectorStore {
         self.section.prefetch(self.span(row, self.stride().min(Lookahead::BYTES)));
     }
 
-    /// The bytes of a row that [`Self::lower_bounds`] reads: all of them, or the high halves of split floats.
+    /// The bytes of a row that [`Self::lower_bounds`] reads.
     #[inline(always)]
     pub fn front(&self) -> usize {
-        if self.encoding == Encoding::SplitF32 { self.stride() / 2 } else { self.stride() }
+        self.width * self.encoding.front()
     }
 
     #[inline(always)]
     fn stride(&self) -> usize {
         self.width * self.encoding.size()
+    }
+
+    /// The first `len` bytes of a row, verified.
+    #[inline(always)]
+    fn record(&self, row: u32, len: usize) -> Result<Record<'_>, Damage> {
+        let span = self.span(row, len);
+        self.section.get(span.clone())?;
+        Ok(Record { onward: &self.section.unverified()[span.start..], len })
     }
 
     #[inline(always)]
@@ -103,11 +111,15 @@ pub(crate) struct Lookahead<'a> {
 
 impl<'a> Lookahead<'a> {
     /// About what one core can have on its way from memory.
-    const BYTES: usize = 3072;
+    const BYTES: usize = 6144;
 
     #[inline(always)]
     pub(crate) fn new(section: &'a Section, rows: &'a [u32], stride: usize, part: std::ops::Range<usize>) -> Self {
         let lead = Self::BYTES.div_ceil(part.len().max(128));
+        // A line of each row first, so that the processor looks up their pages side by side.
+        for &row in rows.iter().take(64) {
+            prefetch_line::<true>(section.unverified().as_ptr().wrapping_add(row as usize * stride + part.start));
+        }
         let mut lookahead = Self { section, rows: rows.iter(), stride, part };
         for _ in 0..lead.min(rows.len()) {
             lookahead.advance();
@@ -119,21 +131,46 @@ impl<'a> Lookahead<'a> {
     pub(crate) fn advance(&mut self) {
         if let Some(&row) = self.rows.next() {
             let start = row as usize * self.stride;
-            self.section.prefetch(start + self.part.start..start + self.part.end);
+            let bytes =
+                self.section.unverified().get(start + self.part.start..start + self.part.end).unwrap_or_default();
+            prefetch::<true>(bytes);
         }
     }
 }
 
-/// Calls `visit` with each `N` bytes of `row`, the last padded with zeros, and the query's values for them.
-#[inline(always)]
-pub(crate) fn each_group<const N: usize, T>(row: &[u8], query: &[T], mut visit: impl FnMut(&[u8; N], &T)) {
-    let (whole, rest) = row.as_chunks();
-    for (group, query) in whole.iter().zip(query) {
-        visit(group, query);
+/// A part of a row, and the bytes after it, which let its last group be loaded whole.
+#[derive(Clone, Copy)]
+pub(crate) struct Record<'a> {
+    onward: &'a [u8],
+    len: usize,
+}
+
+impl Record<'_> {
+    /// Calls `visit` with each `N` bytes, the last padded with zeros, and the query's values for them.
+    #[inline(always)]
+    fn each_group<const N: usize, T>(self, query: &[T], mut visit: impl FnMut(&[u8; N], &T)) {
+        const MASKS: [[u8; 4 * GROUP]; 2] = [[u8::MAX; 4 * GROUP], [0; 4 * GROUP]];
+        let (whole, rest) = self.onward[..self.len].as_chunks();
+        for (group, query) in whole.iter().zip(query) {
+            visit(group, query);
+        }
+        if let ([_, ..], Some(query)) = (rest, query.get(whole.len())) {
+            let mut padded = [0; N];
+            match self.onward[N * whole.len()..].first_chunk::<N>() {
+                Some(group) => {
+                    let mask = &MASKS.as_flattened()[4 * GROUP - rest.len()..][..N];
+                    for at in 0..N {
+                        padded[at] = group[at] & mask[at];
+                    }
+                }
+                None => padded = pad(rest),
+            }
+            visit(&padded, query);
+        }
     }
-    if let ([_, ..], Some(query)) = (rest, query.get(whole.len())) {
-        let mut padded = [0; N];
-        padded[..rest.len()].copy_from_slice(rest);
-        visit(&padded, query);
-    }
+}
+
+#[cold]
+fn pad<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
 }

@@ -3,8 +3,8 @@ use tantivy::DocAddress;
 
 use super::request::Target;
 use super::snapshot::Snapshot;
-use crate::similarity::{Neighbour, Query, Request, nearest, nearest_batch};
-use crate::{Error, Hit, Key, Object, Result, Search, Similarity};
+use crate::similarity::{Neighbour, Query, Request, gain_together, nearest, nearest_together};
+use crate::{Error, Hit, Key, Result, Search, Similarity};
 
 /// A search, checked and bound to a snapshot.
 pub(super) struct Plan<'a> {
@@ -14,8 +14,8 @@ pub(super) struct Plan<'a> {
     similarity: &'a Similarity,
     /// The document that a `like` search names.
     example: Option<DocAddress>,
-    /// That document's objects.
-    example_objects: Vec<Object<'a>>,
+    /// One for each of the search's objects.
+    queries: Vec<Query<'a>>,
 }
 
 impl<'a> Plan<'a> {
@@ -24,29 +24,30 @@ impl<'a> Plan<'a> {
             return Err(Error::InvalidSearch(format!("recall must be above 0 and at most 1, not {}", search.recall)));
         }
         let (field, similarity) = snapshot.schema.resolve(search.field)?;
-        let mut plan = Self { snapshot, search, field, similarity, example: None, example_objects: Vec::new() };
-        if let Target::Like(key) = &search.target {
-            let example = snapshot.require(key)?;
-            plan.example = Some(example);
-            plan.example_objects = snapshot.objects(example, field, similarity)?;
-            if plan.example_objects.is_empty() {
-                return Err(Error::InvalidSearch(format!("document {key} has no object in field {:?}", search.field)));
+        let unfit = |cause| Error::UnfitObject { field: search.field.to_owned(), key: None, cause };
+        let (example, queries) = match &search.target {
+            Target::Near(object) => (None, vec![similarity.query(object).map_err(unfit)?]),
+            Target::Like(key) => {
+                let example = snapshot.require(key)?;
+                let objects = snapshot.objects(example, field, similarity)?;
+                if objects.is_empty() {
+                    return Err(Error::InvalidSearch(format!(
+                        "document {key} has no object in field {:?}",
+                        search.field
+                    )));
+                }
+                let queries =
+                    objects.iter().map(|object| similarity.query(object).map(Query::into_owned).map_err(unfit));
+                (Some(example), queries.collect::<Result<_>>()?)
             }
-        }
-        Ok(plan)
-    }
-
-    /// A query for each of the search's objects.
-    pub fn queries(&self) -> impl Iterator<Item = Result<Query<'_>>> {
-        let unfit = |cause| Error::UnfitObject { field: self.search.field.to_owned(), key: None, cause };
-        self.objects().iter().map(move |object| self.similarity.query(object).map_err(unfit))
+        };
+        Ok(Self { snapshot, search, field, similarity, example, queries })
     }
 
     pub fn run(&self) -> Result<Vec<Hit>> {
         let mut neighbours = Vec::new();
-        for query in self.queries() {
-            let found = nearest(self.snapshot.parts(self.field)?, &query?, self.request())?;
-            join(&mut neighbours, found);
+        for query in &self.queries {
+            join(&mut neighbours, nearest(self.snapshot.parts(self.field)?, query, self.request())?);
         }
         self.hits(neighbours)
     }
@@ -60,21 +61,18 @@ impl<'a> Plan<'a> {
     /// Answers plans that go with each other, in one pass over the data where the method allows.
     pub fn run_together(plans: &[Self]) -> Result<Vec<Vec<Hit>>> {
         let Some(first) = plans.first() else { return Ok(Vec::new()) };
-        let queries = plans.iter().flat_map(Self::queries).collect::<Result<Vec<_>>>()?;
-        let mut answers = nearest_batch(first.snapshot.parts(first.field)?, &queries, first.request())?.into_iter();
+        let (parts, request) = (first.snapshot.parts(first.field)?, first.request());
+        let queries: Vec<&Query> = plans.iter().flat_map(|plan| &plan.queries).collect();
+        if !gain_together(parts, queries.len(), request) {
+            return plans.par_iter().map(Self::run).collect();
+        }
+        let mut answers = nearest_together(parts, &queries, request.limit)?.into_iter();
         let neighbours = plans.iter().map(|plan| {
             let mut neighbours = Vec::new();
-            answers.by_ref().take(plan.objects().len()).for_each(|found| join(&mut neighbours, found));
+            answers.by_ref().take(plan.queries.len()).for_each(|found| join(&mut neighbours, found));
             neighbours
         });
         neighbours.collect::<Vec<_>>().into_par_iter().zip(plans).map(|(found, plan)| plan.hits(found)).collect()
-    }
-
-    fn objects(&self) -> &[Object<'a>] {
-        match &self.search.target {
-            Target::Near(object) => std::slice::from_ref(object),
-            Target::Like(_) => &self.example_objects,
-        }
     }
 
     fn request(&self) -> Request {
@@ -85,7 +83,7 @@ impl<'a> Plan<'a> {
     }
 
     fn hits(&self, mut neighbours: Vec<Neighbour>) -> Result<Vec<Hit>> {
-        if self.example_objects.len() > 1 {
+        if self.queries.len() > 1 {
             neighbours.sort_by(|a, b| address(a).cmp(&address(b)).then(a.distance.total_cmp(&b.distance)));
             neighbours.dedup_by_key(|neighbour| address(neighbour));
         }

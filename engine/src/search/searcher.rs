@@ -28,12 +28,7 @@ impl Searcher {
     ///
     /// All are checked before any runs. The first that is refused fails the batch with [`Error::InBatch`].
     pub fn search_batch(&self, searches: &[Search]) -> Result<Vec<Vec<Hit>>> {
-        let checked = |search| {
-            let plan = Plan::new(&self.0, search)?;
-            plan.queries().try_for_each(|query| query.map(drop))?;
-            Ok(plan)
-        };
-        let plans: Vec<Result<Plan>> = searches.par_iter().map(checked).collect();
+        let plans: Vec<Result<Plan>> = searches.par_iter().map(|search| Plan::new(&self.0, search)).collect();
         let numbered = plans.into_iter().enumerate();
         let plans = numbered.map(|(number, plan)| plan.map_err(|cause| Error::InBatch { number, cause: cause.into() }));
         let plans = plans.collect::<Result<Vec<_>>>()?;

@@ -48,32 +48,30 @@ impl ColumnWriter {
         let folder = rows.folder().to_owned();
         let given = VectorStore::open(rows.finish()?, similarity.encoding(), similarity.width())?;
         let encoding = narrowest(&given)?;
-        let (method, order, store) = if similarity.method() == Method::Scan || given.len() < FEWEST_ROWS {
-            let order = Vec::from_iter(0..given.len() as u32);
-            let store = rewrite(&given, &order, encoding, &folder)?;
-            (Method::Scan, order, store)
+        let (method, order) = if similarity.method() == Method::Scan || given.len() < FEWEST_ROWS {
+            (Method::Scan, Vec::from_iter(0..given.len() as u32))
         } else {
-            let reorder = |order: &[u32]| rewrite(&given, order, encoding, &folder);
-            let (shortlister, order, store) = Shortlister::build(&given, similarity.metric(), &folder, reorder)?;
+            let (shortlister, order) = Shortlister::build(&given, encoding, similarity.metric(), &folder)?;
             shortlister.write(prefix, out)?;
-            (Method::SketchLists, order, store)
+            (Method::SketchLists, order)
         };
-        out.add(&format!("{prefix}/rows"), store.section().all()?)?;
+        out.begin(&format!("{prefix}/rows"))?;
+        write_rows(&given, &order, encoding, out)?;
         out.add_json(&format!("{prefix}/layout"), &Layout { encoding, method })?;
         Owners::write(&docs, &order, max_doc, prefix, out)
     }
 }
 
-fn rewrite(rows: &VectorStore, order: &[u32], encoding: Encoding, scratch_folder: &Path) -> io::Result<VectorStore> {
-    let (mut spool, mut values, mut record) = (Spool::new(scratch_folder), vec![0.0; rows.width()], Vec::new());
+fn write_rows(rows: &VectorStore, order: &[u32], encoding: Encoding, out: &mut impl Write) -> io::Result<()> {
+    let (mut values, mut record) = (vec![0.0; rows.width()], Vec::new());
     for (place, &row) in order.iter().enumerate() {
         order.get(place + 4).into_iter().for_each(|&next| rows.prefetch(next));
         rows.read(row, &mut values)?;
         record.clear();
         encoding.encode(&values, &mut record);
-        spool.push(&record)?;
+        out.write_all(&record)?;
     }
-    Ok(VectorStore::open(spool.finish()?, encoding, rows.width())?)
+    Ok(())
 }
 
 /// The smallest encoding that loses no bit of any row.

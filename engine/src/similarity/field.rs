@@ -32,6 +32,12 @@ pub(crate) struct Query<'a> {
     pub(super) values: Cow<'a, [f32]>,
 }
 
+impl Query<'_> {
+    pub(crate) fn into_owned(self) -> Query<'static> {
+        Query { metric: self.metric, values: self.values.into_owned().into() }
+    }
+}
+
 impl Similarity {
     /// The most values that a vector may have.
     pub const MAX_WIDTH: usize = vectors::MAX_WIDTH;

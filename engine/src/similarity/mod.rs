@@ -24,6 +24,6 @@ pub(crate) use column::{Column, ColumnWriter};
 pub(crate) use field::Query;
 pub use field::{Similarity, Unfit};
 pub use names::{Distance, Element, Method};
-pub(crate) use nearest::{Request, nearest, nearest_batch};
+pub(crate) use nearest::{Request, gain_together, nearest, nearest_together};
 pub(crate) use part::Part;
 pub use sketch_lists::SketchStats;

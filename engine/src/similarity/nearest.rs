@@ -25,7 +25,7 @@ thread_local!(static BUFFERS: RefCell<(Refiner, Shortlist)> = RefCell::default()
 
 /// The nearest live documents by rising distance: `limit` of them if there are so many, and all that tie with the last.
 pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result<Vec<Neighbour>, Damage> {
-    let mut collector = collector(parts, request);
+    let mut collector = collector(parts, request.limit);
     BUFFERS.with_borrow_mut(|(refiner, shortlist)| {
         for (part, source) in sources(parts) {
             refiner.aim(source, query.metric, &query.values);
@@ -48,21 +48,23 @@ pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result
     })
 }
 
-/// Answers each query as [`nearest`] would, in the current rayon pool.
-pub(crate) fn nearest_batch(
+/// Whether [`nearest_together`] answers so many queries sooner than [`nearest`] does each.
+pub(crate) fn gain_together(parts: &[Part], queries: usize, request: Request) -> bool {
+    let approximate = request.recall.is_some() && parts.iter().any(|part| part.column.shortlister.is_some());
+    !approximate && queries.div_ceil(rayon::current_num_threads()) >= FEWEST_TOGETHER
+}
+
+/// Answers each query exactly, in the current rayon pool. There is at least one.
+pub(crate) fn nearest_together(
     parts: &[Part],
-    queries: &[Query],
-    request: Request,
+    queries: &[&Query],
+    limit: usize,
 ) -> Result<Vec<Vec<Neighbour>>, Damage> {
     let share = queries.len().div_ceil(rayon::current_num_threads());
-    let approximate = request.recall.is_some() && parts.iter().any(|part| part.column.shortlister.is_some());
-    if approximate || share < FEWEST_TOGETHER {
-        return queries.par_iter().map(|query| nearest(parts, query, request)).collect();
-    }
     let groups = queries.par_chunks(share.div_ceil(share.div_ceil(MOST_TOGETHER))).map(|queries| {
         let values = queries.iter().flat_map(|query| query.values.iter().copied()).collect();
         let (metric, matrix) = (queries[0].metric, Matrix { values, width: queries[0].values.len() });
-        let mut collectors: Vec<_> = queries.iter().map(|_| collector(parts, request)).collect();
+        let mut collectors: Vec<_> = queries.iter().map(|_| collector(parts, limit)).collect();
         for (part, source) in sources(parts) {
             scan_together(source, &part.hidden, metric, &matrix, &mut collectors)?;
         }
@@ -71,8 +73,8 @@ pub(crate) fn nearest_batch(
     Ok(groups.collect::<Result<Vec<Vec<_>>, Damage>>()?.into_iter().flatten().collect())
 }
 
-fn collector(parts: &[Part], request: Request) -> Collector {
-    let mut collector = Collector::new(request.limit);
+fn collector(parts: &[Part], limit: usize) -> Collector {
+    let mut collector = Collector::new(limit);
     collector.repeats = parts.iter().any(|part| !part.column.owners.is_one_to_one());
     collector
 }

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use fastrand::Rng;
 use pivotry_codecs::container::{Container, ContainerWriter};
-use pivotry_codecs::vectors::{Metric, VectorStore};
+use pivotry_codecs::vectors::{Encoding, Metric, VectorStore};
 use pivotry_codecs::{Damage, RowSet};
 
+use super::owners::inverse;
 use super::recall::{Calibration, Knobs, Proposal, Trial, Tunable, trials};
 use super::refine::Source;
 use super::sketch_lists::{Scratch, SketchLists, SketchStats, scanned_row};
@@ -27,24 +28,24 @@ pub(super) struct Shortlist {
 }
 
 impl Shortlister {
-    /// Indexes `given`. `reorder` takes each row's place in `given`, and returns the rows stored in that order.
+    /// Indexes `given`, which will be `stored` in another encoding, and in the order returned.
     pub(super) fn build(
         given: &VectorStore,
+        stored: Encoding,
         metric: Metric,
         scratch_folder: &Path,
-        reorder: impl FnOnce(&[u32]) -> io::Result<VectorStore>,
-    ) -> io::Result<(Self, Vec<u32>, VectorStore)> {
-        let rng = &mut Rng::with_seed(0);
+    ) -> io::Result<(Self, Vec<u32>)> {
+        let (rng, front) = (&mut Rng::with_seed(0), given.width() * stored.front());
         let held_out = trials::draw(given, rng)?;
-        let (lists, order) = SketchLists::build(given, metric, &held_out, scratch_folder, rng)?;
-        let store = reorder(&order)?;
-        let places = super::owners::inverse(&order);
-        let held_out = Vec::from_iter(held_out.iter().map(|&row| places[row as usize]));
-        let rows = trials::of_rows(&store, metric, &held_out)?;
+        let (lists, order) = SketchLists::build(given, front, metric, &held_out, scratch_folder, rng)?;
+        let mut rows = trials::of_rows(given, metric, &held_out)?;
         // Queries by inner product are often of another kind than the objects, such as users and products.
-        let strangers = if lists.is_inner() { trials::of_strangers(&store, metric, rng)? } else { Vec::new() };
-        let calibration = Calibration::new(&Tuning { lists: &lists, store: &store }, &rows, &strangers)?;
-        Ok((Self { lists, calibration }, order, store))
+        let mut strangers = if lists.is_inner() { trials::of_strangers(given, metric, rng)? } else { Vec::new() };
+        let places = inverse(&order);
+        rows.iter_mut().chain(&mut strangers).for_each(|trial| trial.renumber(&places));
+        let tuning = Tuning { lists: &lists, rows: given.len(), front };
+        let calibration = Calibration::new(&tuning, &rows, &strangers)?;
+        Ok((Self { lists, calibration }, order))
     }
 
     pub(super) fn write(&self, prefix: &str, out: &mut ContainerWriter<impl Write>) -> io::Result<()> {
@@ -72,16 +73,22 @@ impl Shortlister {
         (k, recall): (usize, f32),
         Shortlist { scratch, rows, docs }: &mut Shortlist,
     ) -> Result<bool, Damage> {
-        let tuning = Tuning { lists: &self.lists, store: source.store };
+        let tuning = Tuning { lists: &self.lists, rows: source.store.len(), front: source.store.front() };
         let mut asked = k as f32 * source.store.len() as f32 / (source.store.len() - hidden.len()) as f32;
         let strangeness = self.calibration.strangeness(|knobs| {
-            Ok(self.lists.propose(query, knobs, tuning.size(), &[], scratch)?.map_or(0.0, |found| found.familiarity))
+            Ok(self
+                .lists
+                .propose(query, knobs, (tuning.rows, tuning.front), &[], scratch)?
+                .map_or(0.0, |found| found.familiarity))
         })?;
         let cheap = |cost| cost < tuning.scan_cost();
         while let Some(setting) =
             self.calibration.setting(asked, recall, strangeness).filter(|setting| cheap(setting.cost))
         {
-            let Some(found) = self.lists.propose(query, &setting.knobs, tuning.size(), &[], scratch)? else { break };
+            let Some(found) = self.lists.propose(query, &setting.knobs, (tuning.rows, tuning.front), &[], scratch)?
+            else {
+                break;
+            };
             rows.clear();
             rows.extend_from_slice(found.rows);
             if !hidden.is_empty() {
@@ -106,13 +113,9 @@ impl Shortlister {
 
 struct Tuning<'a> {
     lists: &'a SketchLists,
-    store: &'a VectorStore,
-}
-
-impl Tuning<'_> {
-    fn size(&self) -> (usize, usize) {
-        (self.store.len(), self.store.front())
-    }
+    rows: usize,
+    /// The bytes of a row that refining reads.
+    front: usize,
 }
 
 impl Tunable for Tuning<'_> {
@@ -123,7 +126,7 @@ impl Tunable for Tuning<'_> {
     }
 
     fn scan_cost(&self) -> f32 {
-        self.store.len() as f32 * scanned_row(self.store.front())
+        self.rows as f32 * scanned_row(self.front)
     }
 
     fn propose<'a>(
@@ -132,6 +135,6 @@ impl Tunable for Tuning<'_> {
         knobs: &Knobs,
         scratch: &'a mut Scratch,
     ) -> Result<Option<Proposal<'a>>, Damage> {
-        self.lists.propose(&trial.query, knobs, self.size(), &trial.absent, scratch)
+        self.lists.propose(&trial.query, knobs, (self.rows, self.front), &trial.absent, scratch)
     }
 }

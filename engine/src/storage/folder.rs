@@ -15,6 +15,9 @@ use super::{EXTENSION, FileLock, meta};
 use crate::error::at_path;
 use crate::{Error, Result};
 
+/// Huge pages speed up searches by a tenth, but each miss reads 2 MiB or more, so the file had better stay in memory.
+const LARGEST_IN_HUGE_PAGES: u64 = 1 << 30;
+
 /// Becomes `meta.json` once it is whole.
 const NEXT_META: &str = ".meta.json.next";
 
@@ -31,6 +34,8 @@ const MANAGED_LIST: &str = ".managed.json";
 pub(crate) struct Folder {
     path: PathBuf,
     files: MmapDirectory,
+    /// The same files, mapped in huge pages where the system has them.
+    huge_files: MmapDirectory,
     stopped: Arc<AtomicBool>,
 }
 
@@ -45,7 +50,12 @@ impl Folder {
     pub fn open(path: &Path) -> Result<Self> {
         let path = path.canonicalize().map_err(at_path(path))?;
         let files = MmapDirectory::open(&path).map_err(TantivyError::from)?;
-        Ok(Self { path, files, stopped: Arc::default() })
+        #[cfg(target_os = "linux")]
+        let huge_files =
+            MmapDirectory::open_with_madvice(&path, memmap2::Advice::HugePage).map_err(TantivyError::from)?;
+        #[cfg(not(target_os = "linux"))]
+        let huge_files = files.clone();
+        Ok(Self { path, files, huge_files, stopped: Arc::default() })
     }
 
     /// Makes an absent or empty folder into an index, durably and in one step.
@@ -133,7 +143,10 @@ fn is_segment_file(name: &str) -> bool {
 impl Directory for Folder {
     fn get_file_handle(&self, path: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
         let failed = |error| OpenReadError::wrap_io_error(error, path.to_owned());
-        let file = self.files.open_read(path).map_err(|error| match error {
+        let ours = path.extension() == Some(EXTENSION.as_ref());
+        let huge = ours && fs::metadata(self.path.join(path)).is_ok_and(|file| file.len() <= LARGEST_IN_HUGE_PAGES);
+        let files = if huge { &self.huge_files } else { &self.files };
+        let file = files.open_read(path).map_err(|error| match error {
             // As a plain error, or tantivy would take missing positions for empty ones.
             OpenReadError::FileDoesNotExist(_) => failed(io::Error::other(Error::from(TantivyError::from(error)))),
             other => other,
@@ -141,7 +154,7 @@ impl Directory for Folder {
         let checked = CheckedFile::open(&path.to_string_lossy(), file.read_bytes().map_err(failed)?)
             .map_err(|damage| failed(io::Error::other(damage)))?;
         // Our own files have a checksum for each block, so that opening them reads next to nothing.
-        Ok(if path.extension() == Some(EXTENSION.as_ref()) { Arc::new(file) } else { Arc::new(checked) })
+        Ok(if ours { Arc::new(file) } else { Arc::new(checked) })
     }
 
     fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {

@@ -21,7 +21,7 @@ const ROWS_PER_TRIAL: usize = 12;
 pub(super) const LARGEST_K: usize = 100;
 
 /// Rows often have near-copies, which real queries lack. So a trial's nearest rows, itself among them, are hidden.
-const HIDDEN: usize = 3;
+const HIDDEN: usize = 2;
 
 pub(in crate::similarity) struct Trial {
     pub(in crate::similarity) query: Vec<f32>,
@@ -32,6 +32,12 @@ pub(in crate::similarity) struct Trial {
 }
 
 impl Trial {
+    /// Follows the rows to their new `places`.
+    pub(in crate::similarity) fn renumber(&mut self, places: &[u32]) {
+        let nearest = self.nearest.iter_mut().map(|row| &mut row.doc);
+        nearest.chain(&mut self.absent).for_each(|row| *row = places[*row as usize]);
+    }
+
     /// The rows that an answer of `k` must have. Where the last place is tied, any of the rows in the tie would do.
     pub(super) fn wanted(&self, k: usize) -> impl ExactSizeIterator<Item = u32> {
         let next = self.nearest.get(k).map_or(f64::INFINITY, |next| next.distance);

@@ -1,7 +1,7 @@
 //! What the steps of a query cost, in about nanoseconds. Choices rest on these figures and not on a clock, so that a
 //! busy machine builds the same index as an idle one.
 
-use pivotry_codecs::sketch::Format;
+use pivotry_codecs::sketch::{BLOCK, Format};
 
 pub(super) const LIST: f32 = 25.0;
 
@@ -25,12 +25,26 @@ pub(in crate::similarity) fn scanned_row(bytes: usize) -> f32 {
 }
 
 pub(super) fn projection(from: usize, to: usize) -> f32 {
-    0.025 * (from * to) as f32
+    0.009 * (from * to) as f32
+}
+
+/// How many lists should hold a row. More spare a query some work, so the limit is about 155 bytes of postings a row.
+pub(super) fn copies(format: Format) -> f32 {
+    (155.0 / posting_bytes(format)).clamp(2.8, 4.0)
+}
+
+/// How many postings a list of rows should have. Shorter lists fit a query better, but each has a cost of its own.
+pub(super) fn list_length(format: Format) -> f32 {
+    (5000.0 / posting_bytes(format)).clamp(110.0, 190.0)
+}
+
+fn posting_bytes(format: Format) -> f32 {
+    (format.block_bytes() / BLOCK) as f32
 }
 
 /// A query for ten neighbours. `blur` and `dropped` are the errors of rounding and of cutting dimensions, as shares
 /// of the variance of the inner products between near objects.
 pub(super) fn typical_query(format: Format, blur: f32, dropped: f32, row_bytes: usize) -> f32 {
-    let scanning = 250.0 * block(format) + 60.0 * pivot(format);
-    scanning * (1.0 + 3.0 * dropped) + 15.0 * (5.0 * (blur + dropped)).exp() * candidate(row_bytes)
+    let scanning = (300.0 * block(format) + 70.0 * pivot(format)) / copies(format).sqrt();
+    scanning * (1.0 + 1.5 * blur + 3.0 * dropped) + 16.0 * (3.5 * blur + 6.0 * dropped).exp() * candidate(row_bytes)
 }

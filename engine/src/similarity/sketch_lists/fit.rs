@@ -16,7 +16,7 @@ const JUDGES: usize = 512;
 /// A projection on more axes than this costs a query more than it saves.
 const MOST_AXES: usize = 384;
 
-pub(super) fn fit(store: &VectorStore, metric: Metric, rng: &mut Rng) -> Result<Transform, Damage> {
+pub(super) fn fit(store: &VectorStore, row_bytes: usize, metric: Metric, rng: &mut Rng) -> Result<Transform, Damage> {
     let metric = if metric == Metric::Dot && have_one_length(store)? { Metric::Cosine } else { metric };
     let width = store.width();
     let mut sample = Matrix::zeros(SAMPLE, width);
@@ -34,9 +34,9 @@ pub(super) fn fit(store: &VectorStore, metric: Metric, rng: &mut Rng) -> Result<
     }
     let gaps = neighbour_gaps(&mut sample);
     // Queries by inner product need not resemble the objects, so no direction is safe to drop.
-    let most_axes = if metric == Metric::Dot { 0 } else { MOST_AXES.min(width / 2) / Format::STEP * Format::STEP };
+    let most_axes = if metric == Metric::Dot { 0 } else { MOST_AXES.min(width * 3 / 4) / Format::STEP * Format::STEP };
     let axes = main_axes(sample, most_axes, rng);
-    let (format, projected) = cheapest(&gaps, &axes, store.front());
+    let (format, projected) = cheapest(&gaps, &axes, row_bytes);
     let turn = if projected { projection(&axes, format.width) } else { Turn::rotation(width, format.width) };
     Ok(Transform { metric, format, turn, ..frame })
 }

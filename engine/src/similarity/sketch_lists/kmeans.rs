@@ -48,8 +48,9 @@ pub(super) fn train(points: Points, held_out: &[u32], count: usize, build: Build
         points.read(point, &mut buffers)?;
         clusters.push(Cluster { centre: buffers.point.clone(), weight: 0.0, handicap: 0.0, fine: true });
     }
+    let mut earlier = None;
     for (pass, size) in PASSES.into_iter().enumerate() {
-        let router = Router::new(encode(&clusters)?, build, rng)?;
+        let router = Router::new(encode(&clusters)?, earlier.take(), build, rng)?;
         let mut drawn = draw(size * count, rng);
         drawn.sort_unstable();
         let tallies = tally(points, &drawn, &router, build.format.width)?;
@@ -58,9 +59,11 @@ pub(super) fn train(points: Points, held_out: &[u32], count: usize, build: Build
         if pass + SETTLING < PASSES.len() {
             move_idle(&mut clusters, points, &tallies, rng)?;
         }
+        // The first pass turns points into means, which lie elsewhere.
+        earlier = (pass > 0).then_some(router);
     }
     clusters.retain(|cluster| cluster.weight > 0.0);
-    Router::new(encode(&clusters)?, build, rng)
+    Router::new(encode(&clusters)?, None, build, rng)
 }
 
 /// The best inner products are nearly all those of long points, so they should have most of the pivots.

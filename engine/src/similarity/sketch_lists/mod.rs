@@ -31,9 +31,6 @@ use super::recall::MOST_KNOBS;
 
 /// A column with fewer rows is scanned.
 pub(super) const FEWEST_ROWS: usize = 4_000;
-const ROWS_PER_PIVOT: usize = 50;
-/// How many lists hold a row, on average.
-const COPIES: f32 = 2.8;
 
 /// Each has two knobs.
 const MOST_LEVELS: usize = MOST_KNOBS / 2;
@@ -48,22 +45,25 @@ pub(super) struct SketchLists {
 }
 
 impl SketchLists {
-    /// Indexes `rows`, and returns the order in which they must be stored. Pivots are chosen without the rows that are
+    /// Indexes `rows`, and returns the order in which they must be stored. Refining will read `front` bytes of each. Pivots are chosen without the rows that are
     /// `held_out`, which is sorted.
     pub(super) fn build(
         rows: &VectorStore,
+        front: usize,
         metric: Metric,
         held_out: &[u32],
         scratch_folder: &Path,
         rng: &mut Rng,
     ) -> io::Result<(Self, Vec<u32>)> {
-        let transform = fit::fit(rows, metric, rng)?;
+        let transform = fit::fit(rows, front, metric, rng)?;
+        let copies = cost::copies(transform.format);
         let (points, build) = (
             Points::Rows(rows, &transform),
             Build { format: transform.format, inner: transform.is_inner(), scratch_folder },
         );
-        let router = kmeans::train(points, held_out, rows.len() / ROWS_PER_PIVOT, build, rng)?;
-        let mut placement = post::place(points, &router, COPIES)?;
+        let pivots = (rows.len() as f32 * copies / cost::list_length(transform.format)) as usize;
+        let router = kmeans::train(points, held_out, pivots, build, rng)?;
+        let mut placement = post::place(points, &router, copies)?;
         let order = std::mem::take(&mut placement.order);
         let levels = post::write(points, router, placement, Some(&inverse(&order)), build)?;
         Ok((Self { transform, levels }, order))

@@ -15,7 +15,7 @@ use crate::similarity::matrix::Matrix;
 use crate::similarity::spool::Spool;
 
 /// The most lists that a point is offered to.
-const OFFERS: usize = 4;
+const OFFERS: usize = 6;
 /// A copy is of no use if its pivot is so many times farther, in squares, than the point's nearest.
 const USELESS: f32 = 16.0;
 /// A list takes no copies once it is this many times as long as the mean.
@@ -54,7 +54,7 @@ pub(super) fn place(points: Points, router: &Router, copies: f32) -> Result<Plac
             let (buffers, walker): &mut (Buffers, Walker) = scratch;
             points.read(point as u32, buffers)?;
             router.route(&buffers.point, walker)?;
-            choose_pivots(router, walker, &mut buffers.point, offers)
+            choose_pivots(router, walker, &mut buffers.point, &mut offers[..OFFERS.min(copies.round() as usize + 1)])
         },
     )?;
     let mut reluctances: Vec<f32> = offers.iter().step_by(7).flatten().map(|offer| offer.reluctance).collect();
@@ -82,7 +82,7 @@ pub(super) fn place(points: Points, router: &Router, copies: f32) -> Result<Plac
 /// After the nearest, takes the pivots whose distances are least once those along the ways to the pivots already taken
 /// count extra (the loss of SOAR). A query that misses one such list has a fair chance at another.
 fn choose_pivots(router: &Router, walker: &mut Walker, spare: &mut [f32], offers: &mut [Offer]) -> Result<(), Damage> {
-    let count = walker.ranked.len().min(RANKED);
+    let (count, most) = (walker.ranked.len().min(RANKED), offers.len());
     let (mut pivots, [mut losses, mut handicaps, mut squares]) = ([0; RANKED], [[0.0; RANKED]; 3]);
     for (place, &key) in walker.ranked[..count].iter().enumerate() {
         (losses[place], pivots[place]) = split_key(key);
@@ -93,7 +93,7 @@ fn choose_pivots(router: &Router, walker: &mut Walker, spare: &mut [f32], offers
     offers[0] = Offer { pivot: pivots[0], reluctance: 0.0 };
     for (copy, offer) in offers.iter_mut().enumerate().take(count).skip(1) {
         // The last offer only fills blocks, and is not worth another round.
-        if copy + 1 < OFFERS {
+        if copy + 1 < most {
             router.pivots.read(pivots[last], spare)?;
             walker.query.aim(spare, false);
             router.pivots.measure(&walker.query, &pivots[..count], &mut walker.pool)?;

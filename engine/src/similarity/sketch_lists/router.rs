@@ -38,17 +38,19 @@ pub(super) struct Router {
 }
 
 impl Router {
-    pub(super) fn new(pivots: Pivots, build: Build, rng: &mut Rng) -> io::Result<Self> {
+    /// A router for `pivots`. If they have moved little since an `earlier` one, they keep the pivots above them.
+    pub(super) fn new(pivots: Pivots, earlier: Option<Self>, build: Build, rng: &mut Rng) -> io::Result<Self> {
         let (count, mut levels) = (pivots.count(), Vec::new());
         let points = Points::Pivots(&pivots);
         if count > MOST_IN_ONE_LIST {
-            let above = ((4.0 * (count as f32).sqrt()) as usize).max(count / 64);
-            let router = kmeans::train(points, &[], above, build, rng)?;
+            let above = ((3.0 * (count as f32).sqrt()) as usize).max(count / 64);
+            let router =
+                earlier.and_then(Self::above).map_or_else(|| kmeans::train(points, &[], above, build, rng), Ok)?;
             let placement = post::place(points, &router, COPIES)?;
             levels = post::write(points, router, placement, None, build)?;
         } else if count > 2 * RANKED && pivots.fine_count() * 16 <= count {
             // One list under the origin. Its sketches could not tell fine pivots apart.
-            let origin = Router::new(kmeans::origin(build.format.width)?, build, rng)?;
+            let origin = Router::new(kmeans::origin(build.format.width)?, None, build, rng)?;
             levels = post::write(points, origin, Placement::together(count), None, build)?;
         }
         let effort = |level: &Level| Effort {
@@ -56,6 +58,11 @@ impl Router {
             keep: if level.pivots.count() == 1 { 3 * RANKED / 2 } else { 3 * RANKED },
         };
         Ok(Self { efforts: levels.iter().map(effort).collect(), levels, pivots })
+    }
+
+    fn above(mut self) -> Option<Self> {
+        self.efforts.pop();
+        Some(Self { pivots: self.levels.pop()?.pivots, ..self })
     }
 
     /// Leaves the pivots near `point` in `walker.ranked`.
