@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
+use rayon::ThreadPoolBuilder;
 
 /// A call that is wrong whatever the index holds, in a way that the argument parser cannot see.
 #[derive(Debug)]
@@ -55,9 +56,18 @@ pub struct Threads {
 }
 
 impl Threads {
-    /// Sizes the pool in which the engine builds indexes and answers batches.
+    /// Sizes the pool in which the engine builds indexes.
     pub fn start(&self) -> Result<()> {
-        let Some(threads) = self.threads else { return Ok(()) };
-        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global().context("cannot start the threads")
+        self.start_with(ThreadPoolBuilder::new())
+    }
+
+    /// The same with this thread as one of the pool, so that short batches need no hand-over. It must never wait for
+    /// work that another thread gives to the pool, as a merge does.
+    pub fn join(&self) -> Result<()> {
+        self.start_with(ThreadPoolBuilder::new().use_current_thread())
+    }
+
+    fn start_with(&self, pool: ThreadPoolBuilder) -> Result<()> {
+        pool.num_threads(self.threads.map_or(0, usize::from)).build_global().context("cannot start the threads")
     }
 }

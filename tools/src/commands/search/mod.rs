@@ -72,7 +72,6 @@ pub struct SearchCommand {
 
 impl SearchCommand {
     pub fn run(self, output: &mut Output) -> Result<()> {
-        self.threads.start()?;
         let searcher = Index::open(&self.index)?.searcher()?;
         let mut keys_file = self.out.as_deref().map(|path| KeysFile::create(path, &searcher, self.k)).transpose()?;
         let format = match (self.json, &self.queries) {
@@ -119,6 +118,7 @@ impl SearchCommand {
         mut deliver: impl FnMut(&[Hit]) -> Result<()>,
     ) -> Result<()> {
         require_field(searcher.schema(), field)?;
+        self.threads.join()?;
         let mut input = Input::open(path, std::slice::from_ref(field))?;
         let hits_a_query = self.limit().min(searcher.len()).max(1);
         let chunk = (HITS_IN_A_CHUNK / hits_a_query).min(QUERIES_IN_A_CHUNK).max(rayon::current_num_threads());
