@@ -69,7 +69,8 @@ fn estimates_are_as_near_as_their_bits_allow() {
                 let cluster = Cluster::new(rng, Format { width, bits }, spread, fine);
                 cluster.error(&around(rng, &cluster.centre, spread), false, &cluster.centre)
             });
-            let most = if bits == 1 { 0.75 } else { 0.45 };
+            // For normal values, an unbiased sketch of one bit errs by √(π/2 − 1), or 0.76.
+            let most = if bits == 1 { 0.8 } else { 0.45 };
             assert!(
                 errors.iter().all(|error| *error < most && (error - errors[0]).abs() < 0.01),
                 "{width}: {errors:?}"
