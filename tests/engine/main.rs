@@ -9,6 +9,7 @@ mod keys;
 mod merges;
 mod model;
 mod processes;
+mod recall;
 mod searches;
 mod support;
 mod vectors;

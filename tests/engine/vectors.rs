@@ -219,3 +219,42 @@ fn the_narrowest_and_widest_vectors_work() {
         assert!(recall_near(&mut fixture, 0..10) >= 0.85);
     }
 }
+
+#[test]
+fn rows_that_are_all_equal_or_all_zero_tie() {
+    for distance in [Distance::L2, Distance::Cosine, Distance::Dot] {
+        for value in [0.0, 0.3] {
+            let mut fixture = Fixture::new(Similarity::vectors(distance, 8));
+            (0..MANY).for_each(|key| fixture.put(key, &[value; 8]));
+            let searcher = fixture.commit();
+            for query in [[value; 8], [-1.0; 8]] {
+                let [exact, _] = fixture.model.check(&searcher, &query, 10);
+                assert_eq!(keys(&exact), integers(0..10));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_largest_and_the_subnormal_floats_keep_their_neighbours() {
+    for distance in [Distance::L2, Distance::Cosine, Distance::Dot] {
+        for radius in [1e38, 1e-40] {
+            println!("{distance}, {radius:e}");
+            let mut fixture = Fixture::new(Similarity::vectors(distance, 12));
+            add_cloud(&mut fixture, 0..MANY, 0.0, radius);
+            assert!(recall_near(&mut fixture, 0..20) >= 0.85);
+        }
+    }
+}
+
+#[test]
+fn a_small_far_cluster_is_found() {
+    for size in [5, 20] {
+        let mut fixture = Fixture::new(Similarity::l2(12));
+        add_cloud(&mut fixture, 0..MANY, 0.0, 1.0);
+        add_cloud(&mut fixture, MANY..MANY + size, 100.0, 1.0);
+        let searcher = fixture.commit();
+        let [exact, approximate] = fixture.model.check(&searcher, &[100.0; 12], size as usize);
+        assert_eq!(keys(&approximate), keys(&exact));
+    }
+}
