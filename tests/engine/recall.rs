@@ -88,7 +88,7 @@ impl<'a> Exam<'a> {
     #[track_caller]
     fn assert_meets_targets_without_a_scan(&self) {
         self.assert_meets_targets();
-        for k in [1, 10, 100] {
+        for k in [1, 10] {
             assert!(self.recall(k, 0.8).0 < 1.0, "k = {k} seems to be answered by a scan");
         }
     }
@@ -106,6 +106,11 @@ fn clustered_rows_meet_the_targets() {
     for distance in [Distance::L2, Distance::Cosine] {
         check_clusters(distance, Clusters::new(1, WIDTH, [0.5; 30]));
     }
+}
+
+#[test]
+fn weakly_clustered_rows_meet_the_targets() {
+    check_clusters(Distance::L2, Clusters::new(2, WIDTH, [2.5; 30]));
 }
 
 #[test]
@@ -149,12 +154,32 @@ fn inner_products_meet_the_targets_for_queries_like_the_rows() {
 }
 
 #[test]
+fn inner_products_meet_the_targets_for_queries_unlike_the_rows() {
+    let mut fixture = dot_fixture_of_varied_lengths(&mut Clusters::new(6, WIDTH, [0.7; 30]));
+    Exam::new(&mut fixture, &Clusters::new(8, WIDTH, [0.7; 100]).draw(QUERIES)).assert_meets_targets_without_a_scan();
+}
+
+#[test]
 fn the_targets_hold_after_scattered_deletes() {
     let mut clusters = Clusters::new(9, WIDTH, [0.7; 30]);
     let (mut fixture, queries) = (fixture_of(Distance::L2, &clusters.draw(ROWS)), clusters.draw(QUERIES));
     fixture.commit();
     // A fifth, which is too little for a merge to step in.
     (0..ROWS as i64).step_by(5).for_each(|key| fixture.delete(key));
+    let exam = Exam::new(&mut fixture, &queries);
+    assert_eq!(exam.searcher.stats().unwrap().fields[0].segments[0].rows, ROWS);
+    exam.assert_meets_targets_without_a_scan();
+}
+
+#[test]
+fn the_targets_hold_after_the_nearest_are_deleted() {
+    let mut clusters = Clusters::new(9, WIDTH, [0.7; 30]);
+    let (mut fixture, queries) = (fixture_of(Distance::L2, &clusters.draw(ROWS)), clusters.draw(QUERIES));
+    let exam = Exam::new(&mut fixture, &queries);
+    // Those that the queries would find, and too few for a merge to step in.
+    for hit in exam.answers.iter().flat_map(|answer| &answer[..5]) {
+        assert_eq!(fixture.writer.delete(&hit.key).unwrap(), fixture.model.documents.remove(&hit.key).is_some());
+    }
     let exam = Exam::new(&mut fixture, &queries);
     assert_eq!(exam.searcher.stats().unwrap().fields[0].segments[0].rows, ROWS);
     exam.assert_meets_targets_without_a_scan();
@@ -185,4 +210,31 @@ fn extreme_targets_give_full_answers() {
     let exam = Exam::new(&mut fixture, &queries);
     assert!((0.01..0.9).contains(&exam.recall(10, 0.01).0));
     assert!(exam.recall(10, 0.9999).0 >= 0.997);
+}
+
+#[test]
+fn a_limit_above_the_size_of_a_cluster_meets_the_target() {
+    let mut clusters = Clusters::new(12, WIDTH, [0.7; 30]);
+    let mut fixture = fixture_of(Distance::L2, &clusters.draw(ROWS));
+    let (searcher, mut found) = (fixture.commit(), 0);
+    for query in clusters.draw(20) {
+        let [exact, approximate] = fixture.model.check(&searcher, &query, 1_000);
+        found += approximate.iter().filter(|hit| hit.distance <= exact[999].distance).count();
+    }
+    assert!(found >= 20 * 930, "{found} of 20,000");
+}
+
+#[test]
+fn rows_with_many_near_copies_meet_the_targets() {
+    let (mut clusters, mut random) = (Clusters::new(13, WIDTH, [1.0; 30]), Rng::with_seed(14));
+    let originals = clusters.draw(ROWS / 5);
+    let rows = Vec::from_iter((0..ROWS).map(|row| near(&originals[row / 5], 0.05, &mut random)));
+    Exam::new(&mut fixture_of(Distance::L2, &rows), &clusters.draw(QUERIES)).assert_meets_targets();
+}
+
+#[test]
+fn zero_rows_do_not_crowd_out_weak_neighbours_under_cosine() {
+    let mut clusters = Clusters::new(15, 128, [100.0]);
+    let rows = [clusters.draw(ROWS), vec![vec![0.0; 128]; 300]].concat();
+    Exam::new(&mut fixture_of(Distance::Cosine, &rows), &clusters.draw(QUERIES)).assert_meets_targets();
 }

@@ -145,7 +145,8 @@ pub struct ColumnStats {
 
 impl fmt::Display for ColumnStats {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}, {} rows of {} bytes", self.method, self.rows, self.row_bytes)?;
+        let rows = if self.rows == 1 { "row" } else { "rows" };
+        write!(formatter, "{}, {} {rows} of {} bytes", self.method, self.rows, self.row_bytes)?;
         let Some(SketchStats { dimensions, bits, projected, pivots, postings }) = &self.sketches else { return Ok(()) };
         let (kind, pivots) = (if *projected { "axes" } else { "dimensions" }, pivots.last().unwrap_or(&0));
         write!(formatter, ", {pivots} pivots, {postings} postings, {bits}-bit sketches of {dimensions} {kind}")

@@ -163,7 +163,7 @@ impl Similarity {
                 true => continue,
                 false if !given.is_finite() => format!("{given}, not a finite number"),
                 false if !value.is_finite() => format!("{given:e}, which is too large for f32"),
-                false => format!("{value:?}, which the field's type, {}, cannot hold", self.element),
+                false => format!("{value:?}, which the field's type, {}, cannot hold exactly", self.element),
             };
             return Err(Unfit::new(format!("its value at index {at} is {cause}")));
         }

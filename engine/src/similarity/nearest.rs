@@ -38,7 +38,7 @@ pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result
                         shortlist,
                     )? =>
                 {
-                    refiner.refine(source, &shortlist.rows, &mut collector)?;
+                    refiner.refine(source, shortlist.rows(), &mut collector)?;
                     refiner.complete(source, &mut collector)?
                 }
                 _ => scan(source, &part.hidden, refiner, &mut collector)?,

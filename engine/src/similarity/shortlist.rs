@@ -6,10 +6,11 @@ use std::path::Path;
 use fastrand::Rng;
 use pivotry_codecs::container::{Container, ContainerWriter};
 use pivotry_codecs::vectors::{Encoding, Metric, VectorStore};
-use pivotry_codecs::{Damage, RowSet};
+use pivotry_codecs::{Damage, Pool, RowSet, split_key};
+use rustc_hash::FxHashSet;
 
-use super::owners::inverse;
-use super::recall::{Calibration, Knobs, Proposal, Trial, Tunable, trials};
+use super::owners::{Owners, inverse};
+use super::recall::{Calibration, Knobs, Proposal, Setting, Trial, Tunable, trials};
 use super::refine::Source;
 use super::sketch_lists::{Scratch, SketchLists, SketchStats, scanned_row};
 
@@ -23,8 +24,39 @@ pub(super) struct Shortlister {
 #[derive(Default)]
 pub(super) struct Shortlist {
     scratch: Scratch,
-    pub(super) rows: Vec<u32>,
-    docs: Vec<u32>,
+    useful: Useful,
+}
+
+impl Shortlist {
+    pub(super) fn rows(&self) -> &[u32] {
+        &self.useful.rows
+    }
+}
+
+/// The candidates that are not hidden.
+#[derive(Default)]
+struct Useful {
+    rows: Vec<u32>,
+    docs: FxHashSet<u32>,
+    ranked: Vec<u64>,
+}
+
+impl Useful {
+    /// Takes them from `pool`. If they make `k` documents, returns how many places among the nearest rows it takes to.
+    fn sift(&mut self, pool: &Pool, (owners, hidden): (&Owners, &RowSet), k: usize) -> Result<Option<f32>, Damage> {
+        let mut by_rank = None;
+        self.rows.clear();
+        self.docs.clear();
+        pool.rank(&mut self.ranked);
+        let rows = self.ranked.iter().map(|&key| split_key(key).1);
+        for (row, place) in rows.zip(1..).filter(|&(row, _)| !hidden.contains(row)) {
+            self.rows.push(row);
+            self.docs.insert(if owners.is_one_to_one() { row } else { owners.doc(row)? });
+            by_rank = by_rank.or((self.docs.len() == k).then_some(place as f32));
+        }
+        // Estimates can put a row too early, so the share of all the candidates has a say as well.
+        Ok(by_rank.map(|places| places.max(k as f32 * pool.len() as f32 / self.docs.len() as f32)))
+    }
 }
 
 impl Shortlister {
@@ -36,9 +68,8 @@ impl Shortlister {
         scratch_folder: &Path,
     ) -> io::Result<(Self, Vec<u32>)> {
         let (rng, front) = (&mut Rng::with_seed(0), given.width() * stored.front());
-        let held_out = trials::draw(given, rng)?;
+        let (mut rows, held_out) = trials::of_rows(given, metric, rng)?;
         let (lists, order) = SketchLists::build(given, front, metric, &held_out, scratch_folder, rng)?;
-        let mut rows = trials::of_rows(given, metric, &held_out)?;
         // Queries by inner product are often of another kind than the objects, such as users and products.
         let mut strangers = if lists.is_inner() { trials::of_strangers(given, metric, rng)? } else { Vec::new() };
         let places = inverse(&order);
@@ -65,47 +96,38 @@ impl Shortlister {
     /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if a scan is better.
     ///
     /// Hidden rows, and a document's further rows, take up places among the nearest. So the method is asked for as
-    /// many more as their share calls for, and again if their share near this query proves larger.
+    /// many more as their share calls for, and again if they prove to take more places near this query.
     pub(super) fn shortlist(
         &self,
         (source, hidden): (Source, &RowSet),
         query: &[f32],
         (k, recall): (usize, f32),
-        Shortlist { scratch, rows, docs }: &mut Shortlist,
+        Shortlist { scratch, useful }: &mut Shortlist,
     ) -> Result<bool, Damage> {
         let tuning = Tuning { lists: &self.lists, rows: source.store.len(), front: source.store.front() };
-        let mut asked = k as f32 * source.store.len() as f32 / (source.store.len() - hidden.len()) as f32;
-        let strangeness = self.calibration.strangeness(|knobs| {
-            Ok(self
-                .lists
-                .propose(query, knobs, (tuning.rows, tuning.front), &[], scratch)?
-                .map_or(0.0, |found| found.familiarity))
-        })?;
-        let cheap = |cost| cost < tuning.scan_cost();
-        while let Some(setting) =
-            self.calibration.setting(asked, recall, strangeness).filter(|setting| cheap(setting.cost))
-        {
-            let Some(found) = self.lists.propose(query, &setting.knobs, (tuning.rows, tuning.front), &[], scratch)?
-            else {
+        let size = (tuning.rows, tuning.front);
+        let familiarity = match self.calibration.probe() {
+            Some(knobs) => self.lists.propose(query, knobs, size, &[], scratch)?.map_or(0.0, |found| found.familiarity),
+            None => 0.0,
+        };
+        let mut asked = k as f32 * tuning.rows as f32 / (tuning.rows - hidden.len()) as f32;
+        let cheap = |setting: &Setting| setting.cost < tuning.scan_cost();
+        while let Some(setting) = self.calibration.setting(asked, recall, familiarity).filter(cheap) {
+            let Some(Proposal { pool, .. }) = self.lists.propose(query, &setting.knobs, size, &[], scratch)? else {
                 break;
             };
-            rows.clear();
-            rows.extend_from_slice(found.rows);
-            if !hidden.is_empty() {
-                rows.retain(|&row| !hidden.contains(row));
-            }
-            let mut useful = rows.len();
-            if !source.owners.is_one_to_one() {
-                docs.clear();
-                rows.iter().try_for_each(|&row| source.owners.doc(row).map(|doc| docs.push(doc)))?;
-                docs.sort_unstable();
-                useful = docs.chunk_by(|a, b| a == b).count();
-            }
-            let needed = k as f32 * found.rows.len() as f32 / useful.max(1) as f32;
-            if useful >= k && needed <= 1.25 * asked {
+            let places = if hidden.is_empty() && source.owners.is_one_to_one() {
+                useful.rows.clear();
+                useful.rows.extend_from_slice(pool.ids());
+                (pool.len() >= k).then_some(k as f32)
+            } else {
+                useful.sift(pool, (source.owners, hidden), k)?
+            };
+            if places.is_some_and(|places| places <= 1.25 * asked) {
                 return Ok(true);
             }
-            asked = needed.max(1.5 * asked);
+            // Twice as many, because the last of the nearest are found less often than the first.
+            asked = 2.0 * asked.max(places.unwrap_or(pool.len() as f32));
         }
         Ok(false)
     }

@@ -61,6 +61,13 @@ impl Folder {
     /// Makes an absent or empty folder into an index, durably and in one step.
     pub fn create(path: &Path, first_meta: &[u8]) -> Result<()> {
         let new_levels = path.ancestors().take_while(|level| !level.as_os_str().is_empty() && !level.exists()).count();
+        if path.is_file() {
+            return Err(at_path(path)(io::Error::new(
+                ErrorKind::NotADirectory,
+                "it is a file, and an index is a folder",
+            ))
+            .into());
+        }
         fs::create_dir_all(path).map_err(at_path(path))?;
         let folder = Self::open(path)?;
         // First so that a refused folder gets no lock file, and again because another process may have won the lock.

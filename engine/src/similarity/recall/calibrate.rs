@@ -1,9 +1,9 @@
 //! Climbs from low recall to high, always by the knobs that buy the most recall for their cost.
 
-use pivotry_codecs::Damage;
+use pivotry_codecs::{Damage, Pool};
 use rayon::prelude::*;
 
-use super::ladder::{Flight, Ladder, Rung, Setting};
+use super::ladder::{Flight, Ladder, Setting};
 use super::trials::LARGEST_K;
 use super::{Knobs, Trial};
 
@@ -28,32 +28,41 @@ pub(in crate::similarity) trait Tunable: Sync {
 
 /// What a method finds for a query.
 pub(in crate::similarity) struct Proposal<'a> {
-    /// The rows to refine, each once.
-    pub(in crate::similarity) rows: &'a [u32],
+    /// The rows to refine, each once, with estimates that rank them.
+    pub(in crate::similarity) pool: &'a Pool,
     /// Of finding and refining them.
     pub(in crate::similarity) cost: f32,
     /// From 0 to 1. It is low if the query has no neighbours that stand out.
     pub(in crate::similarity) familiarity: f32,
 }
 
+pub(super) const MEASURED_KS: [usize; 3] = [1, 10, LARGEST_K];
 /// A step raises one knob by this factor.
 const STEP: f32 = 1.35;
 /// From one rung to the next, the recall that a unit of cost must buy falls by this factor.
 const THRIFT: f32 = 2.5;
 /// The climb ends at this share of misses.
 const TOP: f32 = 0.003;
+/// Rungs whose misses differ by more than this factor get another between them.
+const WIDEST_GAP: f32 = 2.2;
 /// So many trials show what a step costs.
 const COSTED: usize = 24;
 
 pub(super) fn calibrate(method: &impl Tunable, trials: &[Trial]) -> Result<Ladder, Damage> {
-    let flights = [1, 10, LARGEST_K].map(|k| {
-        // A trial with many neighbours to find says more, and costs more.
-        let trials = trials.iter().step_by(if k == LARGEST_K { 3 } else { 1 });
-        let rungs = Climb { method, trials: trials.filter(|trial| trial.wanted(k).len() > 0).collect(), k }.rungs()?;
-        Ok(Flight { k, rungs })
-    });
-    let flights: Vec<Flight> = flights.into_iter().collect::<Result<_, Damage>>()?;
-    Ok(Ladder(flights))
+    let flights = MEASURED_KS.map(|k| Climb { method, trials: trials_for(k, trials).collect(), k }.flight());
+    Ok(Ladder(flights.into_iter().collect::<Result<_, Damage>>()?))
+}
+
+/// A trial with many neighbours to find says more, and costs more.
+pub(super) fn trials_for<T>(k: usize, trials: &[T]) -> impl Iterator<Item = &T> {
+    trials.iter().step_by(if k == LARGEST_K { 3 } else { 1 })
+}
+
+/// The mean of the trials' misses at `k` with a margin for luck: a standard error, and one neighbour more.
+pub(super) fn with_margin(misses: &[f32], k: usize) -> f32 {
+    let count = misses.len().max(1) as f32;
+    let mean = misses.iter().sum::<f32>() / count;
+    mean + (misses.iter().map(|missed| (missed - mean).powi(2)).sum::<f32>().sqrt() + 1.0 / k as f32) / count
 }
 
 struct Climb<'a, M> {
@@ -71,35 +80,39 @@ struct Foothold {
 }
 
 impl Foothold {
+    fn setting(&self) -> Setting {
+        Setting { knobs: self.knobs, cost: self.cost }
+    }
+
     fn missed(&self) -> f32 {
         self.misses.iter().sum::<f32>() / self.misses.len() as f32
     }
 }
 
 impl<M: Tunable> Climb<'_, M> {
-    fn rungs(&self) -> Result<Vec<Rung>, Damage> {
-        let (least, mut knobs, mut rungs) = (self.method.least_knobs(self.k), Knobs::default(), Vec::<Rung>::new());
+    fn flight(&self) -> Result<Flight, Damage> {
+        let (least, mut knobs, mut flight) = (self.method.least_knobs(self.k), Knobs::default(), Flight::new(self.k));
         if self.trials.is_empty() {
-            return Ok(rungs);
+            return Ok(flight);
         }
         knobs[..least.len()].copy_from_slice(&least);
         let mut here = self.measure(knobs, None)?;
-        // As if one more trial had missed a neighbour.
-        let margin = 1.0 / (self.trials.len() * self.k) as f32;
         let mut price = 0.5 * here.missed() / here.cost;
         loop {
-            let missed = here.missed() + margin;
-            if rungs.last().is_none_or(|last| missed < last.missed) {
-                rungs.push(Rung { missed, setting: Setting { knobs: here.knobs, cost: here.cost } });
-            }
-            if missed <= TOP.max(3.0 * margin) || here.cost > self.method.scan_cost() || price < 1e-12 {
-                return Ok(rungs);
+            flight.push(with_margin(&here.misses, self.k), here.setting());
+            flight.finished = here.missed() <= TOP.max(2.0 / (self.trials.len() * self.k) as f32);
+            if flight.finished || here.cost > self.method.scan_cost() || price < 1e-12 {
+                return Ok(flight);
             }
             let knobs = self.improve(&here, least.len(), price)?;
             // Knobs can hold each other back, so that none gains alone.
-            here =
+            let next =
                 self.measure(if knobs == here.knobs { knobs.map(|knob| knob * STEP.sqrt()) } else { knobs }, None)?;
-            price /= THRIFT;
+            if here.missed() > WIDEST_GAP * next.missed() {
+                let between = self.measure(here.setting().towards(next.setting(), 0.5).knobs, Some(&here))?;
+                flight.push(with_margin(&between.misses, self.k), between.setting());
+            }
+            (here, price) = (next, price / THRIFT);
         }
     }
 
@@ -128,11 +141,10 @@ impl<M: Tunable> Climb<'_, M> {
             if !costed(place) && lower.is_some_and(|lower| lower.misses[place] == 0.0) {
                 return Ok((0.0, 0.0));
             }
-            let Some(Proposal { rows, cost, .. }) = self.method.propose(trial, &knobs, scratch)? else {
+            let Some(Proposal { pool, cost, .. }) = self.method.propose(trial, &knobs, scratch)? else {
                 return Ok((0.0, 0.0));
             };
-            let misses = trial.wanted(self.k).filter(|row| !rows.contains(row)).count();
-            Ok((misses as f32 / trial.wanted(self.k).len() as f32, if costed(place) { cost } else { 0.0 }))
+            Ok((trial.missed(self.k, pool.ids()), if costed(place) { cost } else { 0.0 }))
         };
         let runs = self.trials.par_iter().enumerate().with_min_len(32).map_init(Default::default, run);
         let (misses, costs): (Vec<f32>, Vec<f32>) = runs.collect::<Result<_, Damage>>()?;

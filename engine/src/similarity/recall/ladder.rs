@@ -9,15 +9,17 @@ pub(in crate::similarity) struct Ladder(pub(super) Vec<Flight>);
 /// The rungs for one k, by rising recall.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Flight {
-    pub(super) k: usize,
-    pub(super) rungs: Vec<Rung>,
+    k: usize,
+    rungs: Vec<Rung>,
+    /// Whether the last rung misses next to nothing. If not, more effort was of no use.
+    pub(super) finished: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Rung {
+struct Rung {
     /// The share of true neighbours that were missed, with a margin. Never zero.
-    pub(super) missed: f32,
-    pub(super) setting: Setting,
+    missed: f32,
+    setting: Setting,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -28,7 +30,7 @@ pub(in crate::similarity) struct Setting {
 }
 
 impl Ladder {
-    /// What should give `recall` at `k`. Between the settings measured, all is linear in logarithms.
+    /// What should give `recall` at `k`, if anything. Between the settings measured, all is linear in logarithms.
     pub(in crate::similarity) fn setting(&self, k: f32, recall: f32) -> Option<Setting> {
         let next = self.0.partition_point(|flight| (flight.k as f32) < k);
         let above = self.0.get(next).or(self.0.last())?;
@@ -42,6 +44,17 @@ impl Ladder {
 }
 
 impl Flight {
+    pub(super) fn new(k: usize) -> Self {
+        Self { k, rungs: Vec::new(), finished: false }
+    }
+
+    /// Adds a rung, if it misses less than the last.
+    pub(super) fn push(&mut self, missed: f32, setting: Setting) {
+        if self.rungs.last().is_none_or(|last| missed < last.missed) {
+            self.rungs.push(Rung { missed, setting });
+        }
+    }
+
     fn setting(&self, missed: f32) -> Option<Setting> {
         let next = self.rungs.partition_point(|rung| rung.missed > missed);
         Some(match (self.rungs.get(next.wrapping_sub(1)), self.rungs.get(next)) {
@@ -49,7 +62,7 @@ impl Flight {
                 below.setting.towards(above.setting, place(missed, below.missed, above.missed))
             }
             // Past what the trials can show, a quarter of the misses is taken to need twice the work.
-            (Some(top), None) => top.setting.times((top.missed / missed).sqrt()),
+            (Some(top), None) => self.finished.then(|| top.setting.times((top.missed / missed).sqrt()))?,
             (None, lowest) => lowest?.setting,
         })
     }

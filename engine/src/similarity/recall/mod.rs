@@ -7,6 +7,7 @@ mod strangers;
 pub(super) mod trials;
 
 pub(super) use calibrate::{Proposal, Tunable};
+pub(super) use ladder::Setting;
 pub(super) use strangers::Calibration;
 pub(super) use trials::Trial;
 

@@ -2,11 +2,13 @@
 //! expected they get a ladder of their own, and each query's familiarity places it between the two.
 
 use pivotry_codecs::Damage;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::calibrate::calibrate;
-use super::ladder::{Ladder, Setting};
-use super::{Knobs, Trial, Tunable};
+use super::calibrate::{MEASURED_KS, calibrate, trials_for, with_margin};
+use super::ladder::{Flight, Ladder, Setting};
+use super::trials::LARGEST_K;
+use super::{Knobs, MOST_KNOBS, Trial, Tunable};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(in crate::similarity) struct Calibration {
@@ -19,10 +21,13 @@ struct Strangers {
     ladder: Ladder,
     /// The setting at which familiarity is measured.
     probe: Knobs,
-    /// A query is wholly a stranger up to this familiarity.
+    /// The familiarity of a typical stranger.
     strange: f32,
-    /// And none at all from this one on.
+    /// And of a typical row.
     familiar: f32,
+    /// Some strangers pass for rows, and some rows for strangers. So the mix of ladders is measured in turn: this one's
+    /// knobs are the inverse of the share of misses to ask them for.
+    aims: Ladder,
 }
 
 impl Calibration {
@@ -31,41 +36,86 @@ impl Calibration {
         rows: &[Trial],
         strangers: &[Trial],
     ) -> Result<Self, Damage> {
-        let ladder = calibrate(method, rows)?;
-        let Some(usual) = ladder.setting(10.0, 0.9).filter(|_| !strangers.is_empty()) else {
-            return Ok(Self { rows: ladder, strangers: None });
-        };
-        let familiarity = |trials: &[Trial], quantile: f32| {
-            let (mut scratch, mut all) = (Default::default(), Vec::new());
-            for trial in trials {
-                all.extend(method.propose(trial, &usual.knobs, &mut scratch)?.map(|found| found.familiarity));
-            }
-            all.sort_by(f32::total_cmp);
-            Ok::<_, Damage>(all.get((quantile * all.len() as f32) as usize).copied().unwrap_or(0.0))
-        };
-        let strange = familiarity(strangers, 0.65)?;
-        let familiar = familiarity(rows, 0.5)?.max(strange + 0.05);
-        Ok(Self {
-            rows: ladder,
-            strangers: Some(Strangers { ladder: calibrate(method, strangers)?, probe: usual.knobs, strange, familiar }),
-        })
-    }
-
-    /// About 0 for a query like the rows, and 1 for a stranger. `familiarity` measures the query at a setting.
-    pub(in crate::similarity) fn strangeness(
-        &self,
-        familiarity: impl FnOnce(&Knobs) -> Result<f32, Damage>,
-    ) -> Result<f32, Damage> {
-        let Some(Strangers { probe, strange, familiar, .. }) = &self.strangers else { return Ok(0.0) };
-        Ok(((familiar - familiarity(probe)?) / (familiar - strange)).clamp(-0.3, 1.3))
-    }
-
-    /// What should give `recall` at `k`.
-    pub(in crate::similarity) fn setting(&self, k: f32, recall: f32, strangeness: f32) -> Option<Setting> {
-        let usual = self.rows.setting(k, recall)?;
-        match &self.strangers {
-            Some(strangers) => Some(usual.towards(strangers.ladder.setting(k, recall)?, strangeness)),
-            None => Some(usual),
+        let mut calibration = Self { rows: calibrate(method, rows)?, strangers: None };
+        if strangers.is_empty() {
+            return Ok(calibration);
         }
+        let Some(Setting { knobs: probe, .. }) = calibration.rows.setting(10.0, 0.9) else {
+            return Ok(Self { rows: Ladder(Vec::new()), strangers: None });
+        };
+        let families = [familiarities(method, rows, &probe)?, familiarities(method, strangers, &probe)?];
+        let strange = median(&families[1]);
+        let (ladder, familiar) = (calibrate(method, strangers)?, median(&families[0]).max(strange + 0.05));
+        let mut known = Strangers { ladder, probe, strange, familiar, aims: Ladder(Vec::new()) };
+        let flights = MEASURED_KS.map(|k| known.measure_aims(method, &calibration.rows, &families, k));
+        known.aims = Ladder(flights.into_iter().collect::<Result<_, _>>()?);
+        calibration.strangers = Some(known);
+        Ok(calibration)
     }
+
+    /// The knobs at which [`Self::setting`] needs a query's familiarity, if it does.
+    pub(in crate::similarity) fn probe(&self) -> Option<&Knobs> {
+        self.strangers.as_ref().map(|strangers| &strangers.probe)
+    }
+
+    /// What should give `recall` at `k`, if anything.
+    pub(in crate::similarity) fn setting(&self, k: f32, recall: f32, familiarity: f32) -> Option<Setting> {
+        let Some(strangers) = &self.strangers else { return self.rows.setting(k, recall) };
+        let aim = strangers.aims.setting(k.min(LARGEST_K as f32), recall)?.knobs[0];
+        strangers.mix(&self.rows, k, aim, familiarity)
+    }
+}
+
+impl Strangers {
+    fn mix(&self, rows: &Ladder, k: f32, aim: f32, familiarity: f32) -> Option<Setting> {
+        let strangeness = ((self.familiar - familiarity) / (self.familiar - self.strange)).clamp(0.0, 1.3);
+        let recall = 1.0 - 1.0 / aim;
+        Some(rows.setting(k, recall)?.towards(self.ladder.setting(k, recall)?, strangeness))
+    }
+
+    /// What the worse of the two families misses at each aim.
+    fn measure_aims(
+        &self,
+        method: &impl Tunable,
+        rows: &Ladder,
+        families: &[Family; 2],
+        k: usize,
+    ) -> Result<Flight, Damage> {
+        let mut flight = Flight::new(k);
+        for aim in [2.0, 4.0, 8.0, 16.0, 32.0, 80.0, 200.0, 600.0] {
+            let run = |scratch: &mut _, &(trial, familiarity): &(&Trial, f32)| {
+                let setting =
+                    self.mix(rows, k as f32, aim, familiarity).filter(|setting| setting.cost < method.scan_cost());
+                let Some(setting) = setting else { return Ok(0.0) };
+                Ok(method
+                    .propose(trial, &setting.knobs, scratch)?
+                    .map_or(0.0, |found| trial.missed(k, found.pool.ids())))
+            };
+            let mut worse = 0.0f32;
+            for family in families {
+                let trials = Vec::from_iter(trials_for(k, family)).into_par_iter().with_min_len(16);
+                let misses: Vec<f32> = trials.map_init(Default::default, run).collect::<Result<_, Damage>>()?;
+                worse = worse.max(with_margin(&misses, k));
+            }
+            flight.push(worse, Setting { knobs: [aim; MOST_KNOBS], cost: 0.0 });
+            flight.finished = worse < 0.015;
+        }
+        Ok(flight)
+    }
+}
+
+/// Trials with their familiarities.
+type Family<'a> = Vec<(&'a Trial, f32)>;
+
+fn familiarities<'a>(method: &impl Tunable, trials: &'a [Trial], probe: &Knobs) -> Result<Family<'a>, Damage> {
+    let mut scratch = Default::default();
+    let measure =
+        |trial| Ok((trial, method.propose(trial, probe, &mut scratch)?.map_or(0.0, |found| found.familiarity)));
+    trials.iter().map(measure).collect()
+}
+
+fn median(family: &Family) -> f32 {
+    let mut all = Vec::from_iter(family.iter().map(|&(_, familiarity)| familiarity));
+    all.sort_by(f32::total_cmp);
+    all.get(all.len() / 2).copied().unwrap_or(0.0)
 }

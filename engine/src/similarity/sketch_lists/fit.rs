@@ -28,7 +28,7 @@ pub(super) fn fit(store: &VectorStore, row_bytes: usize, metric: Metric, rng: &m
     }
     let (centre, scale) = centre_and_scale(&sample);
     let (format, turn) = (Format { width, bits: 1 }, Turn::rotation(0, 0));
-    let frame = Transform { metric: Metric::L2, centre, scale, format, turn };
+    let frame = Transform { metric, centre, scale, format, turn };
     for values in sample.rows_mut() {
         frame.centre(values);
     }
@@ -38,7 +38,7 @@ pub(super) fn fit(store: &VectorStore, row_bytes: usize, metric: Metric, rng: &m
     let axes = main_axes(sample, most_axes, rng);
     let (format, projected) = cheapest(&gaps, &axes, row_bytes);
     let turn = if projected { projection(&axes, format.width) } else { Turn::rotation(width, format.width) };
-    Ok(Transform { metric, format, turn, ..frame })
+    Ok(Transform { format, turn, ..frame })
 }
 
 /// Whether the rows were normalised, give or take rounding. Their inner products then rank as their cosines do.

@@ -45,8 +45,8 @@ pub(super) struct SketchLists {
 }
 
 impl SketchLists {
-    /// Indexes `rows`, and returns the order in which they must be stored. Refining will read `front` bytes of each. Pivots are chosen without the rows that are
-    /// `held_out`, which is sorted.
+    /// Indexes `rows`, and returns the order in which they must be stored. Refining will read `front` bytes of each.
+    /// Pivots are chosen without the rows that are `held_out`, which is sorted.
     pub(super) fn build(
         rows: &VectorStore,
         front: usize,

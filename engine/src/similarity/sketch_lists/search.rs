@@ -57,6 +57,6 @@ impl SketchLists {
         let cost = walker.cost + walker.pool.len() as f32 * cost::candidate(row_bytes);
         // The more often the best rows turn up in several lists, the fewer have turned up in none.
         let familiarity = 1.0 - walker.pool.len() as f32 / postings.max(1) as f32;
-        Ok(Some(Proposal { rows: walker.pool.ids(), cost, familiarity }))
+        Ok(Some(Proposal { pool: &walker.pool, cost, familiarity }))
     }
 }

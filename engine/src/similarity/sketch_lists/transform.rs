@@ -46,6 +46,10 @@ pub(super) struct Buffers {
 impl Transform {
     /// Sets `point` to the image of a stored `vector`, which is left centred and scaled.
     pub(super) fn place_object(&self, buffers: &mut Buffers) {
+        if self.metric == Metric::Cosine && !floats::normalise(&mut buffers.vector) {
+            // At the origin, a zero vector would seem nearer than it is and crowd out real neighbours.
+            buffers.vector[0] = 3.0;
+        }
         self.centre(&mut buffers.vector);
         self.turn(buffers);
     }
@@ -57,18 +61,18 @@ impl Transform {
         let fits = match self.metric {
             // Centring the objects moves all their inner products alike.
             Metric::Dot => floats::normalise(&mut buffers.vector),
-            Metric::L2 | Metric::Cosine => self.centre(&mut buffers.vector),
+            Metric::Cosine => floats::normalise(&mut buffers.vector) & self.centre(&mut buffers.vector),
+            Metric::L2 => self.centre(&mut buffers.vector),
         };
         self.turn(buffers);
         fits
     }
 
-    /// Returns false if the vector had to be cut off, or lacks the direction that it needs.
+    /// Returns false if the vector had to be cut off.
     pub(super) fn centre(&self, vector: &mut [f32]) -> bool {
-        let directed = self.metric != Metric::Cosine || floats::normalise(vector);
         floats::add_scaled(vector, -1.0, &self.centre);
         floats::scale(vector, self.scale);
-        floats::clamp(vector, LIMIT) && directed
+        floats::clamp(vector, LIMIT)
     }
 
     fn turn(&self, Buffers { vector, point, spare, words }: &mut Buffers) {

@@ -100,14 +100,17 @@ impl Walker {
     ///
     /// A list is worth reading while the postings before it, times a high power of its pivot's distance over the
     /// nearest's, are under the reach. So a hard query, which has many pivots at about one distance, gets more work.
+    /// Pivots whose lists are too short to fill the pool do not count as the nearest.
     fn choose(&self, lists: &Lists, effort: Effort) -> Result<(usize, usize), Damage> {
         let score = |place: usize| self.ranked.get(place).or(self.ranked.last()).map_or(0.0, |&key| split_key(key).0);
-        let nearest = 0.5 * (score(0) + score(1));
-        let mut blocks = 0;
+        let (mut nearest, mut blocks) = (0.0, 0);
         for (place, &key) in self.ranked.iter().enumerate() {
-            let (score, pivot) = split_key(key);
-            let ratio = if self.query.is_inner() || score <= nearest { 1.0 } else { score / nearest.max(0.0) };
             let postings = blocks * BLOCK;
+            if postings <= effort.keep / 2 {
+                nearest = 0.5 * (score(place) + score(place + 1));
+            }
+            let (score, pivot) = split_key(key);
+            let ratio = if self.query.is_inner() || score <= nearest { 1.0 } else { score / f32::max(nearest, 0.0) };
             if postings >= effort.keep && postings as f32 * ratio.powi(6) >= effort.reach.powi(2) {
                 return Ok((place, blocks));
             }
