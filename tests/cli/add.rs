@@ -73,6 +73,22 @@ fn a_field_holds_no_vector_one_or_several() {
 }
 
 #[test]
+fn records_that_lack_a_field_are_counted() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(1));
+    sandbox.write("mixed.jsonl", "{\"id\": 1, \"v\": [1, 0]}\n{\"id\": 2, \"V\": [1, 0]}");
+    let (code, _, stderr) = sandbox.run("add ix mixed.jsonl");
+    let warning = "warning: the field \"v\" has no vector in 1 of 2 records; the first is mixed.jsonl: line 2\n";
+    assert_eq!((code, stderr.as_str()), (0, warning));
+}
+
+#[test]
+fn a_file_in_place_of_the_index_is_named_as_such() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(1));
+    sandbox.write("a.jsonl", "[1, 0]");
+    sandbox.fail("add a.jsonl a.jsonl --similar v=l2", &["a.jsonl", "it is a file"]);
+}
+
+#[test]
 fn records_that_all_lack_a_field_bring_a_warning() {
     let sandbox = Sandbox::with_index(&points_on_a_line(1));
     sandbox.write("renamed.jsonl", r#"{"id": 1, "vector": [1, 0]}"#);

@@ -118,6 +118,16 @@ fn a_failed_batch_names_its_row_and_leaves_the_old_file() {
 }
 
 #[test]
+fn out_never_overwrites_the_queries() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(3));
+    let queries = npy::floats("(1, 2)", [0.0, 0.0]);
+    sandbox.write("q.npy", &queries);
+    let (code, _, stderr) = sandbox.run("search ix --queries v=q.npy --out ./q.npy");
+    assert!(code == 2 && stderr.contains("overwrite"), "{stderr}");
+    assert_eq!(std::fs::read(sandbox.path("q.npy")).unwrap(), queries);
+}
+
+#[test]
 fn out_refuses_text_keys() {
     let sandbox = Sandbox::with_index(r#"{"id": "a", "v": [1]}"#);
     sandbox.fail("search ix --near v=[1] --out k.npy", &["text", "--json"]);

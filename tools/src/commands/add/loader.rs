@@ -31,8 +31,8 @@ pub struct Loader<'a> {
     command: &'a Add,
     key_field: Option<&'a str>,
     vector_fields: &'a [String],
-    /// Whether any record so far had an object in each vector field.
-    filled: Vec<bool>,
+    /// For each vector field, how many records had no object in it, and where the first was.
+    gaps: Vec<Option<(u64, String)>>,
     attachments: Vec<Attachment<'a>>,
     writer: Writer,
     progress: Progress,
@@ -61,7 +61,7 @@ impl Loader<'_> {
             command,
             key_field: index.schema().key_field(),
             vector_fields: &vector_fields,
-            filled: vec![false; vector_fields.len()],
+            gaps: vec![None; vector_fields.len()],
             attachments: open_attachments()?,
             writer: index.writer()?,
             progress: Progress::over_bytes(total_bytes)?,
@@ -82,8 +82,18 @@ impl Loader<'_> {
         self.progress.during("merging segments", || close_committed(self.writer));
         drop(self.progress);
 
-        for (field, _) in self.vector_fields.iter().zip(self.filled).filter(|(_, filled)| !filled && self.records > 0) {
-            output::report("warning", &format!("none of these records has a vector in the field {field:?}"));
+        for (field, gaps) in self.vector_fields.iter().zip(self.gaps) {
+            let warning = match gaps {
+                None => continue,
+                Some((count, _)) if count == self.records => {
+                    format!("none of these records has a vector in the field {field:?}")
+                }
+                Some((count, first)) => format!(
+                    "the field {field:?} has no vector in {count} of {} records; the first is {first}",
+                    self.records
+                ),
+            };
+            output::report("warning", &warning);
         }
         Ok(())
     }
@@ -113,8 +123,10 @@ impl Loader<'_> {
             ensure!(objects[slot].is_empty(), "{}: field {field:?} is in the record and also attached", place());
             objects[slot] = attachment.next_row(&self.command.files)?;
         }
-        for ((field, objects), filled) in self.vector_fields.iter().zip(objects).zip(&mut self.filled) {
-            *filled |= !objects.is_empty();
+        for ((field, objects), gaps) in self.vector_fields.iter().zip(objects).zip(&mut self.gaps) {
+            if objects.is_empty() {
+                gaps.get_or_insert_with(|| (0, place())).0 += 1;
+            }
             document = objects.into_iter().fold(document, |document, object| document.with_object(field, object));
         }
         self.writer.upsert(document).map(drop).map_err(|error| match &error {

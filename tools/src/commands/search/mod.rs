@@ -12,7 +12,7 @@ use pivotry::{Error, Hit, Index, Schema, Search, Searcher};
 
 use self::keys_file::KeysFile;
 pub use self::printer::{Format, Printer};
-use crate::arguments::{ForField, Threads};
+use crate::arguments::{ForField, Threads, WrongCall};
 use crate::input::{self, Input};
 use crate::keys;
 use crate::output::{ClosedPipe, Output};
@@ -72,6 +72,11 @@ pub struct SearchCommand {
 
 impl SearchCommand {
     pub fn run(self, output: &mut Output) -> Result<()> {
+        if let (Some(out), Some(queries)) = (&self.out, &self.queries)
+            && out.canonicalize().is_ok_and(|out| queries.value.canonicalize().is_ok_and(|queries| queries == out))
+        {
+            bail!(WrongCall(format!("--out would overwrite the queries in {}", out.display())));
+        }
         let searcher = Index::open(&self.index)?.searcher()?;
         let mut keys_file = self.out.as_deref().map(|path| KeysFile::create(path, &searcher, self.k)).transpose()?;
         let format = match (self.json, &self.queries) {
