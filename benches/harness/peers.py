@@ -223,4 +223,4 @@ BUILD_TIME_PEER = "hnswlib"
 EXACT_PEER = "faiss_flat"
 SIZE_PEER = "symphonyqg"
 # SymphonyQG comes last so that its turn is next to pivotry's, which leaves the machine little time to drift.
-DEFAULT_PEERS = ["hnswlib", "faiss_flat", "faiss_fastscan", "lorann", "symphonyqg"]
+DEFAULT_PEERS = ["hnswlib", "faiss_flat", "faiss_fastscan", "lorann", "lorann_bytes", "symphonyqg_8bit", "symphonyqg"]
