@@ -48,15 +48,17 @@ impl ColumnWriter {
         let folder = rows.folder().to_owned();
         let given = VectorStore::open(rows.finish()?, similarity.encoding(), similarity.width())?;
         let encoding = narrowest(&given)?;
+        out.begin(&format!("{prefix}/rows"))?;
+        let mut store = |order: &[u32]| write_rows(&given, order, encoding, out);
         let (method, order) = if similarity.method() == Method::Scan || given.len() < FEWEST_ROWS {
-            (Method::Scan, Vec::from_iter(0..given.len() as u32))
+            let order = Vec::from_iter(0..given.len() as u32);
+            store(&order)?;
+            (Method::Scan, order)
         } else {
-            let (shortlister, order) = Shortlister::build(&given, encoding, similarity.metric(), &folder)?;
+            let (shortlister, order) = Shortlister::build(&given, encoding, similarity.metric(), &folder, store)?;
             shortlister.write(prefix, out)?;
             (Method::SketchLists, order)
         };
-        out.begin(&format!("{prefix}/rows"))?;
-        write_rows(&given, &order, encoding, out)?;
         out.add_json(&format!("{prefix}/layout"), &Layout { encoding, method })?;
         Owners::write(&docs, &order, max_doc, prefix, out)
     }

@@ -60,12 +60,14 @@ impl Useful {
 }
 
 impl Shortlister {
-    /// Indexes `given`, which will be `stored` in another encoding, and in the order returned.
+    /// Indexes `given`, and returns the order in which its rows must be `stored`. `store` gets that order early, and
+    /// runs beside the calibration.
     pub(super) fn build(
         given: &VectorStore,
         stored: Encoding,
         metric: Metric,
         scratch_folder: &Path,
+        store: impl FnOnce(&[u32]) -> io::Result<()>,
     ) -> io::Result<(Self, Vec<u32>)> {
         let (rng, front) = (&mut Rng::with_seed(0), given.width() * stored.front());
         let (mut rows, held_out) = trials::of_rows(given, metric, rng)?;
@@ -75,8 +77,12 @@ impl Shortlister {
         let places = inverse(&order);
         rows.iter_mut().chain(&mut strangers).for_each(|trial| trial.renumber(&places));
         let tuning = Tuning { lists: &lists, rows: given.len(), front };
-        let calibration = Calibration::new(&tuning, &rows, &strangers)?;
-        Ok((Self { lists, calibration }, order))
+        let mut calibration = Ok(Calibration::default());
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| calibration = Calibration::new(&tuning, &rows, &strangers));
+            store(&order)
+        })?;
+        Ok((Self { lists, calibration: calibration? }, order))
     }
 
     pub(super) fn write(&self, prefix: &str, out: &mut ContainerWriter<impl Write>) -> io::Result<()> {

@@ -58,11 +58,13 @@ pub(super) fn trials_for<T>(k: usize, trials: &[T]) -> impl Iterator<Item = &T> 
     trials.iter().step_by(if k == LARGEST_K { 3 } else { 1 })
 }
 
-/// The mean of the trials' misses at `k` with a margin for luck: a standard error, and one neighbour more.
+/// The mean of the trials' misses at `k` with a margin for luck: up to 1.5 standard errors, and one neighbour more.
 pub(super) fn with_margin(misses: &[f32], k: usize) -> f32 {
     let count = misses.len().max(1) as f32;
     let mean = misses.iter().sum::<f32>() / count;
-    mean + (misses.iter().map(|missed| (missed - mean).powi(2)).sum::<f32>().sqrt() + 1.0 / k as f32) / count
+    let error = misses.iter().map(|missed| (missed - mean).powi(2)).sum::<f32>().sqrt() / count;
+    // Where misses are rare, a full margin would double the work.
+    mean + (1.5 * error).min(0.25 * mean) + 1.0 / (k as f32 * count)
 }
 
 struct Climb<'a, M> {

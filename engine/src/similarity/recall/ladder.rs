@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::Knobs;
 
 /// Measured settings, for a few values of k.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(in crate::similarity) struct Ladder(pub(super) Vec<Flight>);
 
 /// The rungs for one k, by rising recall.

@@ -10,7 +10,8 @@ use super::ladder::{Flight, Ladder, Setting};
 use super::trials::LARGEST_K;
 use super::{Knobs, MOST_KNOBS, Trial, Tunable};
 
-#[derive(Debug, Serialize, Deserialize)]
+/// The default one knows no setting, so that every search is a scan.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(in crate::similarity) struct Calibration {
     rows: Ladder,
     strangers: Option<Strangers>,
@@ -41,12 +42,12 @@ impl Calibration {
             return Ok(calibration);
         }
         let Some(Setting { knobs: probe, .. }) = calibration.rows.setting(10.0, 0.9) else {
-            return Ok(Self { rows: Ladder(Vec::new()), strangers: None });
+            return Ok(Self::default());
         };
         let families = [familiarities(method, rows, &probe)?, familiarities(method, strangers, &probe)?];
         let strange = median(&families[1]);
         let (ladder, familiar) = (calibrate(method, strangers)?, median(&families[0]).max(strange + 0.05));
-        let mut known = Strangers { ladder, probe, strange, familiar, aims: Ladder(Vec::new()) };
+        let mut known = Strangers { ladder, probe, strange, familiar, aims: Ladder::default() };
         let flights = MEASURED_KS.map(|k| known.measure_aims(method, &calibration.rows, &families, k));
         known.aims = Ladder(flights.into_iter().collect::<Result<_, _>>()?);
         calibration.strangers = Some(known);
