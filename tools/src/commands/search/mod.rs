@@ -17,9 +17,11 @@ use crate::input::{self, Input};
 use crate::keys;
 use crate::output::{ClosedPipe, Output};
 
-/// A batch is answered in chunks of at most this many queries, and fewer if they would bring more hits than this.
+/// An exact batch is answered in chunks of at most this many queries, and fewer if they would bring more hits than this.
 const QUERIES_IN_A_CHUNK: usize = 4096;
 const HITS_IN_A_CHUNK: usize = 1 << 20;
+/// Approximate searches share no work, and gain from queries and hits that stay in the cache.
+const APPROXIMATE_QUERIES_A_THREAD: usize = 64;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -126,7 +128,10 @@ impl SearchCommand {
         self.threads.join()?;
         let mut input = Input::open(path, std::slice::from_ref(field))?;
         let hits_a_query = self.limit().min(searcher.len()).max(1);
-        let chunk = (HITS_IN_A_CHUNK / hits_a_query).min(QUERIES_IN_A_CHUNK).max(rayon::current_num_threads());
+        let threads = rayon::current_num_threads();
+        let most =
+            if self.exact || self.recall == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
+        let chunk = (HITS_IN_A_CHUNK / hits_a_query).min(most).max(threads);
         loop {
             let queries = input.next_vectors(chunk)?;
             if queries.is_empty() {

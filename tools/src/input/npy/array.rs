@@ -73,6 +73,10 @@ impl Array {
         self.vectors_in_a_row * self.width
     }
 
+    pub fn is_by_column(&self) -> bool {
+        self.order != Order::C
+    }
+
     pub fn row_bytes(&self) -> usize {
         self.row_length() * self.number_bytes
     }
@@ -85,7 +89,7 @@ impl Array {
     fn numbers<T: Pod>(&self, rows: Range<u64>) -> io::Result<Vec<T>> {
         let (row_count, row_length) = ((rows.end - rows.start) as usize, self.row_length());
         let mut numbers = bytemuck::zeroed_vec(row_count * row_length);
-        if self.order == Order::C {
+        if !self.is_by_column() {
             self.read_run(rows.start * row_length as u64, &mut numbers)?;
             return Ok(numbers);
         }

@@ -27,10 +27,11 @@ struct NpyReader {
 
 impl NpyReader {
     /// Moves past up to `limit` rows, all of them in the block, and none only at the end.
-    fn advance(&mut self, limit: usize) -> Result<Range<u64>> {
+    fn advance(&mut self, limit: usize, read_ahead: bool) -> Result<Range<u64>> {
         let first = self.next_row;
         if first == self.block_rows.end && first < self.array.rows {
-            let rows_in_a_block = VALUES_IN_A_BLOCK.div_ceil(self.array.row_length()) as u64;
+            let most = VALUES_IN_A_BLOCK.div_ceil(self.array.row_length());
+            let rows_in_a_block = if read_ahead { most } else { most.min(limit) } as u64;
             self.block_rows = first..self.array.rows.min(first + rows_in_a_block);
             self.block = self.array.read(self.block_rows.clone())?;
         }
@@ -46,7 +47,7 @@ impl NpyReader {
 
 impl Reader for NpyReader {
     fn next_record(&mut self) -> Result<Option<Record<'_>>> {
-        Ok(self.advance(1)?.next().map(|row| Record {
+        Ok(self.advance(1, true)?.next().map(|row| Record {
             position: Position::Row(row),
             content: Content::Bare((0..self.array.vectors_in_a_row).map(|vector| self.vector(row, vector)).collect()),
         }))
@@ -58,6 +59,10 @@ impl Reader for NpyReader {
 
     fn next_vectors(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
         ensure!(self.array.vectors_in_a_row == 1, several_vectors(self.array.vectors_in_a_row));
-        Ok(self.advance(limit)?.map(|row| (Position::Row(row), self.vector(row, 0))).collect())
+        // Rows that are read as they are needed stay in the cache, but columns take a read each.
+        Ok(self
+            .advance(limit, self.array.is_by_column())?
+            .map(|row| (Position::Row(row), self.vector(row, 0)))
+            .collect())
     }
 }
