@@ -129,7 +129,8 @@ impl Shortlister {
             } else {
                 useful.sift(pool, (source.owners, hidden), k)?
             };
-            if places.is_some_and(|places| places <= 1.25 * asked) {
+            // Scattered deletes vary the count by about its root.
+            if places.is_some_and(|places| places <= asked + asked.sqrt().min(0.25 * asked)) {
                 return Ok(true);
             }
             // Twice as many, because the last of the nearest are found less often than the first.
