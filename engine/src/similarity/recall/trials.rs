@@ -61,7 +61,9 @@ impl Trial {
             gaps.push((floats::length(&values) as f32, row.doc));
         }
         gaps.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let last = gaps.windows(2).rposition(|pair| pair[1].0 > JUMP * pair[0].0).unwrap_or(0);
+        // The best inner products are not the nearest rows, and jump with their lengths.
+        let farthest = if metric == Metric::Dot { 0.3 * floats::length(&query) as f32 } else { f32::INFINITY };
+        let last = gaps.windows(2).rposition(|pair| pair[0].0 <= farthest && pair[1].0 > JUMP * pair[0].0).unwrap_or(0);
         self.absent = gaps[..=last].iter().map(|&(_, row)| row).collect();
         self.nearest.retain(|row| !self.absent.contains(&row.doc));
         Ok(())
