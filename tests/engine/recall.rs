@@ -88,7 +88,12 @@ impl<'a> Exam<'a> {
     #[track_caller]
     fn assert_meets_targets_without_a_scan(&self) {
         self.assert_meets_targets();
-        for k in [1, 10] {
+        self.assert_no_scan(&[1, 10, 100]);
+    }
+
+    #[track_caller]
+    fn assert_no_scan(&self, ks: &[usize]) {
+        for &k in ks {
             assert!(self.recall(k, 0.8).0 < 1.0, "k = {k} seems to be answered by a scan");
         }
     }
@@ -193,7 +198,11 @@ fn the_targets_hold_across_segments() {
         fixture.commit();
     }
     assert_eq!(fixture.commit().stats().unwrap().segments, 3);
-    Exam::new(&mut fixture, &clusters.draw(QUERIES)).assert_meets_targets_without_a_scan();
+    let queries = clusters.draw(QUERIES);
+    let exam = Exam::new(&mut fixture, &queries);
+    exam.assert_meets_targets();
+    // Each segment seeks 100 of its own, so together they may miss nothing.
+    exam.assert_no_scan(&[1, 10]);
 }
 
 #[test]
