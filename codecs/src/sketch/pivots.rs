@@ -2,7 +2,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Query, push_bytes};
 use crate::container::Section;
-use crate::simd::{dispatch, prefetch, prefetch_line};
+use crate::simd::{dispatch, prefetch_line};
 use crate::vectors::{Encoding, VectorStore};
 use crate::{Damage, Pool, floats};
 
@@ -113,9 +113,9 @@ impl Pivots {
 
     /// Replaces the values of the pivots in `pool` with their scores.
     pub fn remeasure(&self, query: &Query, pool: &mut Pool) -> Result<(), Damage> {
-        let (width, rows, heads) = (self.width(), self.bytes.section().unverified(), self.heads.unverified());
+        let heads = self.heads.unverified();
         for &pivot in pool.ids() {
-            prefetch::<false>(rows.get(pivot as usize * width..(pivot as usize + 1) * width).unwrap_or_default());
+            self.bytes.prefetch(pivot);
             prefetch_line::<false>(heads.as_ptr().wrapping_add(pivot as usize * size_of::<Head>()));
         }
         self.score(query, pool)

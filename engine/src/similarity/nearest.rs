@@ -29,19 +29,17 @@ pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result
     BUFFERS.with_borrow_mut(|(refiner, shortlist)| {
         for (part, source) in sources(parts) {
             refiner.aim(source, query.metric, &query.values);
-            match part.column.shortlister.as_ref().zip(request.recall) {
-                Some((shortlister, recall))
-                    if shortlister.shortlist(
-                        (source, &part.hidden),
-                        &query.values,
-                        (request.limit, recall),
-                        shortlist,
-                    )? =>
-                {
-                    refiner.refine(source, shortlist.rows(), &mut collector)?;
-                    refiner.complete(source, &mut collector)?
+            let shortlisted = match part.column.shortlister.as_ref().zip(request.recall) {
+                Some((shortlister, recall)) => {
+                    shortlister.shortlist((source, &part.hidden), &query.values, (request.limit, recall), shortlist)?
                 }
-                _ => scan(source, &part.hidden, refiner, &mut collector)?,
+                None => false,
+            };
+            if shortlisted {
+                refiner.refine(source, shortlist.rows(), &mut collector)?;
+                refiner.complete(source, &mut collector)?;
+            } else {
+                scan(source, &part.hidden, refiner, &mut collector)?;
             }
         }
         Ok(collector.finish())

@@ -6,7 +6,6 @@ use pivotry_codecs::{Damage, Pool, split_key};
 
 use super::cost;
 
-#[derive(Clone)]
 pub(super) struct Level {
     pub(super) pivots: Pivots,
     pub(super) lists: Lists,
