@@ -11,6 +11,7 @@ pub mod floats;
 pub mod keys;
 mod pool;
 mod row_set;
+pub mod rows;
 mod simd;
 pub mod sketch;
 pub mod vectors;

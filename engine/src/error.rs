@@ -38,6 +38,14 @@ pub enum Error {
         /// The schema's similarity fields.
         known: Vec<String>,
     },
+    /// A field has a custom distance that this process has not registered.
+    #[error("field {field:?} uses the custom distance {name:?}, which this program has not registered")]
+    MissingDistance {
+        /// The similarity field.
+        field: String,
+        /// The name to give [`register_distance`](crate::register_distance).
+        name: String,
+    },
     /// A key is absent, too long or of the wrong kind.
     #[error("invalid key: {0}")]
     InvalidKey(String),

@@ -23,12 +23,19 @@ impl Index {
     /// Creates an index in a folder that is absent or empty.
     pub fn create(path: impl AsRef<Path>, schema: Schema) -> Result<Self> {
         schema.validate()?;
+        schema.require_distances()?;
         Folder::create(path.as_ref(), &meta::first(schema)?)?;
         Self::open(path)
     }
 
-    /// Opens an index. Searching it needs no right to write.
+    /// Opens an index. Searching it needs no right to write. Its custom distances must be registered.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let index = Self::inspect(path)?;
+        index.schema().require_distances().map(|()| index)
+    }
+
+    /// Opens an index whose custom distances need not be registered. Only a writer and a search of such a field fail.
+    pub fn inspect(path: impl AsRef<Path>) -> Result<Self> {
         if !Folder::holds_index(path.as_ref())? {
             return Err(Error::NoIndex(path.as_ref().to_owned()));
         }
@@ -68,6 +75,7 @@ impl Index {
 
     /// Opens the writer, or fails at once with [`Error::Locked`] if there is one already.
     pub fn writer(&self) -> Result<Writer> {
+        self.schema().require_distances()?;
         Writer::open(self.clone())
     }
 

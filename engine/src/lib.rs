@@ -8,6 +8,7 @@ mod object;
 mod schema;
 mod search;
 mod similarity;
+mod spaces;
 mod storage;
 mod writer;
 
@@ -20,7 +21,11 @@ pub use object::Object;
 pub use pivotry_codecs::Damage;
 pub use schema::{Schema, SchemaBuilder};
 pub use search::{FieldStats, Hit, Search, Searcher, Stats};
-pub use similarity::{ColumnStats, Distance, Element, Method, Similarity, SketchStats, Unfit};
+pub use similarity::{
+    ColumnStats, Distance, Element, Kind, ListStats, Method, Permutations, Ranking, Selection, Similarity, SketchStats,
+    Unfit,
+};
+pub use spaces::{CustomDistance, register_distance};
 pub use writer::{Changes, Writer};
 
 /// The instruction set that searches run on: `avx512`, `avx2`, `neon` or `scalar`. It is the processor's best, unless

@@ -4,7 +4,7 @@ use half::f16;
 
 /// Something that has a distance to others of its kind: a document's value in a similarity field, or a query.
 ///
-/// It converts from a slice, array or `Vec` of numbers, and borrows them where it can.
+/// It converts from a string, and from a slice, array or `Vec` of numbers or strings. It borrows where it can.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Object<'a> {
@@ -14,36 +14,88 @@ pub enum Object<'a> {
     F64(Cow<'a, [f64]>),
     /// A vector of half floats.
     F16(Cow<'a, [f16]>),
-    /// A vector of unsigned bytes.
+    /// A vector of unsigned bytes. Also packed bits, and the object of a custom distance.
     U8(Cow<'a, [u8]>),
     /// A vector of signed bytes.
     I8(Cow<'a, [i8]>),
+    /// A string, or a tree such as `{a{b}{c}}`.
+    Text(Cow<'a, str>),
+    /// A vector of which only some values are given. The others are zero.
+    Sparse {
+        /// Their places, in any order.
+        indices: Cow<'a, [u32]>,
+        /// A value for each place.
+        values: Cow<'a, [f32]>,
+    },
+    /// A set of integers.
+    Integers(Cow<'a, [i64]>),
+    /// A set of strings.
+    Strings(Cow<'a, [String]>),
+    /// A set of points, or with weights a signature.
+    Points {
+        /// How many coordinates a point has.
+        width: usize,
+        /// Those of all the points, one point after another.
+        coordinates: Cow<'a, [f32]>,
+        /// One for each point, or none at all.
+        weights: Cow<'a, [f32]>,
+    },
 }
 
-/// Evaluates `$body` with the values of any variant, and that variant's constructor.
-macro_rules! any_vector {
-    ($object:expr, |$values:ident, $variant:pat_param| $body:expr) => {
-        any_vector!(@ $object, $values, $variant, $body, F32 F64 F16 U8 I8)
+/// Builds the same variant from each of its parts, as `$convert` turns them.
+macro_rules! map_parts {
+    ($object:expr, |$part:ident| $convert:expr) => {
+        map_parts!(@ $object, $part, $convert, F32 F64 F16 U8 I8 Text Integers Strings)
     };
-    (@ $object:expr, $values:ident, $variant:pat_param, $body:expr, $($name:ident)*) => {
+    (@ $object:expr, $part:ident, $convert:expr, $($name:ident)*) => {
         match $object {
-            $(Object::$name($values) => {
-                let $variant = Object::$name;
-                $body
-            })*
+            $(Object::$name($part) => Object::$name($convert),)*
+            Object::Sparse { indices, values } => Object::Sparse {
+                indices: { let $part = indices; $convert },
+                values: { let $part = values; $convert },
+            },
+            Object::Points { width, coordinates, weights } => Object::Points {
+                width: width.to_owned(),
+                coordinates: { let $part = coordinates; $convert },
+                weights: { let $part = weights; $convert },
+            },
         }
     };
 }
 
-impl Object<'_> {
-    /// The same object, borrowing nothing.
-    pub fn into_owned(self) -> Object<'static> {
-        any_vector!(self, |values, variant| variant(Cow::Owned(values.into_owned())))
+impl<'a> Object<'a> {
+    /// A sparse vector.
+    pub fn sparse(indices: impl Into<Cow<'a, [u32]>>, values: impl Into<Cow<'a, [f32]>>) -> Self {
+        Self::Sparse { indices: indices.into(), values: values.into() }
     }
 
-    /// The number of values.
+    /// A set of points.
+    pub fn points<const WIDTH: usize>(points: &'a [[f32; WIDTH]]) -> Self {
+        Self::signature(points, &[])
+    }
+
+    /// Points with a weight each.
+    pub fn signature<const WIDTH: usize>(points: &'a [[f32; WIDTH]], weights: &'a [f32]) -> Self {
+        Self::Points { width: WIDTH, coordinates: points.as_flattened().into(), weights: weights.into() }
+    }
+
+    /// The same object, borrowing nothing.
+    pub fn into_owned(self) -> Object<'static> {
+        map_parts!(self, |part| Cow::Owned(part.into_owned()))
+    }
+
+    /// The number of values, members or coordinates, or the bytes of a string.
     pub fn len(&self) -> usize {
-        any_vector!(self, |values, _| values.len())
+        match self {
+            Self::F32(values) | Self::Sparse { values, .. } | Self::Points { coordinates: values, .. } => values.len(),
+            Self::F64(values) => values.len(),
+            Self::F16(values) => values.len(),
+            Self::U8(values) => values.len(),
+            Self::I8(values) => values.len(),
+            Self::Text(text) => text.len(),
+            Self::Integers(members) => members.len(),
+            Self::Strings(members) => members.len(),
+        }
     }
 
     /// Whether there are no values.
@@ -51,18 +103,35 @@ impl Object<'_> {
         self.len() == 0
     }
 
-    /// The values as doubles, which hold every one of them exactly.
+    /// A dense vector's values as doubles, which hold every one of them exactly. Other objects give none.
     pub fn to_f64s(&self) -> Vec<f64> {
-        any_vector!(self, |values, _| widen(values))
+        match self {
+            Self::F64(values) => values.to_vec(),
+            _ => self.to_f32s().map_or_else(Vec::new, |values| widen(&values)),
+        }
     }
 
-    pub(crate) fn to_f32s(&self) -> Cow<'_, [f32]> {
-        match self {
+    /// The values of a dense vector.
+    pub(crate) fn to_f32s(&self) -> Option<Cow<'_, [f32]>> {
+        Some(match self {
             Self::F32(values) => Cow::Borrowed(values),
             Self::F64(values) => values.iter().map(|&value| value as f32).collect(),
             Self::F16(values) => Cow::Owned(half::slice::HalfFloatSliceExt::to_f32_vec(&**values)),
             Self::U8(values) => Cow::Owned(widen(values)),
             Self::I8(values) => Cow::Owned(widen(values)),
+            _ => return None,
+        })
+    }
+
+    /// What to call it in a message.
+    pub(crate) fn noun(&self) -> &'static str {
+        match self {
+            Self::Text(_) => "a string",
+            Self::Sparse { .. } => "a sparse vector",
+            Self::Integers(_) => "a set of integers",
+            Self::Strings(_) => "a set of strings",
+            Self::Points { .. } => "a set of points",
+            _ => "a dense vector",
         }
     }
 }
@@ -73,7 +142,31 @@ fn widen<T: Copy, Wide: From<T>>(values: &[T]) -> Vec<Wide> {
 
 impl<'a> From<&'a Object<'_>> for Object<'a> {
     fn from(object: &'a Object<'_>) -> Self {
-        any_vector!(object, |values, variant| variant(Cow::Borrowed(values)))
+        map_parts!(object, |part| Cow::Borrowed(part))
+    }
+}
+
+impl<'a> From<&'a str> for Object<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl<'a> From<&'a String> for Object<'a> {
+    fn from(text: &'a String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Object<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl<const N: usize> From<[&str; N]> for Object<'_> {
+    fn from(members: [&str; N]) -> Self {
+        members.map(str::to_owned).into()
     }
 }
 
@@ -110,4 +203,4 @@ macro_rules! conversions {
         }
     )*};
 }
-conversions!(F32 f32, F64 f64, F16 f16, U8 u8, I8 i8);
+conversions!(F32 f32, F64 f64, F16 f16, U8 u8, I8 i8, Integers i64, Strings String);

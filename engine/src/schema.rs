@@ -78,6 +78,11 @@ impl Schema {
         })
     }
 
+    /// Fails if a custom distance is not registered.
+    pub(crate) fn require_distances(&self) -> Result<()> {
+        self.similarities().try_for_each(|(name, similarity)| similarity.require_distance(name))
+    }
+
     /// Names every way in which `wanted` differs from this stored schema, the order of fields aside.
     pub(crate) fn check_same(&self, wanted: &Self) -> Result<()> {
         let mut differences = Vec::new();
@@ -88,7 +93,10 @@ impl Schema {
             match wanted.similarity(name) {
                 None => differences.push(format!("it also has the similarity field {name:?}")),
                 Some(other) if other != stored => {
-                    differences.push(format!("field {name:?} is {}, not {}", describe(stored), describe(other)));
+                    differences.push(match (stored.to_string(), other.to_string()) {
+                        (stored, other) if stored != other => format!("field {name:?} is {stored}, not {other}"),
+                        _ => format!("field {name:?} has another matrix, other pivots or other permutation settings"),
+                    });
                 }
                 Some(_) => {}
             }
@@ -106,10 +114,6 @@ impl Schema {
             KeyKind::Automatic => "automatic keys".to_owned(),
         }
     }
-}
-
-fn describe(field: &Similarity) -> String {
-    format!("{} over {} {} values (method {})", field.distance(), field.width(), field.element(), field.method())
 }
 
 /// Collects the parts of a [`Schema`].

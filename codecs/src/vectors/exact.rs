@@ -30,6 +30,14 @@ impl VectorStore {
 }
 
 impl Probe {
+    /// The distance of a vector as wide as the query, just as a store would give it.
+    pub fn distance_of(&mut self, values: &[f32]) -> f64 {
+        dispatch!(|_| {
+            self.row.as_flattened_mut()[..values.len()].copy_from_slice(values);
+            self.to_decoded_row()
+        })
+    }
+
     /// The distance to a row of bytes, in integer arithmetic.
     #[inline(always)]
     pub(super) fn to_bytes<S: Simd, const SIGNED: bool>(&self, simd: S, record: Record) -> f64 {

@@ -30,15 +30,26 @@ pub struct Probe {
 }
 
 impl Probe {
+    /// A query of finite values, for [`Self::distance_of`].
+    pub fn new(metric: Metric, query: &[f32]) -> Self {
+        let mut probe = Self::default();
+        probe.aim_at(Encoding::F32, metric, query);
+        probe
+    }
+
     /// Takes a query of finite values, as wide as `store`.
     pub fn aim(&mut self, store: &VectorStore, metric: Metric, query: &[f32]) {
+        self.aim_at(store.encoding, metric, query);
+    }
+
+    fn aim_at(&mut self, encoding: Encoding, metric: Metric, query: &[f32]) {
         self.metric = metric;
         for buffer in [&mut self.values, &mut self.row] {
             buffer.resize(query.len().div_ceil(GROUP), [0.0; GROUP]);
             buffer.as_flattened_mut()[query.len()..].fill(0.0);
         }
         self.values.as_flattened_mut()[..query.len()].copy_from_slice(query);
-        let whole = matches!(store.encoding, Encoding::U8 | Encoding::I8) && store.encoding.holds(query);
+        let whole = matches!(encoding, Encoding::U8 | Encoding::I8) && encoding.holds(query);
         self.words.resize(if whole { self.values.len() } else { 0 }, [0; GROUP]);
         self.square = dispatch!(|_| {
             for (word, &value) in self.words.as_flattened_mut().iter_mut().zip(self.values.as_flattened()) {

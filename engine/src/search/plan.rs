@@ -24,6 +24,7 @@ impl<'a> Plan<'a> {
             return Err(Error::InvalidSearch(format!("recall must be above 0 and at most 1, not {}", search.recall)));
         }
         let (field, similarity) = snapshot.schema.resolve(search.field)?;
+        similarity.require_distance(search.field)?;
         let unfit = |cause| Error::UnfitObject { field: search.field.to_owned(), key: None, cause };
         let (example, queries) = match &search.target {
             Target::Near(object) => (None, vec![similarity.query(object).map_err(unfit)?]),
@@ -54,7 +55,7 @@ impl<'a> Plan<'a> {
 
     /// Whether one call to [`run_together`](Self::run_together) can answer both.
     pub fn goes_with(&self, other: &Self) -> bool {
-        let shape = |plan: &Self| (plan.field, plan.request().limit, plan.request().recall);
+        let shape = |plan: &Self| (plan.field, plan.request());
         shape(self) == shape(other)
     }
 
@@ -79,7 +80,7 @@ impl<'a> Plan<'a> {
         let recall = (self.search.recall as f32).max(f32::MIN_POSITIVE);
         // One more, in case the example finds itself.
         let limit = self.search.limit.saturating_add(self.example.is_some().into());
-        Request { limit: limit.max(1), recall: (recall < 1.0).then_some(recall) }
+        Request { limit: limit.max(1), recall: (recall < 1.0).then_some(recall), fixed: self.search.candidates }
     }
 
     fn hits(&self, mut neighbours: Vec<Neighbour>) -> Result<Vec<Hit>> {

@@ -10,6 +10,7 @@ pub struct Search<'a> {
     pub(super) target: Target<'a>,
     pub(super) limit: usize,
     pub(super) recall: f64,
+    pub(super) candidates: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,8 +52,15 @@ impl<'a> Search<'a> {
         self.recall(1.0)
     }
 
+    /// For experiments: in each segment, a permutation method proposes `proposed` rows, and the `measured` of them whose
+    /// sketches are nearest get true distances. The recall target then sets only how many lists are read, and no longer
+    /// holds. Other methods ignore this.
+    pub fn candidates(self, proposed: usize, measured: usize) -> Self {
+        Self { candidates: Some((proposed, measured)), ..self }
+    }
+
     fn new(field: &'a str, target: Target<'a>) -> Self {
-        Self { field, target, limit: Self::DEFAULT_LIMIT, recall: Self::DEFAULT_RECALL }
+        Self { field, target, limit: Self::DEFAULT_LIMIT, recall: Self::DEFAULT_RECALL, candidates: None }
     }
 }
 

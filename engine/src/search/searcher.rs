@@ -51,6 +51,13 @@ impl Searcher {
         self.locate(&key.into())?.map(|address| self.0.document(address)).transpose()
     }
 
+    /// Every live document, in no set order.
+    pub fn documents(&self) -> impl Iterator<Item = Result<Document<'static>>> {
+        self.0.segments.iter().zip(0..).flat_map(move |(segment, number)| {
+            segment.reader.doc_ids_alive().map(move |doc| self.0.document(DocAddress::new(number, doc)))
+        })
+    }
+
     /// The number of live documents.
     pub fn len(&self) -> usize {
         self.0.segments.iter().map(|segment| segment.reader.num_docs() as usize).sum()

@@ -15,19 +15,20 @@ pub(super) struct Collector {
     next_cut: usize,
     /// Whether a document can be offered twice.
     pub(super) repeats: bool,
-    keeps_ties: bool,
+    /// How many to keep if the last place is tied.
+    most: usize,
 }
 
 impl Collector {
     pub(super) fn new(limit: usize) -> Self {
         let bound = if limit == 0 { f64::NEG_INFINITY } else { f64::INFINITY };
         let found = Vec::with_capacity(limit.min(1000) + 6);
-        Self { limit, found, bound, next_cut: limit, repeats: false, keeps_ties: true }
+        Self { limit, found, bound, next_cut: limit, repeats: false, most: usize::MAX }
     }
 
-    /// Keeps any of those that tie for the last places.
-    pub(super) fn without_ties(limit: usize) -> Self {
-        Self { keeps_ties: false, ..Self::new(limit) }
+    /// Keeps no more than `most`, which is at least `limit`, however many tie for the last place.
+    pub(super) fn keeping(limit: usize, most: usize) -> Self {
+        Self { most, ..Self::new(limit) }
     }
 
     pub(super) fn limit(&self) -> usize {
@@ -73,7 +74,7 @@ impl Collector {
         if let Some(last) = self.found.get(self.limit.wrapping_sub(1)) {
             self.bound = last.distance;
             let tied = self.found.partition_point(|neighbour| neighbour.distance <= self.bound);
-            self.found.truncate(if self.keeps_ties { tied } else { self.limit });
+            self.found.truncate(tied.min(self.most));
         }
         self.next_cut = self.limit.max(self.found.len() * 5 / 4 + 1);
     }

@@ -1,23 +1,27 @@
 //! One similarity field of one segment: the stored objects, their documents, and the method's own data.
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use pivotry_codecs::Damage;
-use pivotry_codecs::container::{Container, ContainerWriter};
-use pivotry_codecs::vectors::{Encoding, VectorStore};
+use pivotry_codecs::container::Container;
 use serde::{Deserialize, Serialize};
 
+use super::finder::{Job, Out};
 use super::owners::Owners;
+use super::refine::Source;
 use super::shortlist::Shortlister;
-use super::sketch_lists::{FEWEST_ROWS, SketchStats};
+use super::sketch_lists::SketchStats;
 use super::spool::Spool;
-use super::{Method, Similarity};
+use super::store::{Packing, Store};
+use super::{Kind, Method, Query, Similarity, finders};
+use crate::spaces::Space;
 
 #[derive(Serialize, Deserialize)]
 struct Layout {
-    encoding: Encoding,
+    packing: Packing,
     method: Method,
 }
 
@@ -25,17 +29,20 @@ struct Layout {
 pub(crate) struct ColumnWriter {
     similarity: Similarity,
     rows: Spool,
+    /// Where each row ends, unless they are vectors.
+    ends: Vec<u64>,
     docs: Vec<u32>,
 }
 
 impl ColumnWriter {
     pub(crate) fn new(similarity: &Similarity, scratch_folder: &Path) -> Self {
-        Self { similarity: similarity.clone(), rows: Spool::new(scratch_folder), docs: Vec::new() }
+        Self { similarity: similarity.clone(), rows: Spool::new(scratch_folder), ends: Vec::new(), docs: Vec::new() }
     }
 
     /// Takes a row from [`Similarity::encode`]. Documents must not descend.
     pub(crate) fn push(&mut self, doc: u32, row: &[u8]) -> io::Result<()> {
         self.docs.push(doc);
+        self.ends.extend((self.similarity.kind() != Kind::Vector).then(|| (self.rows.len() + row.len()) as u64));
         self.rows.push(row)
     }
 
@@ -43,57 +50,35 @@ impl ColumnWriter {
         self.rows.len()
     }
 
-    pub(crate) fn finish<W: Write>(self, max_doc: u32, prefix: &str, out: &mut ContainerWriter<W>) -> io::Result<()> {
-        let Self { similarity, rows, docs } = self;
-        let folder = rows.folder().to_owned();
-        let given = VectorStore::open(rows.finish()?, similarity.encoding(), similarity.width())?;
-        let encoding = narrowest(&given)?;
-        out.begin(&format!("{prefix}/rows"))?;
-        let mut store = |order: &[u32]| write_rows(&given, order, encoding, out);
-        let (method, order) = if similarity.method() == Method::Scan || given.len() < FEWEST_ROWS {
-            let order = Vec::from_iter(0..given.len() as u32);
-            store(&order)?;
-            (Method::Scan, order)
-        } else {
-            let (shortlister, order) = Shortlister::build(&given, encoding, similarity.metric(), &folder, store)?;
-            shortlister.write(prefix, out)?;
-            (Method::SketchLists, order)
+    pub(crate) fn finish(self, max_doc: u32, prefix: &str, out: &mut Out) -> io::Result<()> {
+        let Self { similarity, rows, ends, docs } = self;
+        let (scratch_folder, space) = (&rows.folder().to_owned(), similarity.space().map_err(io::Error::other)?);
+        let rows = &Store::of_encoded(&similarity, rows.finish()?, &ends)?;
+        let packing = rows.packing()?;
+        let mut store = |order: &[u32]| rows.write(order, packing, prefix, out);
+        let (method, order) = match finders::choose(&similarity, space.as_ref(), rows.len()) {
+            Method::Scan => {
+                let order = Vec::from_iter(0..rows.len() as u32);
+                store(&order)?;
+                (Method::Scan, order)
+            }
+            method => {
+                let reading = rows.reading(packing, space.metric().is_some());
+                let job = Job { similarity: &similarity, space, rows, reading, held_out: &[], scratch_folder };
+                let (shortlister, order) = Shortlister::build(method, job, store)?;
+                shortlister.write(prefix, out)?;
+                (shortlister.finder.method(), order)
+            }
         };
-        out.add_json(&format!("{prefix}/layout"), &Layout { encoding, method })?;
+        out.add_json(&format!("{prefix}/layout"), &Layout { packing, method })?;
         Owners::write(&docs, &order, max_doc, prefix, out)
     }
 }
 
-fn write_rows(rows: &VectorStore, order: &[u32], encoding: Encoding, out: &mut impl Write) -> io::Result<()> {
-    let (mut values, mut record) = (vec![0.0; rows.width()], Vec::new());
-    for (place, &row) in order.iter().enumerate() {
-        order.get(place + 4).into_iter().for_each(|&next| rows.prefetch(next));
-        rows.read(row, &mut values)?;
-        record.clear();
-        encoding.encode(&values, &mut record);
-        out.write_all(&record)?;
-    }
-    Ok(())
-}
-
-/// The smallest encoding that loses no bit of any row.
-fn narrowest(rows: &VectorStore) -> Result<Encoding, Damage> {
-    let mut values = vec![0.0; rows.width()];
-    'encodings: for encoding in [Encoding::U8, Encoding::I8, Encoding::F16] {
-        for row in (0..rows.len() as u32).filter(|_| encoding != rows.encoding()) {
-            rows.read(row, &mut values)?;
-            if !encoding.holds(&values) {
-                continue 'encodings;
-            }
-        }
-        return Ok(encoding);
-    }
-    Ok(Encoding::SplitF32)
-}
-
 pub(crate) struct Column {
     similarity: Similarity,
-    pub(super) store: VectorStore,
+    space: Arc<dyn Space>,
+    pub(super) store: Store,
     pub(super) owners: Owners,
     /// Absent if the column is scanned.
     pub(super) shortlister: Option<Shortlister>,
@@ -101,32 +86,43 @@ pub(crate) struct Column {
 
 impl Column {
     pub(crate) fn open(similarity: &Similarity, file: &Container, prefix: &str) -> Result<Self, Damage> {
-        let layout: Layout = file.section(&format!("{prefix}/layout"))?.json()?;
-        let store = VectorStore::open(file.section(&format!("{prefix}/rows"))?, layout.encoding, similarity.width())?;
-        let open = || Shortlister::open(similarity.width(), file, prefix);
-        let shortlister = (layout.method == Method::SketchLists).then(open).transpose()?;
-        Ok(Self { similarity: similarity.clone(), store, owners: Owners::open(file, prefix)?, shortlister })
+        let layout = file.section(&format!("{prefix}/layout"))?;
+        let Layout { packing, method } = layout.json()?;
+        let space = similarity.space().map_err(|unfit| layout.damage(unfit))?.clone();
+        let store = Store::open(packing, similarity.width(), file, prefix)?;
+        let open = || Shortlister::open(method, (similarity, &space), store.len(), file, prefix);
+        let shortlister = (method != Method::Scan).then(open).transpose()?;
+        Ok(Self { similarity: similarity.clone(), space, store, owners: Owners::open(file, prefix)?, shortlister })
+    }
+
+    pub(super) fn source(&self, part: u32) -> Source<'_> {
+        Source { part, space: self.space.as_ref(), store: &self.store, owners: &self.owners }
     }
 
     /// A document's rows as they were pushed.
     pub(crate) fn rows_of(&self, doc: u32) -> Result<Vec<Vec<u8>>, Damage> {
-        let mut values = vec![0.0; self.store.width()];
         let original = |row: Result<u32, Damage>| {
             let mut bytes = Vec::new();
-            self.store.read(row?, &mut values)?;
-            self.similarity.encoding().encode(&values, &mut bytes);
+            match (self.store.query(row?)?, self.similarity.encoding()) {
+                (Query::Floats(values), Some(encoding)) => encoding.encode(&values, &mut bytes),
+                (query, _) => bytes.extend_from_slice(query.row()),
+            }
             Ok(bytes)
         };
         self.owners.rows(doc)?.map(original).collect()
     }
 
     pub(crate) fn stats(&self) -> ColumnStats {
-        ColumnStats {
-            rows: self.store.len(),
-            method: if self.shortlister.is_some() { Method::SketchLists } else { Method::Scan },
-            sketches: self.shortlister.as_ref().map(Shortlister::stats),
-            row_bytes: self.store.width() * self.store.encoding().size(),
-        }
+        let (rows, finder) = (self.store.len(), self.shortlister.as_ref().map(|shortlister| &shortlister.finder));
+        let mut stats = ColumnStats {
+            rows,
+            method: finder.map_or(Method::Scan, |finder| finder.method()),
+            row_bytes: self.store.bytes().div_ceil(rows.max(1)),
+            lists: None,
+            sketches: None,
+        };
+        finder.inspect(|finder| finder.describe(&mut stats));
+        stats
     }
 }
 
@@ -138,17 +134,33 @@ pub struct ColumnStats {
     pub rows: usize,
     /// The method in use.
     pub method: Method,
-    /// The size of a stored object.
+    /// The mean size of a stored object.
     pub row_bytes: usize,
-    /// The choices of [`Method::SketchLists`].
+    /// The size of the inverted file, unless it has dense sketches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lists: Option<ListStats>,
+    /// The choices of [`Method::SketchLists`] for dense vectors or stand-ins.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sketches: Option<SketchStats>,
+}
+
+/// The size of an inverted file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ListStats {
+    /// The number of pivots. For sparse vectors and sets, the dimensions and members are the pivots.
+    pub pivots: usize,
+    /// The size of their lists.
+    pub postings: usize,
 }
 
 impl fmt::Display for ColumnStats {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let rows = if self.rows == 1 { "row" } else { "rows" };
         write!(formatter, "{}, {} {rows} of {} bytes", self.method, self.rows, self.row_bytes)?;
+        if let Some(ListStats { pivots, postings }) = &self.lists {
+            write!(formatter, ", {pivots} pivots, {postings} postings")?;
+        }
         let Some(SketchStats { dimensions, bits, projected, pivots, postings }) = &self.sketches else { return Ok(()) };
         let (kind, pivots) = (if *projected { "axes" } else { "dimensions" }, pivots.last().unwrap_or(&0));
         write!(formatter, ", {pivots} pivots, {postings} postings, {bits}-bit sketches of {dimensions} {kind}")

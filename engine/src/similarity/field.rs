@@ -1,10 +1,13 @@
-use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
-use pivotry_codecs::vectors::{self, Encoding, Metric};
+use pivotry_codecs::vectors;
 use serde::{Deserialize, Serialize};
 
-use super::{Distance, Element, Method};
-use crate::Object;
+use super::settings::Pins;
+use super::{Distance, Element, Kind, Method, Permutations, finders};
+use crate::spaces::{self, Space};
+use crate::{Error, Object};
 
 /// Why an object or a setting is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -12,29 +15,56 @@ use crate::Object;
 pub struct Unfit(Box<str>);
 
 impl Unfit {
-    pub(super) fn new(cause: String) -> Self {
+    pub(crate) fn new(cause: String) -> Self {
         Self(cause.into())
+    }
+
+    pub(crate) fn wrong_kind(object: &Object, wanted: &str) -> Self {
+        Self::new(format!("it is {}, but the field takes {wanted}", object.noun()))
     }
 }
 
 /// What a similarity field holds, and how it is searched.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Similarity {
     distance: Distance,
+    kind: Kind,
     width: usize,
     element: Element,
     method: Method,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    matrix: Option<Arc<[Vec<f64>]>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    compact: bool,
+    #[serde(default, skip_serializing_if = "Permutations::is_default")]
+    permutations: Permutations,
+    #[serde(default, skip_serializing_if = "Pins::is_empty")]
+    pub(super) pivots: Pins,
+    #[serde(skip)]
+    space: Derived<Result<Arc<dyn Space>, Unfit>>,
 }
 
-/// A query that fits its field.
-pub(crate) struct Query<'a> {
-    pub(super) metric: Metric,
-    pub(super) values: Cow<'a, [f32]>,
+/// Made from the settings on first use, and no part of them.
+#[derive(Clone)]
+pub(super) struct Derived<T>(pub(super) OnceLock<T>);
+
+impl<T> Default for Derived<T> {
+    fn default() -> Self {
+        Self(OnceLock::new())
+    }
 }
 
-impl Query<'_> {
-    pub(crate) fn into_owned(self) -> Query<'static> {
-        Query { metric: self.metric, values: self.values.into_owned().into() }
+impl<T> PartialEq for Derived<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl<T> fmt::Debug for Derived<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("_")
     }
 }
 
@@ -42,9 +72,32 @@ impl Similarity {
     /// The most values that a vector may have.
     pub const MAX_WIDTH: usize = vectors::MAX_WIDTH;
 
-    /// Vectors of `width` single floats.
+    /// The most rows of a matrix.
+    pub const MAX_MATRIX: usize = 1_024;
+
+    /// Objects that have no width: strings, trees or sets.
+    pub fn new(distance: Distance) -> Self {
+        Self::vectors(distance, 0)
+    }
+
+    /// Vectors or histograms of `width` single floats, `width` bytes of packed bits, or points of `width` coordinates.
     pub fn vectors(distance: Distance, width: usize) -> Self {
-        Self { distance, width, element: Element::F32, method: Method::Auto }
+        let kind = distance.kind();
+        let element = if kind == Kind::Bits { Element::U8 } else { Element::F32 };
+        let (name, matrix, compact, permutations, pivots, space) = Default::default();
+        Self {
+            distance,
+            kind,
+            width,
+            element,
+            method: Method::Auto,
+            name,
+            matrix,
+            compact,
+            permutations,
+            pivots,
+            space,
+        }
     }
 
     /// Vectors under [`Distance::L2`].
@@ -62,14 +115,39 @@ impl Similarity {
         Self::vectors(Distance::Dot, width)
     }
 
-    /// Sets the type of the values. A value that it cannot hold exactly is refused.
+    /// Sparse vectors under [`Distance::Cosine`] or [`Distance::Dot`].
+    pub fn sparse(distance: Distance) -> Self {
+        Self { kind: Kind::Sparse, ..Self::new(distance) }
+    }
+
+    /// Bytes under the distance that [`register_distance`](crate::register_distance) gave this name.
+    pub fn custom(name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..Self::new(Distance::Custom) }
+    }
+
+    /// Sets the type of a vector's values. A value that it cannot hold exactly is refused.
     pub fn with_element(self, element: Element) -> Self {
-        Self { element, ..self }
+        Self { element, ..self.unsettled() }
     }
 
     /// Sets the method.
     pub fn with_method(self, method: Method) -> Self {
-        Self { method, ..self }
+        Self { method, ..self.unsettled() }
+    }
+
+    /// Sets the form of [`Distance::Quadratic`], or the distances between the bins of [`Distance::Emd`].
+    pub fn with_matrix(self, rows: Vec<Vec<f64>>) -> Self {
+        Self { matrix: Some(rows.into()), ..self.unsettled() }
+    }
+
+    /// Trades speed for size: objects are compressed, and sketch lists hold each once.
+    pub fn with_compact(self, compact: bool) -> Self {
+        Self { compact, ..self.unsettled() }
+    }
+
+    /// Sets what the permutation methods would otherwise choose.
+    pub fn with_permutations(self, permutations: Permutations) -> Self {
+        Self { permutations, ..self.unsettled() }
     }
 
     /// The distance.
@@ -77,12 +155,17 @@ impl Similarity {
         self.distance
     }
 
-    /// The number of values in a vector.
+    /// The kind of object.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The values of a vector, the bytes of packed bits or the coordinates of a point. Zero for other kinds.
     pub fn width(&self) -> usize {
         self.width
     }
 
-    /// The type of the values.
+    /// The type of a vector's values.
     pub fn element(&self) -> Element {
         self.element
     }
@@ -92,81 +175,104 @@ impl Similarity {
         self.method
     }
 
+    /// The name of a custom distance.
+    pub fn custom_name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The rows of the matrix, if there is one.
+    pub fn matrix(&self) -> Option<&[Vec<f64>]> {
+        self.matrix.as_deref()
+    }
+
+    /// Whether size comes before speed.
+    pub fn is_compact(&self) -> bool {
+        self.compact
+    }
+
+    /// The settings of the permutation methods.
+    pub fn permutations(&self) -> Permutations {
+        self.permutations
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Unfit> {
-        match self.width {
-            1..=Self::MAX_WIDTH => Ok(()),
-            width => Err(Unfit::new(format!("a vector has from 1 to {} values, not {width}", Self::MAX_WIDTH))),
-        }
+        self.permutations.validate()?;
+        finders::validate(self, self.space()?.as_ref())
     }
 
-    /// Appends the object's row: its values in the field's element type.
-    pub(crate) fn encode(&self, object: &Object, row: &mut Vec<u8>) -> Result<(), Unfit> {
-        self.encoding().encode(&self.values(object, self.encoding())?, row);
-        Ok(())
+    pub(crate) fn space(&self) -> Result<&Arc<dyn Space>, Unfit> {
+        let space = self.space.0.get_or_init(|| self.validate_shape().and_then(|()| spaces::of(self)));
+        space.as_ref().map_err(Unfit::clone)
     }
 
-    pub(crate) fn decode(&self, row: &[u8]) -> Object<'static> {
-        match self.element {
-            Element::F32 => Object::F32(bytemuck::pod_collect_to_vec(row).into()),
-            Element::F16 => Object::F16(bytemuck::pod_collect_to_vec(row).into()),
-            Element::U8 => Object::U8(bytemuck::pod_collect_to_vec(row).into()),
-            Element::I8 => Object::I8(bytemuck::pod_collect_to_vec(row).into()),
-        }
-    }
-
-    pub(crate) fn query<'a>(&self, object: &'a Object) -> Result<Query<'a>, Unfit> {
-        Ok(Query { metric: self.metric(), values: self.values(object, Encoding::F32)? })
+    /// Fails if the field called `field` has a custom distance that is not registered.
+    pub(crate) fn require_distance(&self, field: &str) -> Result<(), Error> {
+        let missing = self.space().ok().and_then(|space| space.missing());
+        missing.map_or(Ok(()), |name| Err(Error::MissingDistance { field: field.to_owned(), name: name.to_owned() }))
     }
 
     /// Rises as the distance falls.
     pub(crate) fn score(&self, distance: f64) -> f64 {
         match self.distance {
-            Distance::L2 => 1.0 / (1.0 + distance),
-            Distance::Cosine => 1.0 - distance,
-            Distance::Dot => 0.0 - distance,
-        }
-    }
-
-    pub(super) fn metric(&self) -> Metric {
-        match self.distance {
-            Distance::L2 => Metric::L2,
-            Distance::Cosine => Metric::Cosine,
-            Distance::Dot => Metric::Dot,
-        }
-    }
-
-    /// The encoding of the rows that [`Self::encode`] writes.
-    pub(super) fn encoding(&self) -> Encoding {
-        match self.element {
-            Element::F32 => Encoding::F32,
-            Element::F16 => Encoding::F16,
-            Element::U8 => Encoding::U8,
-            Element::I8 => Encoding::I8,
-        }
-    }
-
-    fn values<'a>(&self, object: &'a Object, encoding: Encoding) -> Result<Cow<'a, [f32]>, Unfit> {
-        if object.len() != self.width {
-            let values = if object.len() == 1 { "value" } else { "values" };
-            return Err(Unfit::new(format!("it has {} {values}, but the field takes {}", object.len(), self.width)));
-        }
-        let mut values = object.to_f32s();
-        if encoding.holds(&values) {
-            return Ok(values);
-        }
-        for (at, (value, given)) in values.to_mut().iter_mut().zip(object.to_f64s()).enumerate() {
-            if !encoding.holds(&[*value]) {
-                // A whole number has one zero, and `-0.0` is a way to write it.
-                *value += 0.0;
+            Distance::Cosine | Distance::Angular | Distance::Jaccard | Distance::NormalizedLevenshtein => {
+                1.0 - distance
             }
-            let cause = match encoding.holds(&[*value]) {
-                true => continue,
-                false if !given.is_finite() => format!("{given}, not a finite number"),
-                false if !value.is_finite() => format!("{given:e}, which is too large for f32"),
-                false => format!("{value:?}, which the field's type, {}, cannot hold exactly", self.element),
-            };
-            return Err(Unfit::new(format!("its value at index {at} is {cause}")));
+            Distance::Dot | Distance::Custom => 0.0 - distance,
+            _ => 1.0 / (1.0 + distance),
         }
-        Ok(values)
+    }
+
+    /// Forgets what was derived from the settings, since one is about to change.
+    pub(super) fn unsettled(self) -> Self {
+        Self { space: Derived::default(), ..self }
+    }
+
+    fn validate_shape(&self) -> Result<(), Unfit> {
+        let (distance, width, kind) = (self.distance.validate()?, self.width, self.kind);
+        let sparse = kind == Kind::Sparse && matches!(distance, Distance::Cosine | Distance::Dot);
+        let has_width = matches!(kind, Kind::Vector | Kind::Bits | Kind::Points);
+        let fault = match self.matrix() {
+            _ if kind != distance.kind() && !sparse => {
+                format!("{distance} does not measure objects of the kind {kind}")
+            }
+            _ if has_width && !(1..=Self::MAX_WIDTH).contains(&width) => {
+                format!("a vector has from 1 to {} values, not {width}", Self::MAX_WIDTH)
+            }
+            _ if !has_width && width > 0 => format!("objects of the kind {kind} have no width"),
+            _ if kind != Kind::Vector && self.element != Self::new(distance).element => {
+                format!("only dense vectors have a choice of element type, not objects of the kind {kind}")
+            }
+            _ if (distance == Distance::Custom) == self.custom_name().is_none_or(str::is_empty) => {
+                "a custom distance is made in Rust, with Similarity::custom and a name".to_owned()
+            }
+            None if distance == Distance::Quadratic => "quadratic needs a matrix".to_owned(),
+            None => return Ok(()),
+            Some(_) if !matches!(distance, Distance::Quadratic | Distance::Emd) => {
+                format!("{distance} takes no matrix")
+            }
+            Some(_) if width > Self::MAX_MATRIX => format!("a matrix has up to {} rows, not {width}", Self::MAX_MATRIX),
+            Some(rows) if rows.len() != width || rows.iter().any(|row| row.len() != width) => {
+                format!("the matrix must have {width} rows of {width} numbers, as the vectors have {width} values")
+            }
+            Some(rows) if !rows.iter().flatten().all(|value| value.is_finite()) => {
+                "the matrix has a value that is not a finite number".to_owned()
+            }
+            Some(_) => return Ok(()),
+        };
+        Err(Unfit::new(fault))
+    }
+}
+
+impl fmt::Display for Similarity {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { distance, kind, width, element, method, .. } = self;
+        match (kind, &self.name) {
+            (_, Some(name)) => write!(formatter, "the custom distance {name:?}"),
+            (Kind::Vector | Kind::Bits | Kind::Points, _) => {
+                write!(formatter, "{distance} over {width} {element} values")
+            }
+            _ => write!(formatter, "{distance} over the kind {kind}"),
+        }?;
+        write!(formatter, " (method {method}{})", if self.compact { ", compact" } else { "" })
     }
 }

@@ -5,25 +5,35 @@
 
 mod collector;
 mod column;
+mod distance;
 mod field;
+mod finder;
+mod finders;
 mod matrix;
 mod names;
 mod nearest;
 mod owners;
 mod part;
+mod pins;
 mod recall;
 mod refine;
+mod rows;
 mod scan;
+mod settings;
 mod shortlist;
 mod sketch_lists;
 mod spool;
+mod stand_ins;
+mod store;
 
 pub(crate) use collector::Neighbour;
-pub use column::ColumnStats;
 pub(crate) use column::{Column, ColumnWriter};
-pub(crate) use field::Query;
+pub use column::{ColumnStats, ListStats};
+pub use distance::Distance;
 pub use field::{Similarity, Unfit};
-pub use names::{Distance, Element, Method};
+pub use names::{Element, Kind, Method, Ranking, Selection};
 pub(crate) use nearest::{Request, gain_together, nearest, nearest_together};
 pub(crate) use part::Part;
+pub(crate) use rows::Query;
+pub use settings::Permutations;
 pub use sketch_lists::SketchStats;

@@ -45,14 +45,24 @@ macro_rules! named {
 }
 
 named! {
-    /// How far an object is from a query.
-    Distance "a distance" {
-        /// The Euclidean distance, not squared.
-        L2 "l2",
-        /// One minus the cosine of the angle. A zero vector is at 1 from everything.
-        Cosine "cosine",
-        /// Minus the inner product.
-        Dot "dot",
+    /// What a field's objects are.
+    Kind "a kind of object" {
+        /// Dense vectors and histograms.
+        Vector "vector",
+        /// Bits, packed in bytes.
+        Bits "bits",
+        /// Sparse vectors.
+        Sparse "sparse",
+        /// Sets of integers or strings.
+        Set "set",
+        /// Strings.
+        Text "text",
+        /// Trees, written as in `{a{b}{c}}`.
+        Tree "tree",
+        /// Sets of points, with or without weights.
+        Points "points",
+        /// The objects of a custom distance.
+        Bytes "bytes",
     }
 }
 
@@ -77,7 +87,39 @@ named! {
         Auto "auto",
         /// Inverted lists of sketches, under each object's closest pivots. Small segments are scanned.
         SketchLists "sketch-lists",
+        /// A list for each dimension of sparse vectors, or member of sets. Every answer is exact.
+        InvertedFile "inverted-file",
+        /// A roaring list for each pivot. Candidates share the most pivots with the query.
+        Napp "napp",
+        /// Postings with positions. Candidates have their closest pivots in about the query's order.
+        MiFile "mi-file",
+        /// Tries of prefixes. Candidates have one of the prefixes that suit the query best.
+        PpIndex "pp-index",
+        /// Prefixes as words in an ordinary text field. It needs pinned pivots.
+        SurrogateText "surrogate-text",
         /// Every object is measured, so every answer is exact.
         Scan "scan",
+    }
+}
+
+named! {
+    /// How the pivots of a permutation method are chosen.
+    Selection "a way to select pivots" {
+        /// The centres of clusters. Only for dense vectors, and objects with a dense stand-in.
+        Means "means",
+        /// The objects at the centres of clusters.
+        Medoids "medoids",
+        /// Objects that are each the farthest from those before.
+        FarthestFirst "farthest-first",
+    }
+}
+
+named! {
+    /// How `mi-file` compares the positions of pivots in two prefixes.
+    Ranking "a ranking" {
+        /// Spearman's footrule: the sum of the differences.
+        Footrule "footrule",
+        /// Spearman's rho: the sum of their squares.
+        Rho "rho",
     }
 }

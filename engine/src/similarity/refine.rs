@@ -1,96 +1,192 @@
-//! The last stage of every method: cheap lower bounds for all candidates, then true distances for the few that the
-//! bounds do not rule out.
+//! The last stage of every method: true distances for the candidates, but for those that a cheap bound rules out.
 
 use pivotry_codecs::vectors::{Metric, Probe, VectorStore};
 use pivotry_codecs::{Damage, Pool, split_key};
 
 use super::collector::{Collector, Neighbour};
 use super::owners::Owners;
+use super::store::{Reading, Store, Tile};
+use crate::spaces::{Ruler, Space, floats};
+
+/// A ruler measures so many rows against one bound.
+const RUN: usize = 16;
 
 /// The rows that candidates come from.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
     pub(super) part: u32,
-    pub(super) store: &'a VectorStore,
+    pub(super) space: &'a dyn Space,
+    pub(super) store: &'a Store,
     pub(super) owners: &'a Owners,
 }
 
-/// Holds a query, and buffers that it keeps from one query to the next.
+impl<'a> Source<'a> {
+    /// The rows and their metric, if the store can measure them in place.
+    pub(super) fn native(&self) -> Option<(&'a VectorStore, Metric)> {
+        let Store::Vectors(store) = self.store else { return None };
+        Some((store, self.space.metric()?))
+    }
+}
+
+/// What measuring a row costs, in about nanoseconds.
+#[derive(Clone, Copy)]
+pub(super) struct Prices {
+    /// With keeping it in a pool, and fetching it from anywhere in memory.
+    pub(super) candidate: f32,
+    pub(super) scanned: f32,
+}
+
+impl Prices {
+    pub(super) fn new(space: &dyn Space, Reading { bytes, decoding }: Reading) -> Self {
+        let in_place = space.metric().is_some() && decoding == 0.0;
+        Self::of_bytes(bytes, if in_place { 0.0 } else { decoding + space.cost(bytes) })
+    }
+
+    pub(super) fn of_bytes(bytes: usize, work: f32) -> Self {
+        Self { candidate: 25.0 + 0.07 * bytes as f32 + work, scanned: 5.0 + 0.05 * bytes as f32 + work }
+    }
+}
+
+/// Buffers that are kept from one query to the next.
 #[derive(Default)]
-pub(super) struct Refiner {
+pub(super) struct Buffers {
     probe: Probe,
     lows: Vec<f32>,
     hopeful: Pool,
     ranked: Vec<u64>,
     rows: Vec<u32>,
     distances: Vec<f64>,
+    tile: Tile,
 }
 
-impl Refiner {
-    pub(super) fn aim(&mut self, source: Source, metric: Metric, query: &[f32]) {
-        self.probe.aim(source.store, metric, query);
+/// Takes one query's rows from one source to the collector.
+pub(super) struct Sink<'a> {
+    pub(super) source: Source<'a>,
+    query: &'a [u8],
+    /// Made on first use, since a method may measure for itself.
+    ruler: Option<Box<dyn Ruler + 'a>>,
+    buffers: &'a mut Buffers,
+    collector: &'a mut Collector,
+}
+
+impl<'a> Sink<'a> {
+    pub(super) fn new(
+        source: Source<'a>,
+        query: &'a [u8],
+        buffers: &'a mut Buffers,
+        collector: &'a mut Collector,
+    ) -> Self {
+        if let Some((store, metric)) = source.native() {
+            buffers.probe.aim(store, metric, floats(query));
+        }
+        Self { source, query, ruler: None, buffers, collector }
     }
 
-    /// Offers the collector every candidate that could be among its nearest.
-    pub(super) fn refine(
-        &mut self,
-        source: Source,
-        candidates: &[u32],
-        collector: &mut Collector,
-    ) -> Result<(), Damage> {
-        let mut lows = std::mem::take(&mut self.lows);
+    /// Nothing farther than this is among the nearest. It falls as rows are given.
+    pub(super) fn bound(&self) -> f64 {
+        self.collector.bound()
+    }
+
+    /// How many documents are wanted.
+    pub(super) fn limit(&self) -> usize {
+        self.collector.limit()
+    }
+
+    /// Gives a row whose true distance is known.
+    pub(super) fn offer(&mut self, row: u32, distance: f64) -> Result<(), Damage> {
+        if distance <= self.collector.bound() {
+            self.collector.offer(Neighbour { part: self.source.part, doc: self.source.owners.doc(row)?, distance });
+            self.collector.tighten();
+        }
+        Ok(())
+    }
+
+    /// Gives rows to be measured. The likeliest should come first, unless the distance is cheap.
+    pub(super) fn refine(&mut self, candidates: &[u32]) -> Result<(), Damage> {
+        let Some((store, _)) = self.source.native() else { return self.measure(candidates) };
+        let mut lows = std::mem::take(&mut self.buffers.lows);
         lows.resize(candidates.len(), 0.0);
-        source.store.lower_bounds(&self.probe, candidates, &mut lows)?;
-        self.settle(source, candidates, &lows, collector)?;
-        self.lows = lows;
+        store.lower_bounds(&self.buffers.probe, candidates, &mut lows)?;
+        self.settle(candidates, &lows)?;
+        self.buffers.lows = lows;
         Ok(())
     }
 
     /// Measures the other rows of the documents found, since a method may have proposed a document by a row that is not
     /// its nearest.
-    pub(super) fn complete(&mut self, source: Source, collector: &mut Collector) -> Result<(), Damage> {
-        if source.owners.is_one_to_one() {
+    pub(super) fn complete(&mut self) -> Result<(), Damage> {
+        let Source { part, owners, .. } = self.source;
+        if owners.is_one_to_one() {
             return Ok(());
         }
         let mut rows = Vec::new();
-        for doc in collector.docs(source.part) {
-            source.owners.rows(doc)?.try_for_each(|row| row.map(|row| rows.push(row)))?;
+        for doc in self.collector.docs(part) {
+            owners.rows(doc)?.try_for_each(|row| row.map(|row| rows.push(row)))?;
         }
-        self.refine(source, &rows, collector)
+        self.refine(&rows)
     }
 
     /// [`Self::refine`] for candidates whose lower bounds are known.
-    pub(super) fn settle(
-        &mut self,
-        source: Source,
-        candidates: &[u32],
-        lows: &[f32],
-        collector: &mut Collector,
-    ) -> Result<(), Damage> {
+    pub(super) fn settle(&mut self, candidates: &[u32], lows: &[f32]) -> Result<(), Damage> {
         // One step for the rounding, and one because a pool refuses what equals its bound.
-        self.hopeful.reset((collector.bound() as f32).next_up().next_up());
-        self.hopeful.offer(lows, candidates);
-        if self.hopeful.is_empty() {
+        self.buffers.hopeful.reset((self.collector.bound() as f32).next_up().next_up());
+        self.buffers.hopeful.offer(lows, candidates);
+        if self.buffers.hopeful.is_empty() {
             return Ok(());
         }
-        self.hopeful.rank(&mut self.ranked);
+        let (mut ranked, mut rows) = (std::mem::take(&mut self.buffers.ranked), std::mem::take(&mut self.buffers.rows));
+        self.buffers.hopeful.rank(&mut ranked);
         // The most hopeful go first, because their distances rule out most of the others.
-        let (first, rest) = self.ranked.split_at(collector.limit().min(self.ranked.len()));
+        let (first, rest) = ranked.split_at(self.limit().min(ranked.len()));
         for round in [first, rest] {
             let hopeful = round.iter().map(|&key| split_key(key));
-            self.rows.clear();
-            self.rows.extend(hopeful.take_while(|&(low, _)| f64::from(low) <= collector.bound()).map(|(_, row)| row));
-            if self.rows.is_empty() {
+            rows.clear();
+            rows.extend(hopeful.take_while(|&(low, _)| f64::from(low) <= self.bound()).map(|(_, row)| row));
+            if rows.is_empty() {
                 break;
             }
-            self.rows.iter().for_each(|&row| source.owners.prefetch_doc(row));
-            self.distances.resize(self.rows.len(), 0.0);
-            source.store.distances(&mut self.probe, &self.rows, &mut self.distances)?;
-            for (&row, &distance) in self.rows.iter().zip(&self.distances) {
-                collector.offer(Neighbour { part: source.part, doc: source.owners.doc(row)?, distance });
-            }
-            collector.tighten();
+            self.measure(&rows)?;
         }
+        (self.buffers.ranked, self.buffers.rows) = (ranked, rows);
+        Ok(())
+    }
+
+    /// Gives rows that the caller has read: `objects` has one for each of `rows`.
+    pub(super) fn measure_read(&mut self, rows: &[u32], objects: &[&[u8]]) -> Result<(), Damage> {
+        for (rows, objects) in rows.chunks(RUN).zip(objects.chunks(RUN)) {
+            let ruler = self.ruler.get_or_insert_with(|| self.source.space.ruler(self.query));
+            self.buffers.distances.resize(rows.len(), 0.0);
+            ruler.distances(objects, self.collector.bound(), &mut self.buffers.distances);
+            self.collect(rows)?;
+        }
+        Ok(())
+    }
+
+    fn measure(&mut self, rows: &[u32]) -> Result<(), Damage> {
+        if let Some((store, _)) = self.source.native() {
+            rows.iter().for_each(|&row| self.source.owners.prefetch_doc(row));
+            self.buffers.distances.resize(rows.len(), 0.0);
+            store.distances(&mut self.buffers.probe, rows, &mut self.buffers.distances)?;
+            return self.collect(rows);
+        }
+        let mut tile = std::mem::take(&mut self.buffers.tile);
+        for rows in rows.chunks(2 * RUN) {
+            let objects = self.source.store.read(rows, &mut tile)?;
+            self.measure_read(rows, &objects)?;
+        }
+        self.buffers.tile = tile;
+        Ok(())
+    }
+
+    /// Offers the distances last measured.
+    fn collect(&mut self, rows: &[u32]) -> Result<(), Damage> {
+        let Source { part, owners, .. } = self.source;
+        for (&row, &distance) in rows.iter().zip(&self.buffers.distances) {
+            if distance <= self.collector.bound() {
+                self.collector.offer(Neighbour { part, doc: owners.doc(row)?, distance });
+            }
+        }
+        self.collector.tighten();
         Ok(())
     }
 }

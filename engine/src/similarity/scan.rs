@@ -1,49 +1,67 @@
 //! The `scan` method, which is also how every other method answers exactly.
 
-use pivotry_codecs::vectors::Metric;
+use pivotry_codecs::vectors::{Metric, VectorStore};
 use pivotry_codecs::{Damage, Pool, RowSet, floats};
 
 use super::collector::Collector;
 use super::matrix::Matrix;
-use super::refine::{Refiner, Source};
+use super::refine::{Buffers, Sink, Source};
+use super::store::Tile;
 
 /// How many rows are bounded at once.
 const RUN: usize = 1024;
 /// The most values in a tile of rows, which should stay in the cache.
 const TILE: usize = 1 << 17;
 
-pub(super) fn scan(
-    source: Source,
-    hidden: &RowSet,
-    refiner: &mut Refiner,
-    collector: &mut Collector,
-) -> Result<(), Damage> {
-    let mut rows = Vec::new();
-    for first in (0..source.store.len()).step_by(RUN) {
-        hidden.others(first..source.store.len().min(first + RUN), &mut rows);
-        refiner.refine(source, &rows, collector)?;
+pub(super) fn scan(hidden: &RowSet, sink: &mut Sink) -> Result<(), Damage> {
+    let (count, mut rows) = (sink.source.store.len(), Vec::new());
+    for first in (0..count).step_by(RUN) {
+        hidden.others(first..count.min(first + RUN), &mut rows);
+        sink.refine(&rows)?;
     }
     Ok(())
 }
 
-/// Scans for many queries at once. A matrix product bounds a tile of rows for them all.
+/// Scans for many queries at once, so that each tile of rows is read once.
 pub(super) fn scan_together(
     source: Source,
     hidden: &RowSet,
-    metric: Metric,
-    queries: &Matrix,
+    queries: &[&[u8]],
     collectors: &mut [Collector],
 ) -> Result<(), Damage> {
-    let mut refiners: Vec<Refiner> = queries.rows().map(|_| Refiner::default()).collect();
-    refiners.iter_mut().zip(queries.rows()).for_each(|(refiner, query)| refiner.aim(source, metric, query));
+    let mut buffers: Vec<Buffers> = queries.iter().map(|_| Buffers::default()).collect();
+    let each_query = queries.iter().zip(&mut buffers).zip(collectors);
+    let mut sinks: Vec<Sink> =
+        each_query.map(|((query, buffers), collector)| Sink::new(source, query, buffers, collector)).collect();
+    if let Some((store, metric)) = source.native() {
+        let values = queries.iter().flat_map(|query| crate::spaces::floats(query)).copied().collect();
+        return scan_products((store, metric), hidden, &Matrix { values, width: store.width() }, &mut sinks);
+    }
+    let (count, mut rows, mut tile) = (source.store.len(), Vec::new(), Tile::default());
+    let run = (TILE * count / source.store.bytes().max(1)).clamp(16, RUN);
+    for first in (0..count).step_by(run) {
+        hidden.others(first..count.min(first + run), &mut rows);
+        let objects = source.store.read(&rows, &mut tile)?;
+        sinks.iter_mut().try_for_each(|sink| sink.measure_read(&rows, &objects))?;
+    }
+    Ok(())
+}
+
+/// A matrix product bounds a tile of rows for all the queries.
+fn scan_products(
+    (store, metric): (&VectorStore, Metric),
+    hidden: &RowSet,
+    queries: &Matrix,
+    sinks: &mut [Sink],
+) -> Result<(), Damage> {
     let form = Form::new(metric, queries);
     let mut queries = queries.clone();
     let query_terms: Vec<Terms> = queries.rows_mut().map(|query| form.prepare(query)).collect();
     let (mut tile, mut products) = (Matrix::zeros(0, queries.width), Matrix::zeros(0, 1));
     let (mut rows, mut offsets, mut pool) = (Vec::new(), Vec::new(), Pool::default());
     let run = (TILE / queries.width).clamp(64, RUN);
-    for first in (0..source.store.len()).step_by(run) {
-        hidden.others(first..source.store.len().min(first + run), &mut rows);
+    for first in (0..store.len()).step_by(run) {
+        hidden.others(first..store.len().min(first + run), &mut rows);
         if rows.is_empty() {
             continue;
         }
@@ -51,21 +69,21 @@ pub(super) fn scan_together(
         offsets.clear();
         let mut longest = 0.0f32;
         for (&row, values) in rows.iter().zip(tile.rows_mut()) {
-            source.store.read(row, values)?;
+            store.read(row, values)?;
             let terms = form.prepare(values);
             offsets.push(terms.offset);
             longest = longest.max(terms.length);
         }
         products.set_products(queries.view(), tile.view());
-        let each_query = products.rows().zip(&query_terms).zip(refiners.iter_mut().zip(collectors.iter_mut()));
-        for ((products, terms), (refiner, collector)) in each_query {
+        let each_query = products.rows().zip(&query_terms).zip(sinks.iter_mut());
+        for ((products, terms), sink) in each_query {
             let shift =
                 f64::from(terms.offset) - form.error * f64::from(terms.length) * f64::from(longest) - Form::TINY;
-            pool.reset(((form.measure_of(collector.bound()) - shift) as f32).next_up());
+            pool.reset(((form.measure_of(sink.bound()) - shift) as f32).next_up());
             pool.offer_differences(&offsets, products, &rows);
             if !pool.is_empty() {
                 let lows: Vec<f32> = pool.values().iter().map(|&value| form.low_of(f64::from(value) + shift)).collect();
-                refiner.settle(source, pool.ids(), &lows, collector)?;
+                sink.settle(pool.ids(), &lows)?;
             }
         }
     }

@@ -1,29 +1,38 @@
 //! Approximate search in one column: a method's candidates, for a recall target.
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::io;
+use std::sync::Arc;
 
 use fastrand::Rng;
-use pivotry_codecs::container::{Container, ContainerWriter};
-use pivotry_codecs::vectors::{Encoding, Metric, VectorStore};
+use pivotry_codecs::container::Container;
 use pivotry_codecs::{Damage, Pool, RowSet, split_key};
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::finder::{Ask, Finder, Job, Out};
 use super::owners::{Owners, inverse};
-use super::recall::{Calibration, Knobs, Proposal, Setting, Trial, Tunable, trials};
-use super::refine::Source;
-use super::sketch_lists::{Scratch, SketchLists, SketchStats, scanned_row};
+use super::recall::trials::{self, Examiner, FEWEST_TRIALS, MOST_TRIALS};
+use super::recall::{Calibration, Setting, Trial, Tuning, usual_cost};
+use super::refine::{Prices, Source};
+use super::store::Store;
+use super::{Method, Request, Similarity, finders};
+use crate::spaces::Space;
 
 /// A method with its calibration.
 pub(super) struct Shortlister {
-    lists: SketchLists,
+    pub(super) finder: Box<dyn Finder>,
+    /// Whether its exact search beats a scan.
+    pub(super) answers_exactly: bool,
     calibration: Calibration,
+    /// What an exact search costs. No dearer setting is used.
+    exact_cost: f32,
 }
 
 /// Buffers that are kept from one query to the next.
 #[derive(Default)]
 pub(super) struct Shortlist {
-    scratch: Scratch,
+    place: Vec<f32>,
+    pool: Pool,
     useful: Useful,
 }
 
@@ -60,71 +69,112 @@ impl Useful {
 }
 
 impl Shortlister {
-    /// Indexes `given`, and returns the order in which its rows must be `stored`. `store` gets that order early, and
-    /// runs beside the calibration.
+    /// Builds and calibrates `method`, and returns the order in which the rows must be stored. `store` gets that order
+    /// early, and runs beside the calibration.
     pub(super) fn build(
-        given: &VectorStore,
-        stored: Encoding,
-        metric: Metric,
-        scratch_folder: &Path,
+        method: Method,
+        job: Job,
         store: impl FnOnce(&[u32]) -> io::Result<()>,
     ) -> io::Result<(Self, Vec<u32>)> {
-        let (rng, front) = (&mut Rng::with_seed(0), given.width() * stored.front());
-        let (mut rows, held_out) = trials::of_rows(given, metric, rng)?;
-        let (lists, order) = SketchLists::build(given, front, metric, &held_out, scratch_folder, rng)?;
+        let (rng, space) = (&mut Rng::with_seed(0), job.space.as_ref());
+        let examiner = Examiner { space, store: job.rows, finder: None };
+        let (answers_exactly, prices) =
+            (finders::answers_exactly(job.similarity, method), Prices::new(space, job.reading));
+        let cheap =
+            method == Method::SketchLists && (answers_exactly || space.metric().is_some() || prices.scanned < 100.0);
+        let count = if cheap { MOST_TRIALS } else { FEWEST_TRIALS };
+        let (mut rows, held_out) =
+            if answers_exactly { Default::default() } else { trials::of_rows(examiner, count, rng)? };
+        let (mut rivals, order) = finders::build(method, Job { held_out: &held_out, ..job }, rng)?;
+        let first = rivals[0].as_ref();
         // Queries by inner product are often of another kind than the objects, such as users and products.
-        let mut strangers = if lists.is_inner() { trials::of_strangers(given, metric, rng)? } else { Vec::new() };
-        let places = inverse(&order);
+        let strangers = first.meets_strangers().then(|| trials::of_strangers(examiner, job.similarity.width(), rng));
+        let (mut strangers, places) = (strangers.transpose()?.unwrap_or_default(), inverse(&order));
         rows.iter_mut().chain(&mut strangers).for_each(|trial| trial.renumber(&places));
-        let tuning = Tuning { lists: &lists, rows: given.len(), front };
-        let mut calibration = Ok(Calibration::default());
+        if answers_exactly && !first.least_knobs(1).is_empty() {
+            let store = &Store::Reordered(Box::new(job.rows.clone()), order.as_slice().into());
+            rows = trials::of_rows(Examiner { space, store, finder: Some(first) }, count, rng)?.0;
+        }
+        let place = |trial: &mut Trial| first.place(trial.query.row(), &mut trial.place);
+        rows.par_iter_mut().chain(&mut strangers).try_for_each(place)?;
+
+        let exact_cost = first.exact_cost().unwrap_or(job.rows.len() as f32 * prices.scanned);
+        let mut calibrated = Ok((0, Calibration::default()));
+        let tuning = |rival: usize| Tuning { finder: rivals[rival].as_ref(), candidate: prices.candidate, exact_cost };
+        let calibrate = || {
+            let contest = (0..rivals.len()).filter(|_| rivals.len() > 1).map(|rival| usual_cost(&tuning(rival), &rows));
+            let costs = contest.collect::<Result<Vec<f32>, Damage>>()?;
+            let best = (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).unwrap_or(0);
+            Calibration::new(&tuning(best), &rows, &strangers).map(|calibration| (best, calibration))
+        };
         rayon::in_place_scope(|scope| {
-            scope.spawn(|_| calibration = Calibration::new(&tuning, &rows, &strangers));
+            scope.spawn(|_| calibrated = calibrate());
             store(&order)
         })?;
-        Ok((Self { lists, calibration: calibration? }, order))
+        let (best, calibration) = calibrated?;
+        Ok((Self { finder: rivals.swap_remove(best), answers_exactly, calibration, exact_cost }, order))
     }
 
-    pub(super) fn write(&self, prefix: &str, out: &mut ContainerWriter<impl Write>) -> io::Result<()> {
-        self.lists.write(prefix, out)?;
-        out.add_json(&format!("{prefix}/calibration"), &self.calibration)
+    pub(super) fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
+        self.finder.write(prefix, out)?;
+        out.add_json(&format!("{prefix}/calibration"), &(&self.calibration, self.exact_cost))
     }
 
-    pub(super) fn open(width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
-        let calibration = file.section(&format!("{prefix}/calibration"))?.json()?;
-        Ok(Self { lists: SketchLists::open(width, file, prefix)?, calibration })
+    pub(super) fn open(
+        method: Method,
+        (field, space): (&Similarity, &Arc<dyn Space>),
+        rows: usize,
+        file: &Container,
+        prefix: &str,
+    ) -> Result<Self, Damage> {
+        let (calibration, exact_cost) = file.section(&format!("{prefix}/calibration"))?.json()?;
+        let finder = finders::open(method, (field, space), rows, file, prefix)?;
+        Ok(Self { finder, answers_exactly: finders::answers_exactly(field, method), calibration, exact_cost })
     }
 
-    pub(super) fn stats(&self) -> SketchStats {
-        self.lists.stats()
-    }
-
-    /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if a scan is better.
+    /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if an exact search is
+    /// asked for, or is better.
     ///
     /// Hidden rows, and a document's further rows, take up places among the nearest. So the method is asked for as
     /// many more as their share calls for, and again if they prove to take more places near this query.
     pub(super) fn shortlist(
         &self,
         (source, hidden): (Source, &RowSet),
-        query: &[f32],
-        (k, recall): (usize, f32),
-        Shortlist { scratch, useful }: &mut Shortlist,
+        query: &[u8],
+        Request { limit: k, recall, fixed }: Request,
+        Shortlist { place, pool, useful }: &mut Shortlist,
     ) -> Result<bool, Damage> {
-        let tuning = Tuning { lists: &self.lists, rows: source.store.len(), front: source.store.front() };
-        let size = (tuning.rows, tuning.front);
+        let rows = source.store.len();
+        let mut asked = k as f32 * rows as f32 / (rows - hidden.len()) as f32;
+        let setting = |asked: f32, familiarity: f32| {
+            let cheap = |setting: &Setting| fixed.is_some() || setting.cost < self.exact_cost;
+            self.calibration.setting(asked, recall?, familiarity).filter(cheap)
+        };
+        // Placing a query can cost many distances, so it waits until some setting is of use.
+        if self.calibration.probe().map_or_else(|| setting(asked, 0.0).is_none(), |_| recall.is_none()) {
+            return Ok(false);
+        }
+        place.clear();
+        self.finder.place(query, place)?;
+        let ask = &Ask { query, place, absent: &[], fixed };
         let familiarity = match self.calibration.probe() {
-            Some(knobs) => self.lists.propose(query, knobs, size, &[], scratch)?.map_or(0.0, |found| found.familiarity),
+            Some(knobs) => self.finder.propose(ask, knobs, pool)?.map_or(0.0, |found| found.familiarity),
             None => 0.0,
         };
-        let mut asked = k as f32 * tuning.rows as f32 / (tuning.rows - hidden.len()) as f32;
-        let cheap = |setting: &Setting| setting.cost < tuning.scan_cost();
-        while let Some(setting) = self.calibration.setting(asked, recall, familiarity).filter(cheap) {
-            let Some(Proposal { pool, .. }) = self.lists.propose(query, &setting.knobs, size, &[], scratch)? else {
+        // A ruler gains from a bound that falls early.
+        let in_any_order = source.native().is_some() || source.space.cost(source.store.bytes() / rows) < 60.0;
+        while let Some(setting) = setting(asked, familiarity) {
+            if self.finder.propose(ask, &setting.knobs, pool)?.is_none() {
                 break;
-            };
+            }
             let places = if hidden.is_empty() && source.owners.is_one_to_one() {
                 useful.rows.clear();
-                useful.rows.extend_from_slice(pool.ids());
+                if in_any_order {
+                    useful.rows.extend_from_slice(pool.ids());
+                } else {
+                    pool.rank(&mut useful.ranked);
+                    useful.rows.extend(useful.ranked.iter().map(|&key| split_key(key).1));
+                }
                 (pool.len() >= k).then_some(k as f32)
             } else {
                 useful.sift(pool, (source.owners, hidden), k)?
@@ -133,37 +183,12 @@ impl Shortlister {
             if places.is_some_and(|places| places <= asked + asked.sqrt().min(0.25 * asked)) {
                 return Ok(true);
             }
+            if fixed.is_some() && asked > rows as f32 {
+                break;
+            }
             // Twice as many, because the last of the nearest are found less often than the first.
             asked = 2.0 * asked.max(places.unwrap_or(pool.len() as f32));
         }
         Ok(false)
-    }
-}
-
-struct Tuning<'a> {
-    lists: &'a SketchLists,
-    rows: usize,
-    /// The bytes of a row that refining reads.
-    front: usize,
-}
-
-impl Tunable for Tuning<'_> {
-    type Scratch = Scratch;
-
-    fn least_knobs(&self, k: usize) -> Vec<f32> {
-        self.lists.least_knobs(k)
-    }
-
-    fn scan_cost(&self) -> f32 {
-        self.rows as f32 * scanned_row(self.front)
-    }
-
-    fn propose<'a>(
-        &self,
-        trial: &Trial,
-        knobs: &Knobs,
-        scratch: &'a mut Scratch,
-    ) -> Result<Option<Proposal<'a>>, Damage> {
-        self.lists.propose(&trial.query, knobs, (self.rows, self.front), &trial.absent, scratch)
     }
 }

@@ -68,12 +68,14 @@ impl SegmentFileWriter {
 
     /// Builds the columns, and writes and syncs the file.
     pub fn finish(self, segment: &Segment) -> tantivy::Result<()> {
-        let mut out = ContainerWriter::new(segment.open_write(SegmentFile::component())?, owner(segment.id()))?;
+        let mut file = segment.open_write(SegmentFile::component())?;
+        let mut out = ContainerWriter::new(&mut file as &mut dyn io::Write, owner(segment.id()))?;
         self.keys.finish(&mut out)?;
         for (field, column) in self.columns.into_iter().enumerate() {
             column.finish(self.documents, &prefix(field), &mut out)?;
         }
-        Ok(out.finish()?.terminate()?)
+        out.finish()?;
+        Ok(file.terminate()?)
     }
 }
 

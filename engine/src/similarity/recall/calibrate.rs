@@ -6,34 +6,24 @@ use rayon::prelude::*;
 use super::ladder::{Flight, Ladder, Setting};
 use super::trials::LARGEST_K;
 use super::{Knobs, Trial};
+use crate::similarity::finder::{Ask, Finder, Proposal};
 
 /// A method, as calibration sees it.
-pub(in crate::similarity) trait Tunable: Sync {
-    type Scratch: Default;
-
-    /// Settings that are too low for any useful recall at `k`.
-    fn least_knobs(&self, k: usize) -> Vec<f32>;
-
-    /// The cost of a scan, past which no setting is of use.
-    fn scan_cost(&self) -> f32;
-
-    /// `None` if the trial would be answered by a scan.
-    fn propose<'a>(
-        &self,
-        trial: &Trial,
-        knobs: &Knobs,
-        scratch: &'a mut Self::Scratch,
-    ) -> Result<Option<Proposal<'a>>, Damage>;
+pub(in crate::similarity) struct Tuning<'a> {
+    pub(in crate::similarity) finder: &'a dyn Finder,
+    /// The cost of refining a row.
+    pub(in crate::similarity) candidate: f32,
+    /// The cost of an exact search, past which no setting is of use.
+    pub(in crate::similarity) exact_cost: f32,
 }
 
-/// What a method finds for a query.
-pub(in crate::similarity) struct Proposal<'a> {
-    /// The rows to refine, each once, with estimates that rank them.
-    pub(in crate::similarity) pool: &'a Pool,
-    /// Of finding and refining them.
-    pub(in crate::similarity) cost: f32,
-    /// From 0 to 1. It is low if the query has no neighbours that stand out.
-    pub(in crate::similarity) familiarity: f32,
+impl Tuning<'_> {
+    /// `None` if the trial would be answered exactly. The cost includes refining.
+    pub(super) fn propose(&self, trial: &Trial, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
+        let ask = Ask { query: trial.query.row(), place: &trial.place, absent: &trial.absent, fixed: None };
+        let found = self.finder.propose(&ask, knobs, pool)?;
+        Ok(found.map(|found| Proposal { cost: found.cost + pool.len() as f32 * self.candidate, ..found }))
+    }
 }
 
 pub(super) const MEASURED_KS: [usize; 3] = [1, 10, LARGEST_K];
@@ -48,9 +38,15 @@ const WIDEST_GAP: f32 = 2.2;
 /// So many trials show what a step costs.
 const COSTED: usize = 24;
 
-pub(super) fn calibrate(method: &impl Tunable, trials: &[Trial]) -> Result<Ladder, Damage> {
-    let flights = MEASURED_KS.map(|k| Climb { method, trials: trials_for(k, trials).collect(), k }.flight());
+pub(super) fn calibrate(method: &Tuning, trials: &[Trial]) -> Result<Ladder, Damage> {
+    let flights = MEASURED_KS.map(|k| Climb { method, trials: trials_for(k, trials).collect(), k }.flight(TOP));
     Ok(Ladder(flights.into_iter().collect::<Result<_, Damage>>()?))
+}
+
+/// What a query for ten neighbours at the usual recall costs.
+pub(in crate::similarity) fn usual_cost(method: &Tuning, trials: &[Trial]) -> Result<f32, Damage> {
+    let flight = Climb { method, trials: trials_for(LARGEST_K, trials).collect(), k: 10 }.flight(0.04)?;
+    Ok(Ladder(vec![flight]).setting(10.0, 0.95).map_or(f32::INFINITY, |setting| setting.cost))
 }
 
 /// A trial with many neighbours to find says more, and costs more.
@@ -67,8 +63,8 @@ pub(super) fn with_margin(misses: &[f32], k: usize) -> f32 {
     mean + (1.5 * error).min(0.25 * mean) + 1.0 / (k as f32 * count)
 }
 
-struct Climb<'a, M> {
-    method: &'a M,
+struct Climb<'a> {
+    method: &'a Tuning<'a>,
     trials: Vec<&'a Trial>,
     k: usize,
 }
@@ -91,9 +87,11 @@ impl Foothold {
     }
 }
 
-impl<M: Tunable> Climb<'_, M> {
-    fn flight(&self) -> Result<Flight, Damage> {
-        let (least, mut knobs, mut flight) = (self.method.least_knobs(self.k), Knobs::default(), Flight::new(self.k));
+impl Climb<'_> {
+    /// Climbs until the share of misses is `top`.
+    fn flight(&self, top: f32) -> Result<Flight, Damage> {
+        let (least, mut knobs, mut flight) =
+            (self.method.finder.least_knobs(self.k), Knobs::default(), Flight::new(self.k));
         if self.trials.is_empty() {
             return Ok(flight);
         }
@@ -102,8 +100,8 @@ impl<M: Tunable> Climb<'_, M> {
         let mut price = 0.5 * here.missed() / here.cost;
         loop {
             flight.push(with_margin(&here.misses, self.k), here.setting());
-            flight.finished = here.missed() <= TOP.max(2.0 / (self.trials.len() * self.k) as f32);
-            if flight.finished || here.cost > self.method.scan_cost() || price < 1e-12 {
+            flight.finished = here.missed() <= top.max(2.0 / (self.trials.len() * self.k) as f32);
+            if flight.finished || here.cost > self.method.exact_cost || price < 1e-12 {
                 return Ok(flight);
             }
             let knobs = self.improve(&here, least.len(), price)?;
@@ -139,11 +137,11 @@ impl<M: Tunable> Climb<'_, M> {
     /// Runs the trials. Those that missed nothing at a `lower` foothold are taken to miss nothing here.
     fn measure(&self, knobs: Knobs, lower: Option<&Foothold>) -> Result<Foothold, Damage> {
         let costed = |place: usize| place.is_multiple_of(self.trials.len().div_ceil(COSTED));
-        let run = |scratch: &mut M::Scratch, (place, trial): (usize, &&Trial)| {
+        let run = |pool: &mut Pool, (place, trial): (usize, &&Trial)| {
             if !costed(place) && lower.is_some_and(|lower| lower.misses[place] == 0.0) {
                 return Ok((0.0, 0.0));
             }
-            let Some(Proposal { pool, cost, .. }) = self.method.propose(trial, &knobs, scratch)? else {
+            let Some(Proposal { cost, .. }) = self.method.propose(trial, &knobs, pool)? else {
                 return Ok((0.0, 0.0));
             };
             Ok((trial.missed(self.k, pool.ids()), if costed(place) { cost } else { 0.0 }))

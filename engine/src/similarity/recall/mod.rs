@@ -6,7 +6,7 @@ mod ladder;
 mod strangers;
 pub(super) mod trials;
 
-pub(super) use calibrate::{Proposal, Tunable};
+pub(super) use calibrate::{Tuning, usual_cost};
 pub(super) use ladder::Setting;
 pub(super) use strangers::Calibration;
 pub(super) use trials::Trial;

@@ -1,14 +1,14 @@
 //! Queries that resemble no row have no neighbours that stand out, and need far more work. Where they are to be
 //! expected they get a ladder of their own, and each query's familiarity places it between the two.
 
-use pivotry_codecs::Damage;
+use pivotry_codecs::{Damage, Pool};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::calibrate::{MEASURED_KS, calibrate, trials_for, with_margin};
 use super::ladder::{Flight, Ladder, Setting};
 use super::trials::LARGEST_K;
-use super::{Knobs, MOST_KNOBS, Trial, Tunable};
+use super::{Knobs, MOST_KNOBS, Trial, Tuning};
 
 /// The default one knows no setting, so that every search is a scan.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -32,11 +32,10 @@ struct Strangers {
 }
 
 impl Calibration {
-    pub(in crate::similarity) fn new(
-        method: &impl Tunable,
-        rows: &[Trial],
-        strangers: &[Trial],
-    ) -> Result<Self, Damage> {
+    pub(in crate::similarity) fn new(method: &Tuning, rows: &[Trial], strangers: &[Trial]) -> Result<Self, Damage> {
+        if rows.is_empty() {
+            return Ok(Self::default());
+        }
         let mut calibration = Self { rows: calibrate(method, rows)?, strangers: None };
         if strangers.is_empty() {
             return Ok(calibration);
@@ -75,22 +74,14 @@ impl Strangers {
     }
 
     /// What the worse of the two families misses at each aim.
-    fn measure_aims(
-        &self,
-        method: &impl Tunable,
-        rows: &Ladder,
-        families: &[Family; 2],
-        k: usize,
-    ) -> Result<Flight, Damage> {
+    fn measure_aims(&self, method: &Tuning, rows: &Ladder, families: &[Family; 2], k: usize) -> Result<Flight, Damage> {
         let mut flight = Flight::new(k);
         for aim in [2.0, 4.0, 8.0, 16.0, 32.0, 80.0, 200.0, 600.0] {
-            let run = |scratch: &mut _, &(trial, familiarity): &(&Trial, f32)| {
+            let run = |pool: &mut Pool, &(trial, familiarity): &(&Trial, f32)| {
                 let setting =
-                    self.mix(rows, k as f32, aim, familiarity).filter(|setting| setting.cost < method.scan_cost());
+                    self.mix(rows, k as f32, aim, familiarity).filter(|setting| setting.cost < method.exact_cost);
                 let Some(setting) = setting else { return Ok(0.0) };
-                Ok(method
-                    .propose(trial, &setting.knobs, scratch)?
-                    .map_or(0.0, |found| trial.missed(k, found.pool.ids())))
+                Ok(method.propose(trial, &setting.knobs, pool)?.map_or(0.0, |_| trial.missed(k, pool.ids())))
             };
             let mut worse = 0.0f32;
             for family in families {
@@ -108,10 +99,9 @@ impl Strangers {
 /// Trials with their familiarities.
 type Family<'a> = Vec<(&'a Trial, f32)>;
 
-fn familiarities<'a>(method: &impl Tunable, trials: &'a [Trial], probe: &Knobs) -> Result<Family<'a>, Damage> {
-    let mut scratch = Default::default();
-    let measure =
-        |trial| Ok((trial, method.propose(trial, probe, &mut scratch)?.map_or(0.0, |found| found.familiarity)));
+fn familiarities<'a>(method: &Tuning, trials: &'a [Trial], probe: &Knobs) -> Result<Family<'a>, Damage> {
+    let mut pool = Pool::default();
+    let measure = |trial| Ok((trial, method.propose(trial, probe, &mut pool)?.map_or(0.0, |found| found.familiarity)));
     trials.iter().map(measure).collect()
 }
 

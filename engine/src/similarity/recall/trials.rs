@@ -1,19 +1,24 @@
 //! Queries with known answers, for calibration.
 
 use fastrand::Rng;
-use pivotry_codecs::vectors::{Metric, VectorStore};
+use pivotry_codecs::vectors::Metric;
 use pivotry_codecs::{Damage, RowSet, floats};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use crate::similarity::Query;
 use crate::similarity::collector::{Collector, Neighbour};
-use crate::similarity::matrix::Matrix;
+use crate::similarity::finder::Finder;
 use crate::similarity::owners::Owners;
-use crate::similarity::refine::Source;
-use crate::similarity::scan::scan_together;
+use crate::similarity::refine::{Buffers, Sink, Source};
+use crate::similarity::scan::{scan, scan_together};
 use crate::similarity::sketch_lists::sample;
+use crate::similarity::store::{Store, Tile};
+use crate::spaces::Space;
 
-const MOST_TRIALS: usize = 1_000;
+pub(in crate::similarity) const MOST_TRIALS: usize = 1_000;
+/// Where distances are dear, there are no more than this.
+pub(in crate::similarity) const FEWEST_TRIALS: usize = 300;
 const STRANGERS: usize = 500;
 /// One row in so many may be a trial.
 const ROWS_PER_TRIAL: usize = 12;
@@ -25,9 +30,13 @@ pub(super) const LARGEST_K: usize = 100;
 const SPARE: usize = 8;
 /// They end where the next row is this many times as far.
 const JUMP: f32 = 1.5;
+/// A trial remembers so many rows, if they tie for its last place.
+const MOST_TIES: usize = 1_000;
 
 pub(in crate::similarity) struct Trial {
-    pub(in crate::similarity) query: Vec<f32>,
+    pub(in crate::similarity) query: Query<'static>,
+    /// From [`Finder::place`].
+    pub(in crate::similarity) place: Vec<f32>,
     /// The rows that the method must not see.
     pub(in crate::similarity) absent: Vec<u32>,
     /// The nearest of the others. `doc` is a row.
@@ -45,24 +54,41 @@ impl Trial {
     pub(super) fn missed(&self, k: usize, proposed: &[u32]) -> f32 {
         let k = k.min(self.nearest.len());
         let wanted = self.nearest.iter().take_while(|row| row.distance <= self.nearest[k - 1].distance);
-        k.saturating_sub(wanted.filter(|row| proposed.contains(&row.doc)).count()) as f32 / k.max(1) as f32
+        k.saturating_sub(wanted.filter(|row| proposed.contains(&row.doc)).take(k).count()) as f32 / k.max(1) as f32
     }
 
     /// Hides the row that the trial was made of, and its near-copies. They would be trivial to find, and a real query
     /// need have none.
-    fn hide_copies(&mut self, own: u32, store: &VectorStore, metric: Metric) -> Result<(), Damage> {
-        let (mut query, mut values, mut gaps) = (self.query.clone(), self.query.clone(), vec![(0.0, own)]);
-        let direct = |values: &mut [f32]| metric == Metric::Cosine && floats::normalise(values);
-        direct(&mut query);
-        for row in self.nearest.iter().filter(|row| row.doc != own) {
-            store.read(row.doc, &mut values)?;
-            direct(&mut values);
-            floats::add_scaled(&mut values, -1.0, &query);
-            gaps.push((floats::length(&values) as f32, row.doc));
+    fn hide_copies(&mut self, own: u32, Examiner { space, store, .. }: Examiner) -> Result<(), Damage> {
+        let others = self.nearest.iter().filter(|row| row.doc != own).take(2 * (LARGEST_K + SPARE));
+        let (mut gaps, mut farthest) =
+            (Vec::from_iter(others.map(|row| (row.distance as f32, row.doc))), f32::INFINITY);
+        match space.stand_in() {
+            Some((metric, width)) => {
+                let place = |row: &[u8]| {
+                    let mut values = vec![0.0; width];
+                    space.place(row, &mut values);
+                    _ = metric == Metric::Cosine && floats::normalise(&mut values);
+                    values
+                };
+                let (query, mut tile) = (place(self.query.row()), Tile::default());
+                for (gap, row) in &mut gaps {
+                    let mut values = place(store.read(&[*row], &mut tile)?[0]);
+                    floats::add_scaled(&mut values, -1.0, &query);
+                    *gap = floats::length(&values) as f32;
+                }
+                // The best inner products are not the nearest rows, and jump with their lengths.
+                if metric == Metric::Dot {
+                    farthest = 0.3 * floats::length(&query) as f32;
+                }
+            }
+            None => {
+                let nought = space.ruler(self.query.row()).distance(self.query.row(), f64::INFINITY) as f32;
+                gaps.iter_mut().for_each(|(gap, _)| *gap = (*gap - nought).abs());
+            }
         }
+        gaps.insert(0, (0.0, own));
         gaps.sort_by(|a, b| a.0.total_cmp(&b.0));
-        // The best inner products are not the nearest rows, and jump with their lengths.
-        let farthest = if metric == Metric::Dot { 0.3 * floats::length(&query) as f32 } else { f32::INFINITY };
         let last = gaps.windows(2).rposition(|pair| pair[0].0 <= farthest && pair[1].0 > JUMP * pair[0].0).unwrap_or(0);
         self.absent = gaps[..=last].iter().map(|&(_, row)| row).collect();
         self.nearest.retain(|row| !self.absent.contains(&row.doc));
@@ -70,31 +96,39 @@ impl Trial {
     }
 }
 
-/// The rows to use as trials. No two are equal.
-fn draw(store: &VectorStore, rng: &mut Rng) -> Result<Vec<u32>, Damage> {
-    let (mut seen, mut rows, mut values) = (FxHashSet::default(), Vec::new(), vec![0.0; store.width()]);
-    for row in sample(store.len(), MOST_TRIALS.min(store.len() / ROWS_PER_TRIAL), rng) {
-        store.read(row, &mut values)?;
-        if seen.insert(crc32fast::hash(bytemuck::cast_slice(&values))) {
+/// Finds the true answers of trials.
+#[derive(Clone, Copy)]
+pub(in crate::similarity) struct Examiner<'a> {
+    pub(in crate::similarity) space: &'a dyn Space,
+    pub(in crate::similarity) store: &'a Store,
+    /// A method with an exact search of `store`.
+    pub(in crate::similarity) finder: Option<&'a dyn Finder>,
+}
+
+/// Up to `count` rows to use as trials. No two are equal.
+fn draw(store: &Store, count: usize, rng: &mut Rng) -> Result<Vec<u32>, Damage> {
+    let (mut seen, mut rows) = (FxHashSet::default(), Vec::new());
+    for row in sample(store.len(), count.min(store.len() / ROWS_PER_TRIAL), rng) {
+        if seen.insert(crc32fast::hash(store.query(row)?.row())) {
             rows.push(row);
         }
     }
     Ok(rows)
 }
 
-/// Trials made of rows, and all the rows that they hide, sorted. The method should not learn from those.
+/// Up to `count` trials made of rows, and all the rows that they hide, sorted. The method should not learn from those.
 pub(in crate::similarity) fn of_rows(
-    store: &VectorStore,
-    metric: Metric,
+    examiner: Examiner,
+    count: usize,
     rng: &mut Rng,
 ) -> Result<(Vec<Trial>, Vec<u32>), Damage> {
-    let (mut trials, mut rows) = (Vec::new(), draw(store, rng)?);
+    let store = examiner.store;
+    let (mut trials, mut rows) = (Vec::new(), draw(store, count, rng)?);
     // The trials that have many copies are solved again, with room for them.
     for (round, limit) in [LARGEST_K + SPARE, 2 * (LARGEST_K + SPARE)].into_iter().enumerate() {
-        let mut queries = Matrix::zeros(rows.len(), store.width());
-        rows.iter().zip(queries.rows_mut()).try_for_each(|(&row, query)| store.read(row, query))?;
-        let mut solved = solve(store, metric, &queries, limit)?;
-        solved.par_iter_mut().zip(&rows).try_for_each(|(trial, &row)| trial.hide_copies(row, store, metric))?;
+        let queries = rows.iter().map(|&row| store.query(row)).collect::<Result<Vec<_>, _>>()?;
+        let mut solved = solve(examiner, &queries, limit)?;
+        solved.par_iter_mut().zip(&rows).try_for_each(|(trial, &row)| trial.hide_copies(row, examiner))?;
         for (trial, row) in solved.into_iter().zip(std::mem::take(&mut rows)) {
             if round == 0 && trial.nearest.len() <= LARGEST_K { rows.push(row) } else { trials.push(trial) }
         }
@@ -110,31 +144,46 @@ pub(in crate::similarity) fn of_rows(
     Ok((trials, held_out))
 }
 
-/// Trials that point anywhere, and so resemble no row.
+/// Vectors that point anywhere, and so resemble no row.
 pub(in crate::similarity) fn of_strangers(
-    store: &VectorStore,
-    metric: Metric,
+    examiner: Examiner,
+    width: usize,
     rng: &mut Rng,
 ) -> Result<Vec<Trial>, Damage> {
-    let values = (0..STRANGERS * store.width()).map(|_| rng.f32() + rng.f32() - rng.f32() - rng.f32()).collect();
-    solve(store, metric, &Matrix { values, width: store.width() }, LARGEST_K + SPARE)
+    let stranger = |_| Query::Floats((0..width).map(|_| rng.f32() + rng.f32() - rng.f32() - rng.f32()).collect());
+    solve(examiner, &Vec::from_iter((0..STRANGERS).map(stranger)), LARGEST_K + SPARE)
 }
 
 /// Finds the nearest `limit` rows to each query.
-fn solve(store: &VectorStore, metric: Metric, queries: &Matrix, limit: usize) -> Result<Vec<Trial>, Damage> {
-    let source = Source { part: 0, store, owners: &Owners::IDENTITY };
+fn solve(
+    Examiner { space, store, finder }: Examiner,
+    queries: &[Query<'static>],
+    limit: usize,
+) -> Result<Vec<Trial>, Damage> {
+    let (source, hidden) = (Source { part: 0, space, store, owners: &Owners::IDENTITY }, &RowSet::default());
     let share = queries.len().div_ceil(rayon::current_num_threads()).max(64);
-    let groups = queries.values.par_chunks(share * queries.width).map(|values| {
-        let queries = Matrix { values: values.to_vec(), width: queries.width };
-        let mut collectors: Vec<_> = queries.rows().map(|_| Collector::without_ties(limit)).collect();
-        scan_together(source, &RowSet::default(), metric, &queries, &mut collectors)?;
-        let trial = |(found, query): (Collector, &[f32])| Trial {
-            query: query.to_vec(),
+    let groups = queries.par_chunks(share).map(|queries| {
+        let rows = Vec::from_iter(queries.iter().map(Query::row));
+        let mut collectors: Vec<_> = rows.iter().map(|_| Collector::keeping(limit, MOST_TIES)).collect();
+        match finder {
+            None => scan_together(source, hidden, &rows, &mut collectors)?,
+            Some(finder) => {
+                for (query, collector) in rows.iter().zip(&mut collectors) {
+                    let buffers = &mut Buffers::default();
+                    let sink = &mut Sink::new(source, query, buffers, collector);
+                    if !finder.exact(query, hidden, sink)? {
+                        scan(hidden, sink)?;
+                    }
+                }
+            }
+        }
+        let trial = |(found, query): (Collector, &Query<'static>)| Trial {
+            query: query.clone(),
+            place: Vec::new(),
             absent: Vec::new(),
             nearest: found.finish(),
         };
-        let trials = collectors.into_iter().zip(queries.rows()).map(trial);
-        Ok(trials.collect())
+        Ok(collectors.into_iter().zip(queries).map(trial).collect())
     });
     Ok(groups.collect::<Result<Vec<Vec<_>>, Damage>>()?.into_iter().flatten().collect())
 }

@@ -14,16 +14,6 @@ pub(super) fn pivot(format: Format) -> f32 {
     18.0 + 0.03 * format.width as f32
 }
 
-/// Keeping a row in the pool, and fetching its first `bytes` from anywhere in memory.
-pub(super) fn candidate(bytes: usize) -> f32 {
-    25.0 + 0.07 * bytes as f32
-}
-
-/// Reading as much of a row in a scan.
-pub(in crate::similarity) fn scanned_row(bytes: usize) -> f32 {
-    5.0 + 0.05 * bytes as f32
-}
-
 pub(super) fn projection(from: usize, to: usize) -> f32 {
     0.009 * (from * to) as f32
 }
@@ -43,8 +33,8 @@ fn posting_bytes(format: Format) -> f32 {
 }
 
 /// A query for ten neighbours. `blur` and `dropped` are the errors of rounding and of cutting dimensions, as shares
-/// of the variance of the inner products between near objects.
-pub(super) fn typical_query(format: Format, blur: f32, dropped: f32, row_bytes: usize) -> f32 {
+/// of the variance of the inner products between near objects. Refining a row costs `candidate`.
+pub(super) fn typical_query(format: Format, blur: f32, dropped: f32, candidate: f32) -> f32 {
     let scanning = (300.0 * block(format) + 70.0 * pivot(format)) / copies(format).sqrt();
-    scanning * (1.0 + 1.5 * blur + 3.0 * dropped) + 16.0 * (3.5 * blur + 6.0 * dropped).exp() * candidate(row_bytes)
+    scanning * (1.0 + 1.5 * blur + 3.0 * dropped) + 16.0 * (3.5 * blur + 6.0 * dropped).exp() * candidate
 }

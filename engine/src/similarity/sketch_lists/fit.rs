@@ -16,7 +16,7 @@ const JUDGES: usize = 512;
 /// A projection on more axes than this costs a query more than it saves.
 const MOST_AXES: usize = 384;
 
-pub(super) fn fit(store: &VectorStore, row_bytes: usize, metric: Metric, rng: &mut Rng) -> Result<Transform, Damage> {
+pub(super) fn fit(store: &VectorStore, candidate: f32, metric: Metric, rng: &mut Rng) -> Result<Transform, Damage> {
     let metric = if metric == Metric::Dot && have_one_length(store)? { Metric::Cosine } else { metric };
     let width = store.width();
     let mut sample = Matrix::zeros(SAMPLE, width);
@@ -36,7 +36,7 @@ pub(super) fn fit(store: &VectorStore, row_bytes: usize, metric: Metric, rng: &m
     // Queries by inner product need not resemble the objects, so no direction is safe to drop.
     let most_axes = if metric == Metric::Dot { 0 } else { MOST_AXES.min(width * 3 / 4) / Format::STEP * Format::STEP };
     let axes = main_axes(sample, most_axes, rng);
-    let (format, projected) = cheapest(&gaps, &axes, row_bytes);
+    let (format, projected) = cheapest(&gaps, &axes, candidate);
     let turn = if projected { projection(&axes, format.width) } else { Turn::rotation(width, format.width) };
     Ok(Transform { format, turn, ..frame })
 }
@@ -113,7 +113,7 @@ fn main_axes(mut sample: Matrix, count: usize, rng: &mut Rng) -> Matrix {
 }
 
 /// The format that should make a query cheapest, and whether it takes a projection.
-fn cheapest(gaps: &Matrix, axes: &Matrix, row_bytes: usize) -> (Format, bool) {
+fn cheapest(gaps: &Matrix, axes: &Matrix, candidate: f32) -> (Format, bool) {
     let whole = Matrix::products(gaps.view(), gaps.view());
     let signal = mean_square_between(&whole);
     let padded = gaps.width.next_multiple_of(Format::STEP);
@@ -125,7 +125,7 @@ fn cheapest(gaps: &Matrix, axes: &Matrix, row_bytes: usize) -> (Format, bool) {
             if format.is_valid() && (format.width == width || !projected) {
                 let blur = error * kept * kept / format.width as f32 / signal;
                 let setup = if projected { cost::projection(gaps.width, width) } else { 0.0 };
-                let cost = setup + cost::typical_query(format, blur, dropped, row_bytes);
+                let cost = setup + cost::typical_query(format, blur, dropped, candidate);
                 choices.push((cost, format, projected));
             }
         }

@@ -10,24 +10,25 @@ mod search;
 mod transform;
 mod walk;
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::io;
+use std::sync::Arc;
 
-pub(super) use cost::scanned_row;
 use fastrand::Rng;
 use pivotry_codecs::Damage;
-use pivotry_codecs::container::{Container, ContainerWriter};
+use pivotry_codecs::container::Container;
 use pivotry_codecs::sketch::{Lists, Pivots};
-use pivotry_codecs::vectors::{Metric, VectorStore};
-pub(super) use search::Scratch;
 use serde::Serialize;
 
 use self::points::Points;
 use self::router::Build;
 use self::transform::Transform;
 use self::walk::Level;
+use super::finder::{Job, Out};
 use super::owners::inverse;
 use super::recall::MOST_KNOBS;
+use super::refine::Prices;
+use super::stand_ins;
+use crate::spaces::Space;
 
 /// A column with fewer rows is scanned.
 pub(super) const FEWEST_ROWS: usize = 4_000;
@@ -39,23 +40,20 @@ const PIVOT_SECTIONS: [&str; 3] = ["heads", "pivots", "fine-pivots"];
 const LIST_SECTIONS: [&str; 2] = ["starts", "blocks"];
 
 pub(super) struct SketchLists {
+    space: Arc<dyn Space>,
+    /// The number of rows.
+    rows: usize,
     transform: Transform,
     /// From the top. Never empty.
     levels: Vec<Level>,
 }
 
 impl SketchLists {
-    /// Indexes `rows`, and returns the order in which they must be stored. Refining will read `front` bytes of each.
-    /// Pivots are chosen without the rows that are `held_out`, which is sorted.
-    pub(super) fn build(
-        rows: &VectorStore,
-        front: usize,
-        metric: Metric,
-        held_out: &[u32],
-        scratch_folder: &Path,
-        rng: &mut Rng,
-    ) -> io::Result<(Self, Vec<u32>)> {
-        let transform = fit::fit(rows, front, metric, rng)?;
+    /// Indexes the rows or their stand-ins, and returns the order in which they must be stored.
+    pub(super) fn build(job: Job, rng: &mut Rng) -> io::Result<(Self, Vec<u32>)> {
+        let Job { space, held_out, scratch_folder, .. } = job;
+        let (rows, metric) = &stand_ins::of(space.as_ref(), job.rows, scratch_folder)?;
+        let transform = fit::fit(rows, Prices::new(space.as_ref(), job.reading).candidate, *metric, rng)?;
         let copies = cost::copies(transform.format);
         let (points, build) = (
             Points::Rows(rows, &transform),
@@ -66,10 +64,10 @@ impl SketchLists {
         let mut placement = post::place(points, &router, copies)?;
         let order = std::mem::take(&mut placement.order);
         let levels = post::write(points, router, placement, Some(&inverse(&order)), build)?;
-        Ok((Self { transform, levels }, order))
+        Ok((Self { space: space.clone(), rows: rows.len(), transform, levels }, order))
     }
 
-    pub(super) fn write(&self, prefix: &str, out: &mut ContainerWriter<impl Write>) -> io::Result<()> {
+    fn write_sections(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
         self.transform.write(prefix, out)?;
         for (depth, Level { pivots, lists }) in self.levels.iter().enumerate() {
             let sections = pivots.sections().into_iter().chain(lists.sections());
@@ -80,7 +78,8 @@ impl SketchLists {
         Ok(())
     }
 
-    pub(super) fn open(width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
+    pub(super) fn open(space: &Arc<dyn Space>, rows: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
+        let width = space.stand_in().map_or(0, |(_, width)| width);
         let (transform, mut levels) = (Transform::open(width, file, prefix)?, Vec::new());
         while levels.is_empty() || file.has(&format!("{prefix}/level{}/heads", levels.len())) {
             let section = |name| file.section(&format!("{prefix}/level{}/{name}", levels.len()));
@@ -91,15 +90,10 @@ impl SketchLists {
             let pivots = Pivots::open([heads?, bytes?, floats?], transform.format.width)?;
             levels.push(Level { pivots, lists: Lists::open([starts?, blocks?], transform.format)? });
         }
-        Ok(Self { transform, levels })
+        Ok(Self { space: space.clone(), rows, transform, levels })
     }
 
-    /// Whether the rows' lengths count.
-    pub(super) fn is_inner(&self) -> bool {
-        self.transform.is_inner()
-    }
-
-    pub(super) fn stats(&self) -> SketchStats {
+    fn stats(&self) -> SketchStats {
         SketchStats {
             dimensions: self.transform.format.width,
             bits: self.transform.format.bits,

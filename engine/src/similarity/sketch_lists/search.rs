@@ -1,23 +1,46 @@
 //! Proposes a query's candidates, for a search or for calibration.
 
-use pivotry_codecs::Damage;
+use std::io;
+
+use pivotry_codecs::{Damage, Pool};
 
 use super::transform::Buffers;
 use super::walk::{Effort, Level, Walker};
-use super::{MOST_LEVELS, SketchLists, cost};
-use crate::similarity::recall::{Knobs, Proposal};
+use super::{MOST_LEVELS, SketchLists};
+use crate::similarity::finder::{Ask, Finder, Kept, Out, Proposal, reuse};
+use crate::similarity::recall::Knobs;
+use crate::similarity::{ColumnStats, Method};
+use crate::spaces::floats;
 
-/// Buffers that are kept from one query to the next.
-#[derive(Default)]
-pub(in crate::similarity) struct Scratch {
-    buffers: Buffers,
-    walker: Walker,
-}
+thread_local!(static SCRATCH: Kept<(Buffers, Walker)> = Kept::default());
 
-/// The knobs are each level's reach and keep, from the top.
-impl SketchLists {
-    /// Settings that are too low for any useful recall at `k`.
-    pub(in crate::similarity) fn least_knobs(&self, k: usize) -> Vec<f32> {
+impl Finder for SketchLists {
+    fn method(&self) -> Method {
+        Method::SketchLists
+    }
+
+    fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
+        self.write_sections(prefix, out)
+    }
+
+    fn describe(&self, stats: &mut ColumnStats) {
+        stats.sketches = Some(self.stats());
+    }
+
+    fn place(&self, query: &[u8], place: &mut Vec<f32>) -> Result<(), Damage> {
+        if self.space.metric().is_none() {
+            place.resize(self.transform.centre.len(), 0.0);
+            self.space.place(query, place);
+        }
+        Ok(())
+    }
+
+    fn meets_strangers(&self) -> bool {
+        self.transform.is_inner()
+    }
+
+    /// The knobs are each level's reach and keep, from the top.
+    fn least_knobs(&self, k: usize) -> Vec<f32> {
         let k = k as f32;
         let upper = self.levels[..self.levels.len() - 1].iter();
         // A single list is always read whole.
@@ -27,16 +50,26 @@ impl SketchLists {
         knobs
     }
 
-    /// Finds candidates among `rows`, as if those in `absent` were not there. A query that only a scan can answer gets
-    /// none.
-    pub(in crate::similarity) fn propose<'a>(
+    fn propose(&self, ask: &Ask, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
+        let query = if ask.place.is_empty() { floats(ask.query) } else { ask.place };
+        reuse(&SCRATCH, |(buffers, walker)| {
+            std::mem::swap(pool, &mut walker.pool);
+            let proposal = self.walk(query, knobs, ask.absent, buffers, walker);
+            std::mem::swap(pool, &mut walker.pool);
+            proposal
+        })
+    }
+}
+
+impl SketchLists {
+    fn walk(
         &self,
         query: &[f32],
         knobs: &Knobs,
-        (rows, row_bytes): (usize, usize),
         absent: &[u32],
-        Scratch { buffers, walker }: &'a mut Scratch,
-    ) -> Result<Option<Proposal<'a>>, Damage> {
+        buffers: &mut Buffers,
+        walker: &mut Walker,
+    ) -> Result<Option<Proposal>, Damage> {
         if !self.transform.place_query(query, buffers) {
             return Ok(None);
         }
@@ -53,10 +86,9 @@ impl SketchLists {
             walker.pool.tighten(keep, keep / 8);
         }
         let postings = walker.pool.len();
-        walker.drop_repeats(rows);
-        let cost = walker.cost + walker.pool.len() as f32 * cost::candidate(row_bytes);
+        walker.drop_repeats(self.rows);
         // The more often the best rows turn up in several lists, the fewer have turned up in none.
         let familiarity = 1.0 - walker.pool.len() as f32 / postings.max(1) as f32;
-        Ok(Some(Proposal { pool: &walker.pool, cost, familiarity }))
+        Ok(Some(Proposal { cost: walker.cost, familiarity }))
     }
 }

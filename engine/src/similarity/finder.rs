@@ -1,0 +1,104 @@
+//! What a method has to do. Deletes, the recall target, refinement and collection are done for it.
+
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::thread::LocalKey;
+
+use pivotry_codecs::container::ContainerWriter;
+use pivotry_codecs::{Damage, Pool, RowSet};
+
+use super::recall::Knobs;
+use super::refine::Sink;
+use super::store::{Reading, Store};
+use super::{ColumnStats, Method, Similarity};
+use crate::spaces::Space;
+
+pub(crate) type Out<'a> = ContainerWriter<&'a mut dyn Write>;
+
+/// A method's data in one column. Its rows are numbered in the order that its build chose.
+pub(super) trait Finder: Send + Sync {
+    fn method(&self) -> Method;
+
+    fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()>;
+
+    /// Adds what the method chose.
+    fn describe(&self, _stats: &mut ColumnStats) {}
+
+    /// Does the work on a query that no knob changes, so that calibration does it once. `place` starts empty.
+    fn place(&self, _query: &[u8], _place: &mut Vec<f32>) -> Result<(), Damage> {
+        Ok(())
+    }
+
+    /// Whether queries that resemble no row are to be expected, and [`Proposal::familiarity`] tells them.
+    fn meets_strangers(&self) -> bool {
+        false
+    }
+
+    /// Settings that are too low for any useful recall at `k`. Each is above zero, and buys recall with time as it is
+    /// multiplied. A method that is only exact has none.
+    fn least_knobs(&self, _k: usize) -> Vec<f32> {
+        Vec::new()
+    }
+
+    /// Sets `pool` to the rows to refine, each once, with estimates that rank them. `None` leaves the query to the
+    /// exact search.
+    fn propose(&self, _ask: &Ask, _knobs: &Knobs, _pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
+        Ok(None)
+    }
+
+    /// Gives the sink every row that is not hidden and could be within its bound, ties included. Returns false, having
+    /// given none, if a scan is as good.
+    fn exact(&self, _query: &[u8], _hidden: &RowSet, _sink: &mut Sink) -> Result<bool, Damage> {
+        Ok(false)
+    }
+
+    /// About the nanoseconds of [`Self::exact`], if it is better than a scan. No dearer setting is used.
+    fn exact_cost(&self) -> Option<f32> {
+        None
+    }
+}
+
+/// An approximate query.
+pub(super) struct Ask<'a> {
+    pub(super) query: &'a [u8],
+    /// From [`Finder::place`].
+    pub(super) place: &'a [f32],
+    /// A few rows to treat as if they were not there. Only calibration has any.
+    pub(super) absent: &'a [u32],
+    /// How many rows a permutation method must propose, and how many of them its sketches must keep.
+    pub(super) fixed: Option<(usize, usize)>,
+}
+
+pub(super) struct Proposal {
+    /// About the nanoseconds of placing the query and finding the rows, but not of refining them.
+    pub(super) cost: f32,
+    /// From 0 to 1. It is low if the query has no neighbours that stand out.
+    pub(super) familiarity: f32,
+}
+
+/// What a method is built from.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub(super) similarity: &'a Similarity,
+    pub(super) space: &'a Arc<dyn Space>,
+    /// In the order of their documents.
+    pub(super) rows: &'a Store,
+    /// What a row will cost to read, once it is stored.
+    pub(super) reading: Reading,
+    /// The rows that calibration hides, sorted. The method should not learn from them.
+    pub(super) held_out: &'a [u32],
+    pub(super) scratch_folder: &'a Path,
+}
+
+/// Buffers that a thread keeps from one query to the next.
+pub(super) type Kept<T> = Cell<Option<Box<T>>>;
+
+/// Lends a thread's buffers. A custom distance may search in its turn, and then gets new ones.
+pub(super) fn reuse<T: Default, R>(home: &'static LocalKey<Kept<T>>, work: impl FnOnce(&mut T) -> R) -> R {
+    let mut buffers = home.take().unwrap_or_default();
+    let result = work(&mut buffers);
+    home.set(Some(buffers));
+    result
+}

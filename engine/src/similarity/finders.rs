@@ -1,0 +1,78 @@
+//! Which method serves which space.
+
+use std::io;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use pivotry_codecs::Damage;
+use pivotry_codecs::container::Container;
+
+use super::finder::{Finder, Job};
+use super::sketch_lists::{self, SketchLists};
+use super::{Kind, Method, Similarity, Unfit};
+use crate::spaces::Space;
+
+/// Rivals, of which calibration keeps the fastest, and the order in which they need the rows stored.
+pub(super) type Built = (Vec<Box<dyn Finder>>, Vec<u32>);
+
+/// A column with fewer rows is scanned.
+const FEWEST_ROWS: usize = 1_000;
+
+pub(super) fn validate(field: &Similarity, space: &dyn Space) -> Result<(), Unfit> {
+    let method = field.method();
+    match method {
+        Method::SketchLists | Method::InvertedFile if own_method(field, space) != Some(method) => Err(Unfit::new(
+            format!("{method} does not index this distance; auto, napp, mi-file, pp-index and scan index any"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The method that knows this kind of object, if there is one.
+fn own_method(field: &Similarity, space: &dyn Space) -> Option<Method> {
+    match field.kind() {
+        Kind::Sparse | Kind::Set => Some(Method::InvertedFile),
+        Kind::Text => Some(Method::SketchLists),
+        _ => space.stand_in().map(|_| Method::SketchLists),
+    }
+}
+
+/// The method for a column of so many rows. `auto` stays only if the permutation methods must compete.
+pub(super) fn choose(field: &Similarity, space: &dyn Space, rows: usize) -> Method {
+    let asked = Some(field.method()).filter(|&method| method != Method::Auto);
+    match asked.or_else(|| own_method(field, space)).unwrap_or(Method::Auto) {
+        Method::SketchLists if field.kind() != Kind::Text && rows < sketch_lists::FEWEST_ROWS => Method::Scan,
+        _ if rows < FEWEST_ROWS => Method::Scan,
+        method => method,
+    }
+}
+
+/// Whether the method has an exact search of its own, which then answers the trials of its calibration.
+pub(super) fn answers_exactly(field: &Similarity, method: Method) -> bool {
+    method == Method::InvertedFile || (method, field.kind()) == (Method::SketchLists, Kind::Text)
+}
+
+pub(super) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built> {
+    fn alone((finder, order): (impl Finder + 'static, Vec<u32>)) -> Built {
+        (vec![Box::new(finder)], order)
+    }
+    match (method, job.similarity.kind()) {
+        (Method::SketchLists, _) => SketchLists::build(job, rng).map(alone),
+
+        _ => Err(io::Error::other(format!("{method} cannot be built"))),
+    }
+}
+
+pub(super) fn open(
+    method: Method,
+    (field, space): (&Similarity, &Arc<dyn Space>),
+    rows: usize,
+    file: &Container,
+    prefix: &str,
+) -> Result<Box<dyn Finder>, Damage> {
+    Ok(match (method, field.kind()) {
+        (Method::SketchLists, _) => Box::new(SketchLists::open(space, rows, file, prefix)?),
+
+        _ => return Err(file.section(&format!("{prefix}/layout"))?.damage("it names no method")),
+    })
+}
