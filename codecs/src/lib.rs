@@ -14,6 +14,7 @@ mod row_set;
 pub mod rows;
 mod simd;
 pub mod sketch;
+pub mod strings;
 pub mod vectors;
 
 pub use damage::Damage;

@@ -8,6 +8,7 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod level;
+mod logic;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod scalar;
@@ -19,6 +20,7 @@ pub use level::Level;
 pub(crate) use level::Token;
 #[cfg(test)]
 pub(crate) use level::at_each_level;
+pub(crate) use logic::{Bits, Logic, fused};
 
 /// How many 32-bit lanes a [`Simd`] value has, whatever the registers' width.
 pub const LANES: usize = 16;
