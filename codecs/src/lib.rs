@@ -7,6 +7,7 @@ compile_error!("pivotry reads little-endian files in place, so it needs a little
 
 pub mod container;
 mod damage;
+pub mod distances;
 pub mod floats;
 pub mod keys;
 mod pool;

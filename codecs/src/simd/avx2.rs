@@ -121,6 +121,19 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn running_sums(self, mut sums: Floats) -> Floats {
+        enabled!({
+            for sums in &mut sums {
+                *sums = _mm256_add_ps(*sums, cast(_mm256_slli_si256::<4>(cast(*sums))));
+                *sums = _mm256_add_ps(*sums, cast(_mm256_slli_si256::<8>(cast(*sums))));
+                let ends = _mm256_permute_ps::<0xFF>(*sums);
+                *sums = _mm256_add_ps(*sums, _mm256_permute2f128_ps::<0x08>(ends, ends));
+            }
+            [sums[0], _mm256_add_ps(sums[1], _mm256_permutevar8x32_ps(sums[0], _mm256_set1_epi32(7)))]
+        })
+    }
+
+    #[inline(always)]
     fn less(self, a: Floats, b: Floats) -> u16 {
         let lanes = both!(_mm256_cmp_ps::<_CMP_LT_OQ>, a, b);
         let [low, high] = both!(_mm256_movemask_ps, lanes);

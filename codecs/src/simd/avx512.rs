@@ -80,6 +80,17 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn running_sums(self, mut sums: __m512) -> __m512 {
+        enabled!({
+            let zero = _mm512_setzero_si512();
+            sums = _mm512_add_ps(sums, cast(_mm512_alignr_epi32::<15>(cast(sums), zero)));
+            sums = _mm512_add_ps(sums, cast(_mm512_alignr_epi32::<14>(cast(sums), zero)));
+            sums = _mm512_add_ps(sums, cast(_mm512_alignr_epi32::<12>(cast(sums), zero)));
+            _mm512_add_ps(sums, cast(_mm512_alignr_epi32::<8>(cast(sums), zero)))
+        })
+    }
+
+    #[inline(always)]
     fn less(self, a: __m512, b: __m512) -> u16 {
         enabled!(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(a, b))
     }

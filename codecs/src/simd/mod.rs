@@ -60,6 +60,8 @@ pub(crate) trait Simd: Copy {
     /// `a * b + c`.
     fn mul_add(self, a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
     fn sum(self, values: Self::Floats) -> f32;
+    /// Each lane plus all before it.
+    fn running_sums(self, values: Self::Floats) -> Self::Floats;
     /// A bit for each lane in which `a < b`.
     fn less(self, a: Self::Floats, b: Self::Floats) -> u16;
     /// Writes the lanes whose bits are set to the front of `out`. The rest of `out` is left with any value.

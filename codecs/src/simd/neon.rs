@@ -132,6 +132,19 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn running_sums(self, mut sums: Floats) -> Floats {
+        enabled!({
+            let (zero, mut carried) = (vdupq_n_f32(0.0), vdupq_n_f32(0.0));
+            for sums in &mut sums {
+                *sums = vaddq_f32(*sums, vextq_f32::<3>(zero, *sums));
+                *sums = vaddq_f32(vaddq_f32(*sums, vextq_f32::<2>(zero, *sums)), carried);
+                carried = vdupq_laneq_f32::<3>(*sums);
+            }
+            sums
+        })
+    }
+
+    #[inline(always)]
     fn less(self, a: Floats, b: Floats) -> u16 {
         let bits: [uint32x4_t; 4] = cast(std::array::from_fn::<u32, LANES, _>(|lane| 1 << lane));
         let lanes = each!(vcltq_f32, a, b);

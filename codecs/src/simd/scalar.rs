@@ -47,6 +47,11 @@ impl Simd for Scalar {
         values.iter().sum()
     }
 
+    fn running_sums(self, mut values: Floats) -> Floats {
+        (1..LANES).for_each(|i| values[i] += values[i - 1]);
+        values
+    }
+
     fn less(self, a: Floats, b: Floats) -> u16 {
         (0..LANES).map(|i| u16::from(a[i] < b[i]) << i).sum()
     }

@@ -35,7 +35,8 @@ fn bits<T: Pod>(value: T) -> [u32; LANES] {
 fn float_arithmetic_agrees() {
     agree!(|simd, rng| {
         let (a, b) = (floats(rng), floats(rng));
-        let lanes = [simd.add(a, b), simd.sub(a, b), simd.mul_add(a, b, simd.splat(3.0))].map(bits);
+        let lanes =
+            [simd.add(a, b), simd.sub(a, b), simd.mul_add(a, b, simd.splat(3.0)), simd.running_sums(a)].map(bits);
         (lanes, simd.sum(a), simd.less(a, b), simd.less(a, a), simd.less(simd.splat(f32::NAN), a))
     });
 }

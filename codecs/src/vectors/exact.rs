@@ -100,7 +100,7 @@ fn two_sums(a: &[[f32; GROUP]], b: &[[f32; GROUP]], terms: impl Fn(f64, f64) -> 
 }
 
 #[inline(always)]
-fn total(sums: [f64; LANES]) -> f64 {
+pub(crate) fn total(sums: [f64; LANES]) -> f64 {
     // Hidden from the optimiser, which would otherwise shape the loop before it after this last step.
     let sums = std::hint::black_box(sums);
     let quarter = |i: usize| (sums[i] + sums[i + 4]) + (sums[i + 8] + sums[i + 12]);

@@ -8,6 +8,7 @@ mod probe;
 mod tests;
 
 pub use encoding::Encoding;
+pub(crate) use exact::total;
 pub use probe::{Metric, Probe};
 
 use crate::Damage;

@@ -1,0 +1,109 @@
+use super::lanes::{Padded, slack, sum_with_two};
+use super::real::Real;
+use super::shares::{fill, rough_scale, scaled};
+use crate::simd::{LANES, Simd, dispatch};
+
+/// A distance between histograms that sums a term for each bin. The row's share of a bin is `p`, and the query's `q`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Formula {
+    /// `Σ p ln(p / q)`.
+    Kl,
+    /// `Σ q ln(q / p)`.
+    ReverseKl,
+    /// `½ Σ p ln(p / m) + q ln(q / m)`, where `m` is their mean.
+    Js,
+    /// The root of `½ Σ (√p − √q)²`.
+    Hellinger,
+    /// `Σ (p − q)² / (p + q)`.
+    Chi2,
+}
+
+/// What a logarithm takes an empty bin's share to be. No histogram of single floats has a smaller one.
+const EMPTY: f64 = 1e-100;
+
+/// A query under a [`Formula`].
+pub struct Divergence {
+    formula: Formula,
+    /// The shares, and their logarithms or roots.
+    exact: [Padded<f64>; 2],
+    rough: [Padded<f32>; 2],
+    slack: f64,
+}
+
+impl Divergence {
+    /// Prepares `query`.
+    pub fn new(query: &[f32], formula: Formula) -> Self {
+        let groups = query.len().div_ceil(LANES);
+        let [mut shares, mut images] = [(); 2].map(|()| vec![[0.0; LANES]; groups]);
+        let mut rough = [(); 2].map(|()| vec![[0.0; LANES]; groups]);
+        dispatch!(|simd| {
+            fill(
+                simd,
+                query,
+                shares.as_flattened_mut(),
+                #[inline(always)]
+                |share| share,
+            );
+            for (image, &share) in images.as_flattened_mut().iter_mut().zip(shares.as_flattened()) {
+                *image = if formula == Formula::Hellinger { share.sqrt() } else { log(share) };
+            }
+            for (rough, exact) in rough.iter_mut().zip([&shares, &images]) {
+                for (rough, &exact) in rough.as_flattened_mut().iter_mut().zip(exact.as_flattened()) {
+                    *rough = exact as f32;
+                }
+            }
+        });
+        Self { formula, exact: [shares, images], rough, slack: slack(query.len()) }
+    }
+
+    /// The distance from `row`, or infinity if it is clearly above `bound`.
+    pub fn distance(&self, row: &[f32], bound: f64) -> f64 {
+        let rooted = self.formula == Formula::Hellinger;
+        let limit = if rooted { bound * bound } else { bound };
+        dispatch!(|simd| {
+            if let Some(scale) = rough_scale(simd, row)
+                && f64::from(self.sum(simd, row, scale, &self.rough)) > limit + self.slack * (1.0 + limit)
+            {
+                return f64::INFINITY;
+            }
+            let (row, scale) = scaled(simd, row);
+            let sum = self.sum(simd, &row, scale, &self.exact).max(0.0);
+            if rooted { sum.sqrt() } else { sum }
+        })
+    }
+
+    #[inline(always)]
+    fn sum<T: Real>(&self, simd: impl Simd, row: &[f32], scale: T, [shares, images]: &[Padded<T>; 2]) -> T {
+        macro_rules! sum {
+            (|$p:ident, $q:pat_param, $image:pat_param| $term:expr) => {
+                sum_with_two(
+                    simd,
+                    row,
+                    [shares, images],
+                    #[inline(always)]
+                    |bin: T, $q: T, $image: T| {
+                        let $p = bin * scale;
+                        $term
+                    },
+                )
+            };
+        }
+        let half = T::of(0.5);
+        match self.formula {
+            Formula::Kl => sum!(|p, _, log_q| p * (p.ln() - log_q)),
+            Formula::ReverseKl => sum!(|p, q, log_q| q * (log_q - log(p))),
+            Formula::Js => sum!(|p, q, log_q| {
+                let log_mean = (half * (p + q)).ln();
+                half * (p * (p.ln() - log_mean) + q * (log_q - log_mean))
+            }),
+            Formula::Hellinger => half * sum!(|p, _, root_q| (p.sqrt() - root_q) * (p.sqrt() - root_q)),
+            Formula::Chi2 => sum!(|p, q, _| (p - q) * (p - q) / (p + q).at_least(T::TINY)),
+        }
+    }
+}
+
+/// In single floats it is too high for the least shares, which only lowers an estimate.
+#[inline(always)]
+fn log<T: Real>(share: T) -> T {
+    share.at_least(T::of(EMPTY)).ln()
+}
