@@ -11,6 +11,7 @@ pub mod distances;
 pub mod floats;
 pub mod keys;
 mod pool;
+pub mod postings;
 mod row_set;
 pub mod rows;
 mod simd;

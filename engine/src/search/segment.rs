@@ -45,7 +45,7 @@ impl Segment {
             Some(known) => known.content.clone(),
             None => {
                 let file = SegmentFile::open(&reader)?;
-                let columns = file.columns(schema)?.into_iter().map(Arc::new).collect();
+                let columns = file.columns(&reader, schema)?.into_iter().map(Arc::new).collect();
                 Arc::new(Content { file, columns, store_name: name(SegmentComponent::Store), store: OnceLock::new() })
             }
         };

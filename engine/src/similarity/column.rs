@@ -8,6 +8,7 @@ use std::sync::Arc;
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
 use serde::{Deserialize, Serialize};
+use tantivy::SegmentReader;
 
 use super::finder::{Job, Out};
 use super::owners::Owners;
@@ -64,7 +65,8 @@ impl ColumnWriter {
             }
             method => {
                 let reading = rows.reading(packing, space.metric().is_some());
-                let job = Job { similarity: &similarity, space, rows, reading, held_out: &[], scratch_folder };
+                let job =
+                    Job { similarity: &similarity, space, rows, docs: &docs, reading, held_out: &[], scratch_folder };
                 let (shortlister, order) = Shortlister::build(method, job, store)?;
                 shortlister.write(prefix, out)?;
                 (shortlister.finder.method(), order)
@@ -85,12 +87,17 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    pub(crate) fn open(similarity: &Similarity, file: &Container, prefix: &str) -> Result<Self, Damage> {
+    pub(crate) fn open(
+        similarity: &Similarity,
+        segment: &SegmentReader,
+        file: &Container,
+        prefix: &str,
+    ) -> Result<Self, Damage> {
         let layout = file.section(&format!("{prefix}/layout"))?;
         let Layout { packing, method } = layout.json()?;
         let space = similarity.space().map_err(|unfit| layout.damage(unfit))?.clone();
         let store = Store::open(packing, similarity.width(), file, prefix)?;
-        let open = || Shortlister::open(method, (similarity, &space), store.len(), file, prefix);
+        let open = || Shortlister::open(method, (similarity, &space), (segment, store.len()), file, prefix);
         let shortlister = (method != Method::Scan).then(open).transpose()?;
         Ok(Self { similarity: similarity.clone(), space, store, owners: Owners::open(file, prefix)?, shortlister })
     }

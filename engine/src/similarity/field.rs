@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use pivotry_codecs::vectors;
 use serde::{Deserialize, Serialize};
 
+use super::permutations::Pivots;
 use super::settings::Pins;
 use super::{Distance, Element, Kind, Method, Permutations, finders};
 use crate::spaces::{self, Space};
@@ -44,6 +45,8 @@ pub struct Similarity {
     pub(super) pivots: Pins,
     #[serde(skip)]
     space: Derived<Result<Arc<dyn Space>, Unfit>>,
+    #[serde(skip)]
+    pub(super) prepared_pivots: Derived<Arc<Pivots>>,
 }
 
 /// Made from the settings on first use, and no part of them.
@@ -84,7 +87,7 @@ impl Similarity {
     pub fn vectors(distance: Distance, width: usize) -> Self {
         let kind = distance.kind();
         let element = if kind == Kind::Bits { Element::U8 } else { Element::F32 };
-        let (name, matrix, compact, permutations, pivots, space) = Default::default();
+        let (name, matrix, compact, permutations, pivots, space, prepared_pivots) = Default::default();
         Self {
             distance,
             kind,
@@ -97,6 +100,7 @@ impl Similarity {
             permutations,
             pivots,
             space,
+            prepared_pivots,
         }
     }
 
@@ -224,7 +228,7 @@ impl Similarity {
 
     /// Forgets what was derived from the settings, since one is about to change.
     pub(super) fn unsettled(self) -> Self {
-        Self { space: Derived::default(), ..self }
+        Self { space: Derived::default(), prepared_pivots: Derived::default(), ..self }
     }
 
     fn validate_shape(&self) -> Result<(), Unfit> {

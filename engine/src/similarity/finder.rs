@@ -85,6 +85,8 @@ pub(super) struct Job<'a> {
     pub(super) space: &'a Arc<dyn Space>,
     /// In the order of their documents.
     pub(super) rows: &'a Store,
+    /// Each row's document.
+    pub(super) docs: &'a [u32],
     /// What a row will cost to read, once it is stored.
     pub(super) reading: Reading,
     /// The rows that calibration hides, sorted. The method should not learn from them.

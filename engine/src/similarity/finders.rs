@@ -6,10 +6,11 @@ use std::sync::Arc;
 use fastrand::Rng;
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
+use tantivy::SegmentReader;
 
 use super::finder::{Finder, Job};
 use super::sketch_lists::{self, SketchLists};
-use super::{Kind, Method, Similarity, Unfit};
+use super::{Kind, Method, Selection, Similarity, Unfit, permutations};
 use crate::spaces::Space;
 
 /// Rivals, of which calibration keeps the fastest, and the order in which they need the rows stored.
@@ -19,13 +20,36 @@ pub(super) type Built = (Vec<Box<dyn Finder>>, Vec<u32>);
 const FEWEST_ROWS: usize = 1_000;
 
 pub(super) fn validate(field: &Similarity, space: &dyn Space) -> Result<(), Unfit> {
-    let method = field.method();
-    match method {
-        Method::SketchLists | Method::InvertedFile if own_method(field, space) != Some(method) => Err(Unfit::new(
-            format!("{method} does not index this distance; auto, napp, mi-file, pp-index and scan index any"),
-        )),
-        _ => Ok(()),
-    }
+    let (method, settings, pins) = (field.method(), field.permutations(), &field.pivots);
+    let chosen = choose(field, space, usize::MAX);
+    let permutes = !matches!(chosen, Method::SketchLists | Method::InvertedFile | Method::Scan);
+    let fault = match method {
+        Method::SketchLists | Method::InvertedFile if own_method(field, space) != Some(method) => {
+            format!("{method} does not index this distance; auto, napp, mi-file, pp-index and scan index any")
+        }
+        Method::SurrogateText if pins.is_empty() => {
+            "surrogate-text needs pinned pivots, from with_pivots or with_pivots_from".to_owned()
+        }
+        _ if !permutes && pins.is_empty() && !settings.is_default() => {
+            format!("{chosen} has no permutation settings; they are for napp, mi-file, pp-index and surrogate-text")
+        }
+        _ if !matches!(chosen, Method::MiFile | Method::Auto)
+            && (settings.ranking.is_some() || settings.window.is_some()) =>
+        {
+            format!("only mi-file has a ranking and a window, not {chosen}")
+        }
+        _ if !matches!(chosen, Method::PpIndex | Method::Auto) && settings.pivot_sets.is_some() => {
+            format!("only pp-index has sets of pivots, not {chosen}")
+        }
+        _ if settings.selection == Some(Selection::Means) && (space.stand_in().is_none() || !pins.is_empty()) => {
+            "means need a dense stand-in and cannot be pinned; select medoids or farthest-first".to_owned()
+        }
+        _ if field.kind() == Kind::Vector && pins.0.iter().any(|row| row.len() != size_of::<f32>() * field.width()) => {
+            "a pinned pivot is not as wide as the field".to_owned()
+        }
+        _ => return Ok(()),
+    };
+    Err(Unfit::new(fault))
 }
 
 /// The method that knows this kind of object, if there is one.
@@ -59,20 +83,20 @@ pub(super) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built
     match (method, job.similarity.kind()) {
         (Method::SketchLists, _) => SketchLists::build(job, rng).map(alone),
 
-        _ => Err(io::Error::other(format!("{method} cannot be built"))),
+        _ => permutations::build(method, job, rng),
     }
 }
 
 pub(super) fn open(
     method: Method,
     (field, space): (&Similarity, &Arc<dyn Space>),
-    rows: usize,
+    (segment, rows): (&SegmentReader, usize),
     file: &Container,
     prefix: &str,
 ) -> Result<Box<dyn Finder>, Damage> {
     Ok(match (method, field.kind()) {
         (Method::SketchLists, _) => Box::new(SketchLists::open(space, rows, file, prefix)?),
 
-        _ => return Err(file.section(&format!("{prefix}/layout"))?.damage("it names no method")),
+        _ => Box::new(permutations::open(method, (field, space), segment, file, prefix)?),
     })
 }

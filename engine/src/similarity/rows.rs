@@ -15,6 +15,15 @@ pub(crate) enum Query<'a> {
 }
 
 impl Query<'_> {
+    /// Takes a row from bytes at any alignment.
+    pub(super) fn copy_of(row: &[u8], kind: Kind) -> Query<'static> {
+        if kind == Kind::Vector {
+            Query::Floats(bytemuck::pod_collect_to_vec(row).into())
+        } else {
+            Query::Bytes(row.to_vec())
+        }
+    }
+
     pub(crate) fn row(&self) -> &[u8] {
         match self {
             Self::Floats(values) => bytemuck::cast_slice(values),

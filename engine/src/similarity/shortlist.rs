@@ -8,6 +8,7 @@ use pivotry_codecs::container::Container;
 use pivotry_codecs::{Damage, Pool, RowSet, split_key};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use tantivy::SegmentReader;
 
 use super::finder::{Ask, Finder, Job, Out};
 use super::owners::{Owners, inverse};
@@ -123,12 +124,12 @@ impl Shortlister {
     pub(super) fn open(
         method: Method,
         (field, space): (&Similarity, &Arc<dyn Space>),
-        rows: usize,
+        place: (&SegmentReader, usize),
         file: &Container,
         prefix: &str,
     ) -> Result<Self, Damage> {
         let (calibration, exact_cost) = file.section(&format!("{prefix}/calibration"))?.json()?;
-        let finder = finders::open(method, (field, space), rows, file, prefix)?;
+        let finder = finders::open(method, (field, space), place, file, prefix)?;
         Ok(Self { finder, answers_exactly: finders::answers_exactly(field, method), calibration, exact_cost })
     }
 

@@ -46,12 +46,13 @@ fn parse<T: DeserializeOwned>(meta: &IndexMeta) -> Result<T, Damage> {
 
 /// The file of a new index. tantivy's own would lack the payload until a second write, which a crash could prevent.
 pub(crate) fn first(schema: Schema) -> io::Result<Vec<u8>> {
+    let empty = IndexMeta::with_schema(StoredFields::tantivy_schema(&schema));
     let meta = IndexMeta {
         // Without that thread, a segment that is dropped unfinished has stopped writing.
         index_settings: IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() },
         persisted_custom_extensions: vec![EXTENSION.to_owned()],
         payload: Some(Payload { format: FORMAT_VERSION, schema, next_automatic_key: 0 }.to_json()?),
-        ..IndexMeta::with_schema(StoredFields::tantivy_schema())
+        ..empty
     };
     Ok(serde_json::to_vec_pretty(&meta)?)
 }
@@ -80,7 +81,7 @@ mod tests {
     #[test]
     fn a_newer_format_is_named_whatever_else_it_holds() {
         let payload = Some(r#"{"format": 99, "schema": "unknown to this build"}"#.to_owned());
-        let meta = IndexMeta { payload, ..IndexMeta::with_schema(StoredFields::tantivy_schema()) };
+        let meta = IndexMeta { payload, ..IndexMeta::with_schema(tantivy::schema::Schema::builder().build()) };
         assert!(matches!(Payload::of(&meta), Err(Error::FormatVersion(99))));
     }
 }

@@ -17,7 +17,7 @@ pub(crate) struct Plugin {
 impl Plugin {
     fn copy_live_documents(&self, source: &SegmentReader, merged: &mut SegmentFileWriter) -> Result<()> {
         let file = SegmentFile::open(source)?;
-        let columns = file.columns(&self.schema)?;
+        let columns = file.columns(source, &self.schema)?;
         let mut rows = Vec::new();
         for doc in source.doc_ids_alive() {
             for (field, column) in columns.iter().enumerate() {

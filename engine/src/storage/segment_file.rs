@@ -32,9 +32,11 @@ impl SegmentFile {
     }
 
     /// Opens a column for each similarity field, in the schema's order.
-    pub fn columns(&self, schema: &Schema) -> Result<Vec<Column>, Damage> {
+    pub fn columns(&self, segment: &SegmentReader, schema: &Schema) -> Result<Vec<Column>, Damage> {
         let fields = schema.similarities().enumerate();
-        fields.map(|(field, (_, similarity))| Column::open(similarity, &self.container, &prefix(field))).collect()
+        fields
+            .map(|(field, (_, similarity))| Column::open(similarity, segment, &self.container, &prefix(field)))
+            .collect()
     }
 }
 
@@ -79,8 +81,8 @@ impl SegmentFileWriter {
     }
 }
 
-/// By number, since names may hold any character.
-fn prefix(field: usize) -> String {
+/// Starts the names of a field's sections, and names its surrogate texts. By number, since names may hold any character.
+pub(super) fn prefix(field: usize) -> String {
     format!("field{field}")
 }
 

@@ -2,7 +2,9 @@ use serde_json::{Map, Value};
 use tantivy::TantivyDocument;
 use tantivy::schema::{Field, IndexRecordOption, JsonObjectOptions, STORED, TextFieldIndexing, Value as _};
 
-use crate::{Error, Result, Schema};
+use super::segment_file::prefix;
+use crate::similarity::text_options;
+use crate::{Error, Method, Result, Schema};
 
 const STORED_FIELD: &str = "stored";
 
@@ -18,8 +20,8 @@ pub(crate) struct StoredFields(Field);
 
 impl StoredFields {
     /// tantivy's schema is fixed at creation, so it also reserves a place for indexing fields that nobody declared:
-    /// `values` for whole values, and `words` for analysed text.
-    pub fn tantivy_schema() -> tantivy::schema::Schema {
+    /// `values` for whole values, and `words` for analysed text. Each field of surrogate texts has one of its own.
+    pub fn tantivy_schema(schema: &Schema) -> tantivy::schema::Schema {
         let indexed = |tokenizer, detail| {
             let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer).set_index_option(detail);
             JsonObjectOptions::default().set_indexing_options(indexing)
@@ -28,7 +30,18 @@ impl StoredFields {
         builder.add_bytes_field(STORED_FIELD, STORED);
         builder.add_json_field("values", indexed("raw", IndexRecordOption::Basic).set_fast("raw"));
         builder.add_json_field("words", indexed("default", IndexRecordOption::WithFreqsAndPositions));
+        for (_, name) in Self::surrogate_fields(schema) {
+            builder.add_text_field(&name, text_options());
+        }
         builder.build()
+    }
+
+    /// The numbers of the similarity fields under `surrogate-text`, and their names in tantivy.
+    pub fn surrogate_fields(schema: &Schema) -> impl Iterator<Item = (usize, String)> {
+        let numbered = schema.similarities().enumerate();
+        numbered
+            .filter(|(_, (_, field))| field.method() == Method::SurrogateText)
+            .map(|(field, _)| (field, prefix(field)))
     }
 
     pub fn of(index: &tantivy::Index) -> Result<Self> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use tantivy::indexer::{AddOperation, SegmentWriter};
+use tantivy::schema::Field;
 use tantivy::{Segment, SegmentMeta, TantivyDocument};
 
 use crate::storage::{EXTENSION, SegmentFileWriter, StoredFields};
@@ -15,6 +16,8 @@ const TERM_TABLE_BUDGET: usize = 1 << 20;
 pub(super) struct Encoder {
     schema: Schema,
     stored_fields: StoredFields,
+    /// The similarity fields that have surrogate texts, and where those go.
+    surrogates: Vec<(usize, Field)>,
     bytes: Vec<u8>,
     /// Each row's field and its place in `bytes`.
     rows: Vec<(usize, Range<usize>)>,
@@ -29,7 +32,9 @@ pub(super) struct Encoded<'a> {
 
 impl Encoder {
     pub fn new(schema: Schema, index: &tantivy::Index) -> Result<Self> {
-        Ok(Self { schema, stored_fields: StoredFields::of(index)?, bytes: Vec::new(), rows: Vec::new() })
+        let surrogate = |(field, name): (usize, String)| Ok((field, index.schema().get_field(&name)?));
+        let surrogates = StoredFields::surrogate_fields(&schema).map(surrogate).collect::<Result<_>>()?;
+        Ok(Self { schema, stored_fields: StoredFields::of(index)?, surrogates, bytes: Vec::new(), rows: Vec::new() })
     }
 
     pub fn encode(&mut self, document: &Document) -> Result<Encoded<'_>> {
@@ -38,6 +43,7 @@ impl Encoder {
             (None, Some(name)) => return Err(Error::InvalidKey(format!("the document has no key {name:?}"))),
             (None, None) => {}
         }
+        let mut stored = self.stored_fields.encode(document.fields(), &self.schema)?;
         self.bytes.clear();
         self.rows.clear();
         for (name, object) in &document.objects {
@@ -46,8 +52,10 @@ impl Encoder {
             let unfit = |cause| Error::UnfitObject { field: name.to_string(), key: document.key.clone(), cause };
             similarity.encode(object, &mut self.bytes).map_err(unfit)?;
             self.rows.push((field, start..self.bytes.len()));
+            if let Some(&(_, texts)) = self.surrogates.iter().find(|&&(with_texts, _)| with_texts == field) {
+                stored.add_text(texts, similarity.surrogate_text(object).map_err(unfit)?);
+            }
         }
-        let stored = self.stored_fields.encode(document.fields(), &self.schema)?;
         Ok(Encoded { stored, bytes: &self.bytes, rows: &self.rows })
     }
 }

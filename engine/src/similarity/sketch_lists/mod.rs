@@ -3,6 +3,7 @@
 mod cost;
 mod fit;
 mod kmeans;
+mod means;
 mod points;
 mod post;
 mod router;
@@ -14,6 +15,7 @@ use std::io;
 use std::sync::Arc;
 
 use fastrand::Rng;
+pub(super) use means::Means;
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
 use pivotry_codecs::sketch::{Lists, Pivots};

@@ -1,0 +1,59 @@
+use std::io;
+use std::sync::OnceLock;
+
+use roaring::RoaringBitmap;
+
+use super::{invert, section_of, span};
+use crate::Damage;
+use crate::container::Section;
+
+/// For each pivot, the rows whose prefixes have it, in roaring's portable format.
+pub struct RoaringLists {
+    starts: Section,
+    bitmaps: Section,
+    /// The library reads no bitmap in place, so each is kept once it has been read.
+    opened: Vec<OnceLock<RoaringBitmap>>,
+}
+
+impl RoaringLists {
+    /// Inverts `prefixes`, which holds `length` pivots below `pivots` for each row.
+    pub fn new(prefixes: &[u16], length: usize, pivots: usize) -> io::Result<Self> {
+        let by_row = prefixes.chunks_exact(length).zip(0..);
+        let (ends, rows) =
+            invert(pivots, by_row.flat_map(|(prefix, row)| prefix.iter().map(move |&pivot| (pivot.into(), row))));
+        let (mut starts, mut bitmaps) = (vec![0], Vec::new());
+        for list in ends.windows(2) {
+            let rows = rows[list[0] as usize..list[1] as usize].iter().copied();
+            let mut bitmap = RoaringBitmap::from_sorted_iter(rows).map_err(io::Error::other)?;
+            bitmap.optimize();
+            bitmap.serialize_into(&mut bitmaps)?;
+            starts.push(bitmaps.len() as u64);
+        }
+        Ok(Self::open([section_of(&starts), section_of(&bitmaps)]))
+    }
+
+    /// Opens the starts and the bitmaps.
+    pub fn open([starts, bitmaps]: [Section; 2]) -> Self {
+        Self { opened: vec![OnceLock::new(); starts.len() / size_of::<u64>()], starts, bitmaps }
+    }
+
+    /// What [`Self::open`] took.
+    pub fn sections(&self) -> [&Section; 2] {
+        [&self.starts, &self.bitmaps]
+    }
+
+    /// A pivot's rows, and their number.
+    #[inline]
+    pub fn rows(&self, pivot: usize) -> Result<(impl Iterator<Item = u32>, usize), Damage> {
+        let span = span(&self.starts, pivot)?;
+        let bitmap = match self.opened[pivot].get() {
+            Some(bitmap) => bitmap,
+            None => {
+                let read = RoaringBitmap::deserialize_from(self.bitmaps.get(span)?);
+                let bitmap = read.map_err(|error| self.bitmaps.damage(error))?;
+                self.opened[pivot].get_or_init(|| bitmap)
+            }
+        };
+        Ok((bitmap.iter(), bitmap.len() as usize))
+    }
+}

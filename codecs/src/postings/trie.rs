@@ -1,0 +1,95 @@
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io;
+
+use fst::raw::{Builder, Fst, Output};
+
+use super::{Tally, rows_in, section_of};
+use crate::container::Section;
+use crate::{Damage, sort_key, split_key};
+
+/// Rows in the order of their prefixes, and an `fst` from each leaf's prefix to its range of them. A leaf has as many
+/// pivots as it takes to set few rows apart.
+pub struct Trie {
+    leaves: Section,
+    rows: Section,
+}
+
+impl Trie {
+    /// Takes each row's prefix. They are all of one length, and a leaf with more than `leaf` rows is split if it can be.
+    pub fn new(prefixes: &[&[u8]], leaf: usize) -> io::Result<Self> {
+        let mut rows = Vec::from_iter(0..prefixes.len() as u32);
+        rows.sort_by_key(|&row| prefixes[row as usize]);
+        let (mut leaves, mut open) = (Builder::memory(), vec![(0..rows.len(), 0)]);
+        let prefix = |row: u32| prefixes[row as usize];
+        while let Some((range, depth)) = open.pop().filter(|(range, _)| !range.is_empty()) {
+            let first = prefix(rows[range.start]);
+            if depth == first.len() || (depth > 0 && range.len() <= leaf) {
+                let place = (range.start as u64) << 32 | range.len() as u64;
+                leaves.insert(&first[..depth], place).map_err(io::Error::other)?;
+                continue;
+            }
+            let mut end = range.end;
+            for child in rows[range].chunk_by(|&a, &b| prefix(a)[depth] == prefix(b)[depth]).rev() {
+                open.push((end - child.len()..end, depth + 1));
+                end -= child.len();
+            }
+        }
+        Ok(Self::open([section_of(&leaves.into_inner().map_err(io::Error::other)?), section_of(&rows)]))
+    }
+
+    /// Opens the leaves and the rows.
+    pub fn open([leaves, rows]: [Section; 2]) -> Self {
+        Self { leaves, rows }
+    }
+
+    /// What [`Self::open`] took.
+    pub fn sections(&self) -> [&Section; 2] {
+        [&self.leaves, &self.rows]
+    }
+
+    /// Visits the cheapest leaves until they have had `wanted` rows, and raises those by the `gain` for the number
+    /// before them. A prefix costs the sum of `toll` over its depths and pivots. Returns the number of branches seen.
+    pub fn tally(
+        &self,
+        wanted: usize,
+        toll: impl Fn(usize, u8) -> f32,
+        gain: impl Fn(usize) -> u16,
+        tally: &mut Tally,
+    ) -> Result<usize, Damage> {
+        let fst = Fst::new(self.leaves.all()?).map_err(|error| self.leaves.damage(error))?;
+        let mut branches = vec![(fst.root().addr(), Output::zero(), 0)];
+        let (mut cheapest, mut found) = (BinaryHeap::from([Reverse(sort_key(0.0, 0))]), 0);
+        while let Some(Reverse(key)) = cheapest.pop().filter(|_| found < wanted) {
+            let (cost, branch) = split_key(key);
+            let (address, output, depth) = branches[branch as usize];
+            let node = fst.node(address);
+            if node.is_final() {
+                let place = output.cat(node.final_output()).value();
+                let (start, len) = ((place >> 32) as usize, place as u32 as usize);
+                tally.add(rows_in(&self.rows, start..start + len)?, gain(found));
+                found += len;
+            }
+            for step in node.transitions() {
+                cheapest.push(Reverse(sort_key(cost + toll(depth, step.inp), branches.len() as u32)));
+                branches.push((step.addr, output.cat(step.out), depth + 1));
+            }
+        }
+        Ok(branches.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn leaves_come_by_rising_cost() {
+        let prefixes: [&[u8]; 5] = [&[3, 1, 0], &[0, 1, 3], &[2, 0, 1], &[0, 1, 2], &[0, 2, 1]];
+        let (trie, mut tally) = (Trie::new(&prefixes, 1).unwrap(), Tally::default());
+        tally.start(5);
+        let toll = |depth, pivot| f32::from(pivot) / [1.0, 10.0, 100.0][depth];
+        trie.tally(4, toll, |before| 10 - before as u16, &mut tally).unwrap();
+        assert_eq!(tally.scores(), [0, 9, 7, 10, 8]);
+    }
+}

@@ -1,0 +1,118 @@
+//! A set of pivots, and an object's distances to them.
+
+use std::io;
+use std::sync::Arc;
+
+use pivotry_codecs::container::Container;
+use pivotry_codecs::{Damage, Pool, split_key};
+
+use crate::Kind;
+use crate::similarity::Query;
+use crate::similarity::finder::Out;
+use crate::similarity::sketch_lists::Means;
+use crate::spaces::{Panel, Space};
+
+/// Distances are cut off here, so that their differences and squares are finite.
+const FARTHEST: f32 = 1e37;
+
+pub(in crate::similarity) enum Pivots {
+    Means(Box<Means>),
+    Objects(Objects),
+}
+
+/// Pivots that are objects of the space. They take the object's side of an asymmetric distance.
+pub(in crate::similarity) struct Objects {
+    space: Arc<dyn Space>,
+    rows: Vec<Query<'static>>,
+    panel: Option<Box<dyn Panel>>,
+}
+
+impl Objects {
+    pub(in crate::similarity) fn new(space: &Arc<dyn Space>, rows: Vec<Query<'static>>) -> Self {
+        Self { space: space.clone(), panel: space.panel(&Vec::from_iter(rows.iter().map(Query::row))), rows }
+    }
+
+    pub(super) fn measure(&self, row: &[u8], out: &mut [f32]) {
+        if let Some(panel) = &self.panel {
+            return panel.measure(row, out);
+        }
+        let (pivots, mut distances) = (Vec::from_iter(self.rows.iter().map(Query::row)), vec![0.0; self.rows.len()]);
+        self.space.ruler(row).distances(&pivots, f64::INFINITY, &mut distances);
+        out.iter_mut().zip(distances).for_each(|(out, distance)| *out = (distance as f32).clamp(-FARTHEST, FARTHEST));
+    }
+}
+
+impl Pivots {
+    pub(super) fn count(&self) -> usize {
+        match self {
+            Self::Means(means) => means.count(),
+            Self::Objects(objects) => objects.rows.len(),
+        }
+    }
+
+    /// About the nanoseconds of [`Self::measure`].
+    pub(super) fn cost(&self) -> f32 {
+        match self {
+            Self::Means(means) => means.cost(),
+            Self::Objects(Objects { panel: Some(panel), .. }) => panel.cost(),
+            Self::Objects(Objects { space, rows, .. }) => rows.iter().map(|row| space.cost(row.row().len())).sum(),
+        }
+    }
+
+    /// Sets `out` to a score for each pivot, which rises with its distance. Returns false if they say nothing of this row.
+    pub(super) fn measure(&self, row: &[u8], out: &mut Vec<f32>) -> Result<bool, Damage> {
+        out.resize(self.count(), 0.0);
+        match self {
+            Self::Means(means) => return means.measure(row, out),
+            Self::Objects(objects) => objects.measure(row, out),
+        }
+        Ok(true)
+    }
+
+    pub(super) fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
+        match self {
+            Self::Means(means) => means.write(prefix, out),
+            Self::Objects(Objects { rows, .. }) => {
+                let rows = Vec::from_iter(rows.iter().map(Query::row));
+                out.add(&format!("{prefix}/pivot-rows"), &rows.concat())?;
+                out.add_json(&format!("{prefix}/pivot-lengths"), &Vec::from_iter(rows.iter().map(|row| row.len())))
+            }
+        }
+    }
+
+    pub(super) fn open(space: &Arc<dyn Space>, kind: Kind, file: &Container, prefix: &str) -> Result<Self, Damage> {
+        if !file.has(&format!("{prefix}/pivot-rows")) {
+            return Ok(Self::Means(Box::new(Means::open(space, file, prefix)?)));
+        }
+        let lengths: Vec<usize> = file.section(&format!("{prefix}/pivot-lengths"))?.json()?;
+        let (bytes, mut end) = (file.section(&format!("{prefix}/pivot-rows"))?, 0usize);
+        let row = |length: usize| {
+            end = end.saturating_add(length);
+            bytes.get(end - length..end).map(|row| Query::copy_of(row, kind))
+        };
+        Ok(Self::Objects(Objects::new(space, lengths.into_iter().map(row).collect::<Result<_, _>>()?)))
+    }
+}
+
+/// Finds the closest pivots. It keeps its buffers from one use to the next.
+#[derive(Default)]
+pub(super) struct Sorter {
+    numbers: Vec<u32>,
+    pool: Pool,
+    keys: Vec<u64>,
+    closest: Vec<u16>,
+}
+
+impl Sorter {
+    /// The closest `count` pivots or all, in order. Of two at one distance, the lower number comes first.
+    pub(super) fn closest(&mut self, distances: &[f32], count: usize) -> &[u16] {
+        self.numbers.extend(self.numbers.len() as u32..distances.len() as u32);
+        self.pool.reset(f32::INFINITY);
+        self.pool.offer(distances, &self.numbers[..distances.len()]);
+        self.pool.tighten(count, count.max(16));
+        self.pool.rank(&mut self.keys);
+        self.closest.clear();
+        self.closest.extend(self.keys.iter().take(count).map(|&key| split_key(key).1 as u16));
+        &self.closest
+    }
+}
