@@ -77,7 +77,7 @@ fn records_that_lack_a_field_are_counted() {
     let sandbox = Sandbox::with_index(&points_on_a_line(1));
     sandbox.write("mixed.jsonl", "{\"id\": 1, \"v\": [1, 0]}\n{\"id\": 2, \"V\": [1, 0]}");
     let (code, _, stderr) = sandbox.run("add ix mixed.jsonl");
-    let warning = "warning: the field \"v\" has no vector in 1 of 2 records; the first is mixed.jsonl: line 2\n";
+    let warning = "warning: the field \"v\" has no value in 1 of 2 records; the first is mixed.jsonl: line 2\n";
     assert_eq!((code, stderr.as_str()), (0, warning));
 }
 
@@ -93,7 +93,7 @@ fn records_that_all_lack_a_field_bring_a_warning() {
     let sandbox = Sandbox::with_index(&points_on_a_line(1));
     sandbox.write("renamed.jsonl", r#"{"id": 1, "vector": [1, 0]}"#);
     let (code, _, stderr) = sandbox.run("add ix renamed.jsonl");
-    assert_eq!((code, stderr.as_str()), (0, "warning: none of these records has a vector in the field \"v\"\n"));
+    assert_eq!((code, stderr.as_str()), (0, "warning: none of these records has a value in the field \"v\"\n"));
     sandbox.fail("add new renamed.jsonl --similar v=l2", &["renamed.jsonl", "\"v\"", "\"vector\""]);
 }
 

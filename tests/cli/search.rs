@@ -78,7 +78,7 @@ fn bad_queries_name_their_cause() {
     sandbox.fail("search ix --near v=1,2", &["\"v\"", "JSON array"]);
     sandbox.fail("search ix --near w=[1,2]", &["\"w\"", "\"v\""]);
     sandbox.write("queries.jsonl", "{\"v\": [1, 2]}\n{\"w\": [1, 2]}");
-    sandbox.fail("search ix --queries v=queries.jsonl", &["queries.jsonl: line 2", "no vector"]);
+    sandbox.fail("search ix --queries v=queries.jsonl", &["queries.jsonl: line 2", "no value"]);
 }
 
 #[test]

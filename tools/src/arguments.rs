@@ -29,8 +29,14 @@ impl<T: FromStr<Err: Display>> FromStr for ForField<T> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        Self::parse(text, false)
+    }
+}
+
+impl<T: FromStr<Err: Display>> ForField<T> {
+    pub fn parse(text: &str, may_be_empty: bool) -> Result<Self, String> {
         match text.split_once('=') {
-            Some((field, value)) if !field.is_empty() && !value.is_empty() => {
+            Some((field, value)) if !field.is_empty() && (may_be_empty || !value.is_empty()) => {
                 Ok(Self { field: field.to_owned(), value: value.parse().map_err(|error| format!("{error}"))? })
             }
             _ => Err("expected a field's name, then =, then a value".to_owned()),

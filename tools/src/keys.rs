@@ -24,8 +24,8 @@ pub fn take(fields: &mut Map<String, Value>, field: &str) -> Result<Key> {
     }
 }
 
-pub fn none_in_bare_vectors(field: &str) -> String {
-    format!("bare vectors have no key field {field:?}; add records with keys, and join the vectors with --attach")
+pub fn none_in_bare_objects(field: &str) -> String {
+    format!("bare objects have no key field {field:?}; add records with keys, and join the objects with --attach")
 }
 
 /// Shows a key in a message, where the text "7" must not look like the integer 7.

@@ -24,7 +24,7 @@ pub struct Get {
 
 impl Get {
     pub fn run(self, output: &mut Output) -> Result<()> {
-        let searcher = Index::open(&self.index)?.searcher()?;
+        let searcher = Index::inspect(&self.index)?.searcher()?;
         let schema = searcher.schema();
         let keys = self.keys.iter().map(|key| keys::parse(key, schema.key_kind())).collect::<Result<Vec<_>>>()?;
         let mut missing = Vec::new();

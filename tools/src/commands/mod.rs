@@ -8,7 +8,7 @@ mod search;
 mod stats;
 
 use anyhow::Result;
-use pivotry::Writer;
+use pivotry::{Error, Schema, Similarity, Writer};
 
 use crate::output::{self, Output};
 
@@ -35,6 +35,16 @@ impl Command {
         };
         outcome.and(output.flush())
     }
+}
+
+fn similarity_fields(schema: &Schema) -> Vec<String> {
+    schema.similarities().map(|(name, _)| name.to_owned()).collect()
+}
+
+/// The similarity field that a flag names.
+fn similarity<'a>(schema: &'a Schema, field: &str) -> Result<&'a Similarity, Error> {
+    let unknown = || Error::UnknownField { field: field.to_owned(), known: similarity_fields(schema) };
+    schema.similarity(field).ok_or_else(unknown)
 }
 
 /// Waits for merges. Their failure is only a warning: the commit stands, and a retry would repeat it.

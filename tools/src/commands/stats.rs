@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::HumanBytes;
-use pivotry::{FieldStats, Index};
+use pivotry::{FieldStats, Index, Kind, Similarity};
+use serde_json::Value;
 
-use crate::output::{Output, table};
+use crate::output::{Output, counted, table};
 
 /// Show an index's size and fields
 #[derive(clap::Args)]
@@ -20,10 +21,10 @@ pub struct StatsCommand {
 
 impl StatsCommand {
     pub fn run(self, output: &mut Output) -> Result<()> {
-        let searcher = Index::open(&self.index)?.searcher()?;
+        let searcher = Index::inspect(&self.index)?.searcher()?;
         let stats = searcher.stats()?;
         if self.json {
-            return output.json(&stats);
+            return output.json(&with_pivots_counted(serde_json::to_value(&stats)?));
         }
         let counts = [
             ("documents", stats.documents.to_string()),
@@ -34,7 +35,7 @@ impl StatsCommand {
         ];
         output.line(table::render(counts.map(|(name, value)| vec![name.to_owned(), value])))?;
         output.line("")?;
-        let header = ["field", "distance", "width", "element", "method"].map(str::to_owned).to_vec();
+        let header = ["field", "distance", "objects", "method"].map(str::to_owned).to_vec();
         output.line(table::render([header].into_iter().chain(stats.fields.iter().map(field_row))))?;
         if stats.segments > 0 {
             output.line("")?;
@@ -45,15 +46,37 @@ impl StatsCommand {
     }
 }
 
+/// Pinned pivots are stored rows, which mean nothing outside the index.
+fn with_pivots_counted(mut stats: Value) -> Value {
+    let fields = stats["fields"].as_array_mut().into_iter().flatten();
+    for pivots in fields.filter_map(|field| field.pointer_mut("/similarity/pivots")) {
+        *pivots = pivots.as_array().map(Vec::len).into();
+    }
+    stats
+}
+
 fn field_row(field: &FieldStats) -> Vec<String> {
     let similarity = &field.similarity;
     vec![
         field.name.clone(),
-        similarity.distance().to_string(),
-        similarity.width().to_string(),
-        similarity.element().to_string(),
-        similarity.method().to_string(),
+        similarity.custom_name().map_or_else(|| similarity.distance().to_string(), |name| format!("custom: {name}")),
+        objects(similarity),
+        format!("{}{}", similarity.method(), if similarity.is_compact() { ", compact" } else { "" }),
     ]
+}
+
+fn objects(similarity: &Similarity) -> String {
+    let width = similarity.width() as u64;
+    match similarity.kind() {
+        Kind::Vector => format!("vectors of {width} {}", similarity.element()),
+        Kind::Bits => format!("{} of bits", counted(width, "byte")),
+        Kind::Points => format!("points of {}", counted(width, "coordinate")),
+        Kind::Sparse => "sparse vectors".to_owned(),
+        Kind::Set => "sets".to_owned(),
+        Kind::Text => "strings".to_owned(),
+        Kind::Tree => "trees".to_owned(),
+        _ => "bytes".to_owned(),
+    }
 }
 
 fn segment_rows(field: &FieldStats) -> impl Iterator<Item = Vec<String>> {

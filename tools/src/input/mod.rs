@@ -1,7 +1,9 @@
 //! Readers of users' files. A format is a [`Reader`] and a line in [`FORMATS`].
 
 mod json;
+mod lines;
 mod npy;
+mod npz;
 mod record;
 pub mod text;
 
@@ -9,16 +11,40 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pivotry::Object;
+use pivotry::{Kind, Object};
 
-pub use self::json::parse_vector;
+pub use self::json::{form, parse_object};
 pub use self::record::{Content, Position, Record};
 
-/// Opens a file whose records hold vectors in the named fields.
-type Open = fn(File, &[String]) -> Result<Box<dyn Reader>>;
+type Open = fn(File, &Wanted) -> Result<Box<dyn Reader>>;
 
-const FORMATS: &[(&str, Open)] =
-    &[("npy", npy::open), ("jsonl", json::open), ("ndjson", json::open), ("json", json::open)];
+const FORMATS: &[(&str, Open)] = &[
+    ("npy", npy::open),
+    ("npz", npz::open),
+    ("txt", lines::open),
+    ("jsonl", json::open),
+    ("ndjson", json::open),
+    ("json", json::open),
+];
+
+/// The most that a JSON record, a line of strings or a settings file may hold.
+const MAX_RECORD_BYTES: usize = 64 << 20;
+
+/// The objects to read from a file's records.
+#[derive(Clone, Default)]
+pub struct Wanted {
+    /// Similarity fields, with their kinds.
+    pub named: Vec<(String, Kind)>,
+    /// The kind of the field that takes bare objects. Without one, a bare record comes with no objects.
+    pub bare: Option<Kind>,
+}
+
+impl Wanted {
+    /// The objects of one field, whether they come bare or in records.
+    pub fn one(field: &str, kind: Kind) -> Self {
+        Self { named: vec![(field.to_owned(), kind)], bare: Some(kind) }
+    }
+}
 
 /// Streams the records of one format. Its errors give the position; [`Input`] adds the file.
 trait Reader {
@@ -27,55 +53,71 @@ trait Reader {
     /// How far the reader has come through the file, for progress bars.
     fn bytes_read(&self) -> u64;
 
-    /// The single vectors of up to `limit` records, and none only at the end.
+    /// The single objects of up to `limit` records, and none only at the end.
     ///
     /// Formats that hold vectors side by side lend them out instead of copying each.
-    fn next_vectors(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
-        let (mut vectors, mut values) = (Vec::new(), 0);
-        while vectors.len() < limit && values < VALUES_IN_A_BLOCK {
+    fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
+        let (mut queries, mut values) = (Vec::new(), 0);
+        while queries.len() < limit && values < VALUES_IN_A_BLOCK {
             let Some(record) = self.next_record()? else { break };
             let position = record.position;
-            let vector = only_vector(record.into_objects()).with_context(|| position)?.into_owned();
-            values += vector.len();
-            vectors.push((position, vector));
+            let query = only_object(record.into_objects()).with_context(|| position)?.into_owned();
+            values += query.len();
+            queries.push((position, query));
         }
-        Ok(vectors)
+        Ok(queries)
     }
 }
 
 /// About how many numbers a reader holds at once.
 const VALUES_IN_A_BLOCK: usize = 1 << 19;
 
-fn only_vector(objects: Vec<Object<'_>>) -> Result<Object<'_>> {
+fn only_object(objects: Vec<Object<'_>>) -> Result<Object<'_>> {
     let count = objects.len();
-    ensure!(count > 0, "there is no vector in the field to search");
-    objects.into_iter().next().filter(|_| count == 1).with_context(|| several_vectors(count))
+    ensure!(count > 0, "there is no value in the field to search");
+    objects.into_iter().next().filter(|_| count == 1).with_context(|| several_objects(count))
 }
 
-fn several_vectors(count: usize) -> String {
-    format!("a query is one vector, and this has {count}")
+fn several_objects(count: usize) -> String {
+    format!("a query is one object, and this has {count}")
+}
+
+/// Whether objects of this kind are written as strings.
+pub fn is_text(kind: Kind) -> bool {
+    matches!(kind, Kind::Text | Kind::Tree)
+}
+
+/// Rounds a value that is kept as a single float.
+fn single(value: f64) -> Result<f32> {
+    ensure!((value as f32).is_finite() || !value.is_finite(), "the value {value:e} is too large for f32");
+    Ok(value as f32)
 }
 
 /// A file of records, in any format.
 pub struct Input {
     path: PathBuf,
     reader: Box<dyn Reader>,
+    takes_bare: bool,
 }
 
 impl Input {
-    /// Opens `path` in the format that its extension names. The `vector_fields` of its records are read as objects.
-    pub fn open(path: &Path, vector_fields: &[String]) -> Result<Self> {
-        let reader = open_reader(path, vector_fields).with_context(|| path.display().to_string())?;
-        Ok(Self { path: path.to_owned(), reader })
+    /// Opens `path` in the format that its extension names.
+    pub fn open(path: &Path, wanted: &Wanted) -> Result<Self> {
+        let reader = open_reader(path, wanted).with_context(|| path.display().to_string())?;
+        Ok(Self { path: path.to_owned(), reader, takes_bare: wanted.bare.is_some() })
     }
 
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {
-        self.reader.next_record().with_context(|| self.path.display().to_string())
+        let mut record = self.reader.next_record().with_context(|| self.path.display().to_string())?;
+        if let (false, Some(Record { content: Content::Bare(objects), .. })) = (self.takes_bare, &mut record) {
+            objects.clear();
+        }
+        Ok(record)
     }
 
-    /// The single vectors of up to `limit` records, and none only at the end.
-    pub fn next_vectors(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
-        self.reader.next_vectors(limit).with_context(|| self.path.display().to_string())
+    /// The single objects of up to `limit` records, and none only at the end.
+    pub fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
+        self.reader.next_queries(limit).with_context(|| self.path.display().to_string())
     }
 
     /// Reads to the end, and says how many records were left.
@@ -92,7 +134,7 @@ impl Input {
     }
 }
 
-fn open_reader(path: &Path, vector_fields: &[String]) -> Result<Box<dyn Reader>> {
+fn open_reader(path: &Path, wanted: &Wanted) -> Result<Box<dyn Reader>> {
     // A pipe would lose the records that `add` reads ahead to learn the schema.
     ensure!(fs::metadata(path)?.is_file(), "this is a folder, pipe or device, not a file");
     let extension = path.extension().unwrap_or_default();
@@ -100,5 +142,5 @@ fn open_reader(path: &Path, vector_fields: &[String]) -> Result<Box<dyn Reader>>
         let known: Vec<_> = FORMATS.iter().map(|(known, _)| format!(".{known}")).collect();
         format!("unknown kind of file; its name must end in one of {}", known.join(", "))
     })?;
-    open(File::open(path)?, vector_fields)
+    open(File::open(path)?, wanted)
 }

@@ -15,7 +15,7 @@ pub enum Content<'a> {
     /// Objects with no field name and no key, such as an array's row.
     Bare(Vec<Object<'a>>),
     Named {
-        /// The objects of each vector field that the reader was given, in that order.
+        /// The objects of each similarity field that is wanted, in that order.
         objects: Vec<Vec<Object<'a>>>,
         /// All other fields, as they were written.
         fields: Map<String, Value>,

@@ -1,6 +1,7 @@
 //! Results on standard output; progress and messages on standard error.
 
 pub mod documents;
+pub mod draft;
 mod escape;
 mod progress;
 pub mod table;

@@ -1,12 +1,12 @@
-//! Vectors that come without a field's name: from `--attach`, or from a file of bare ones.
+//! Objects that come without a field's name: from `--attach`, or from a file of bare ones.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::Object;
+use pivotry::{Kind, Object};
 
 use crate::arguments::ForField;
-use crate::input::{Input, Position};
+use crate::input::{Input, Position, Wanted};
 use crate::output::counted;
 
 /// A file whose row i holds a field of record i.
@@ -20,19 +20,20 @@ pub struct Attachment<'a> {
 }
 
 impl<'a> Attachment<'a> {
-    pub fn open(argument: &'a ForField<PathBuf>, fields: &[String]) -> Result<Self> {
+    pub fn open(argument: &'a ForField<PathBuf>, fields: &[(String, Kind)]) -> Result<Self> {
         let ForField { field, value: path } = argument;
-        let slot = fields.iter().position(|known| known == field).with_context(|| {
-            format!("--attach names {field:?}, which is not a similarity field; those are {fields:?}")
+        let slot = fields.iter().position(|(known, _)| known == field).with_context(|| {
+            let known: Vec<_> = fields.iter().map(|(known, _)| known).collect();
+            format!("--attach names {field:?}, which is not a similarity field; those are {known:?}")
         })?;
-        let input = Input::open(path, std::slice::from_ref(field))?;
+        let input = Input::open(path, &Wanted::one(field, fields[slot].1))?;
         Ok(Self { argument, slot, input, last_position: None, rows_read: 0 })
     }
 
-    /// The objects for the next record of `record_files`.
-    pub fn next_row(&mut self, record_files: &[PathBuf]) -> Result<Vec<Object<'_>>> {
+    /// The objects for the next record of `record_files`, of which that much is `wanted`.
+    pub fn next_row(&mut self, record_files: &[PathBuf], wanted: &Wanted) -> Result<Vec<Object<'_>>> {
         let Some(record) = self.input.next_record()? else {
-            bail!(count_mismatch(self.argument, self.rows_read, count_records(record_files)?));
+            bail!(count_mismatch(self.argument, self.rows_read, count_records(record_files, wanted)?));
         };
         self.last_position = Some(record.position);
         self.rows_read += 1;
@@ -56,8 +57,8 @@ impl<'a> Attachment<'a> {
     }
 }
 
-pub fn count_records(files: &[PathBuf]) -> Result<u64> {
-    files.iter().map(|path| Input::open(path, &[])?.count_rest()).sum()
+pub fn count_records(files: &[PathBuf], wanted: &Wanted) -> Result<u64> {
+    files.iter().map(|path| Input::open(path, wanted)?.count_rest()).sum()
 }
 
 fn count_mismatch(ForField { field, value: path }: &ForField<PathBuf>, rows: u64, records: u64) -> String {
@@ -65,12 +66,12 @@ fn count_mismatch(ForField { field, value: path }: &ForField<PathBuf>, rows: u64
     format!("{} has {rows} for the field {field:?}, but must have one for each of {records}", path.display())
 }
 
-/// The place among `fields` of the one that bare vectors go to: the only one that nothing is attached to.
+/// The place among `fields` of the one that bare objects go to: the only one that nothing is attached to.
 pub fn bare_field(fields: &[String], attached: &[ForField<PathBuf>]) -> Result<usize> {
     let mut free = (0..fields.len()).filter(|&slot| attached.iter().all(|attachment| attachment.field != fields[slot]));
     match (free.next(), free.next()) {
         (Some(slot), None) => Ok(slot),
-        (None, _) => bail!("--attach fills every similarity field, so none is left for these bare vectors"),
-        _ => bail!("bare vectors could belong to any of the fields {fields:?}; fill all but one with --attach"),
+        (None, _) => bail!("--attach fills every similarity field, so none is left for these bare objects"),
+        _ => bail!("bare objects could belong to any of the fields {fields:?}; fill all but one with --attach"),
     }
 }

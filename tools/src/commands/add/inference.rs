@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{Element, Key, KeyKind, Method, Object, Schema, Similarity};
+use pivotry::{Distance, Element, Key, KeyKind, Kind, Method, Object, Schema, Similarity};
 
 use super::attachment::bare_field;
+use super::sample::find_in_records;
 use super::settings::{FieldSettings, Settings};
 use crate::arguments::ForField;
-use crate::input::{Content, Input, Record};
+use crate::input::{self, Content, Wanted};
 use crate::keys;
 
 pub fn schema(settings: Settings, files: &[PathBuf], attached: &[ForField<PathBuf>]) -> Result<Schema> {
@@ -25,20 +26,25 @@ pub fn schema(settings: Settings, files: &[PathBuf], attached: &[ForField<PathBu
     }
 
     let names: Vec<_> = settings.similar.keys().cloned().collect();
-    for (name, field) in &settings.similar {
-        let attachment = attached.iter().find(|attachment| attachment.field == *name);
-        let sources = attachment.map_or(files, |attachment| std::slice::from_ref(&attachment.value));
-        let takes_bare = || Ok(attachment.is_some() || names[bare_field(&names, attached)?] == *name);
-        schema = schema.similar(name, similarity(name, *field, sources, takes_bare)?);
+    for (name, stated) in settings.similar {
+        let distance = stated.distance.with_context(|| format!("field {name:?} has no distance"))?;
+        let attachment = attached.iter().find(|attachment| attachment.field == name);
+        let field = NewField {
+            name: &name,
+            distance,
+            files: attachment.map_or(files, |attachment| std::slice::from_ref(&attachment.value)),
+            takes_bare: &|| Ok(attachment.is_some() || names[bare_field(&names, attached)?] == name),
+        };
+        schema = schema.similar(&name, field.similarity(stated)?);
     }
     Ok(schema.build()?)
 }
 
 fn first_key_kind(field: &str, files: &[PathBuf]) -> Result<KeyKind> {
-    let kind = find_in_records(files, &[], |record| {
+    let kind = find_in_records(files, &Wanted::default(), |_, record| {
         let key = match record.content {
             Content::Named { mut fields, .. } => keys::take(&mut fields, field)?,
-            Content::Bare(_) => bail!(keys::none_in_bare_vectors(field)),
+            Content::Bare(_) => bail!(keys::none_in_bare_objects(field)),
         };
         Ok(Some(if matches!(key, Key::Text(_)) { KeyKind::Text } else { KeyKind::Integer }))
     })?;
@@ -47,25 +53,73 @@ fn first_key_kind(field: &str, files: &[PathBuf]) -> Result<KeyKind> {
     })
 }
 
-fn similarity(
-    name: &str,
-    stated: FieldSettings,
-    files: &[PathBuf],
-    takes_bare: impl Fn() -> Result<bool>,
-) -> Result<Similarity> {
-    let distance = stated.distance.with_context(|| format!("field {name:?} has no distance"))?;
-    let first = find_in_records(files, &[name.to_owned()], |record| {
-        if matches!(record.content, Content::Bare(_)) && !takes_bare()? {
-            return Ok(None);
+struct NewField<'a> {
+    name: &'a str,
+    distance: Distance,
+    /// The files that fill it.
+    files: &'a [PathBuf],
+    /// Whether their bare objects are its own. An error if nobody can tell.
+    takes_bare: &'a dyn Fn() -> Result<bool>,
+}
+
+impl NewField<'_> {
+    fn similarity(&self, stated: FieldSettings) -> Result<Similarity> {
+        let mut similarity = match self.distance.kind() {
+            Kind::Vector | Kind::Bits | Kind::Points => self.shaped(&stated)?,
+            _ => Similarity::vectors(self.distance, stated.width.unwrap_or_default()),
+        };
+        similarity = similarity.with_method(stated.method.unwrap_or(Method::Auto));
+        similarity = similarity.with_compact(stated.compact.unwrap_or_default());
+        similarity = stated.element.into_iter().fold(similarity, Similarity::with_element);
+        similarity = stated.matrix.into_iter().fold(similarity, Similarity::with_matrix);
+        similarity = stated.permutations.into_iter().fold(similarity, Similarity::with_permutations);
+        Ok(similarity)
+    }
+
+    /// The similarity of objects that have a width, or may prove to be sparse.
+    fn shaped(&self, stated: &FieldSettings) -> Result<Similarity> {
+        let (name, distance) = (self.name, self.distance);
+        let may_be_sparse = matches!(distance, Distance::Cosine | Distance::Dot) && stated.width.is_none();
+        let kind = if may_be_sparse { Kind::Sparse } else { distance.kind() };
+        let first = find_in_records(self.files, &self.wanted(kind), |_, record| {
+            if matches!(record.content, Content::Bare(_)) && !(self.takes_bare)()? {
+                return Ok(None);
+            }
+            let shape = |object| match object {
+                Object::Sparse { .. } if may_be_sparse => Ok(Similarity::sparse(distance)),
+                _ => with_shape_of(&object, distance, stated.width),
+            };
+            record.into_objects().into_iter().next().map(shape).transpose().with_context(|| format!("field {name:?}"))
+        })?;
+        match first.or(stated.width.map(|width| Similarity::vectors(distance, width))) {
+            Some(similarity) => Ok(similarity),
+            None => {
+                let (paths, hint) = (listed(self.files), first_fields(self.files)?);
+                bail!("{paths}: no record has a value in the field {name:?} to show its width; {hint}")
+            }
         }
-        record.into_objects().first().map(shape_of).transpose().with_context(|| format!("field {name:?}"))
-    })?;
-    let Some(width) = stated.width.or(first.map(|(width, _)| width)) else {
-        let (paths, hint) = (listed(files), first_fields(files)?);
-        bail!("{paths}: no record has a vector in the field {name:?} to show its width; {hint}");
+    }
+
+    fn wanted(&self, kind: Kind) -> Wanted {
+        let takes_bare = (self.takes_bare)().unwrap_or_default();
+        Wanted { bare: takes_bare.then_some(kind), ..Wanted::one(self.name, kind) }
+    }
+}
+
+fn with_shape_of(object: &Object<'_>, distance: Distance, stated_width: Option<usize>) -> Result<Similarity> {
+    let (width, element) = match object {
+        Object::Points { width, .. } => (*width, None),
+        Object::F16(values) => (values.len(), Some(Element::F16)),
+        Object::U8(values) => (values.len(), Some(Element::U8)),
+        Object::I8(values) => (values.len(), Some(Element::I8)),
+        Object::F32(_) | Object::F64(_) => (object.len(), None),
+        Object::Sparse { .. } => bail!("it is a sparse vector, which goes with cosine or dot and has no width"),
+        _ => bail!("it is a string, and {distance} takes {}", input::form(distance.kind())),
     };
-    let element = stated.element.or(first.map(|(_, element)| element)).unwrap_or(Element::F32);
-    Ok(Similarity::vectors(distance, width).with_element(element).with_method(stated.method.unwrap_or(Method::Auto)))
+    let max_width = Similarity::MAX_WIDTH;
+    ensure!((1..=max_width).contains(&width), "a vector has from 1 to {max_width} values, not {width}");
+    let similarity = Similarity::vectors(distance, stated_width.unwrap_or(width));
+    Ok(element.filter(|_| distance.kind() == Kind::Vector).into_iter().fold(similarity, Similarity::with_element))
 }
 
 fn listed(files: &[PathBuf]) -> String {
@@ -74,41 +128,11 @@ fn listed(files: &[PathBuf]) -> String {
 
 /// Lists the first record's fields, in case a name was mistyped.
 fn first_fields(files: &[PathBuf]) -> Result<String> {
-    let hint = find_in_records(files, &[], |record| {
+    let hint = find_in_records(files, &Wanted::default(), |_, record| {
         Ok(Some(match record.content {
             Content::Named { fields, .. } => format!("the first has {:?}", fields.keys().collect::<Vec<_>>()),
-            Content::Bare(_) => "the first is a bare vector for another field".to_owned(),
+            Content::Bare(_) => "the first is a bare object for another field".to_owned(),
         }))
     })?;
     Ok(hint.unwrap_or_else(|| "there are no records".to_owned()))
-}
-
-fn shape_of(vector: &Object<'_>) -> Result<(usize, Element)> {
-    let (width, max_width) = (vector.len(), Similarity::MAX_WIDTH);
-    ensure!((1..=max_width).contains(&width), "a vector has from 1 to {max_width} values, not {width}");
-    let element = match vector {
-        Object::F16(_) => Element::F16,
-        Object::U8(_) => Element::U8,
-        Object::I8(_) => Element::I8,
-        _ => Element::F32,
-    };
-    Ok((width, element))
-}
-
-/// Reads only as far as the first record in which `find` finds something.
-fn find_in_records<T>(
-    files: &[PathBuf],
-    vector_fields: &[String],
-    mut find: impl FnMut(Record<'_>) -> Result<Option<T>>,
-) -> Result<Option<T>> {
-    for path in files {
-        let mut input = Input::open(path, vector_fields)?;
-        while let Some(record) = input.next_record()? {
-            let position = record.position;
-            if let Some(found) = find(record).with_context(|| position.in_file(path))? {
-                return Ok(Some(found));
-            }
-        }
-    }
-    Ok(None)
 }

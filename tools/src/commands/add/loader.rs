@@ -8,8 +8,8 @@ use pivotry::{Document, Error, Index, Object, Writer};
 
 use super::Add;
 use super::attachment::{Attachment, bare_field, count_records};
-use crate::commands::close_committed;
-use crate::input::{Content, Input, Record};
+use crate::commands::{close_committed, similarity_fields};
+use crate::input::{Content, Input, Record, Wanted};
 use crate::keys;
 use crate::output::{self, Progress};
 
@@ -30,8 +30,9 @@ impl Totals {
 pub struct Loader<'a> {
     command: &'a Add,
     key_field: Option<&'a str>,
-    vector_fields: &'a [String],
-    /// For each vector field, how many records had no object in it, and where the first was.
+    object_fields: &'a [String],
+    wanted: &'a Wanted,
+    /// For each similarity field, how many records had no object in it, and where the first was.
     gaps: Vec<Option<(u64, String)>>,
     attachments: Vec<Attachment<'a>>,
     writer: Writer,
@@ -43,15 +44,19 @@ pub struct Loader<'a> {
 impl Loader<'_> {
     /// Adds the command's files to the index. `committed` stays true if that fails.
     pub fn load(command: &Add, index: &Index, committed: &mut Totals) -> Result<()> {
-        let vector_fields: Vec<_> = index.schema().similarities().map(|(name, _)| name.to_owned()).collect();
+        let object_fields = similarity_fields(index.schema());
+        let named: Vec<_> =
+            index.schema().similarities().map(|(name, field)| (name.to_owned(), field.kind())).collect();
+        let bare = bare_field(&object_fields, &command.attach).ok().map(|slot| named[slot].1);
+        let wanted = &Wanted { named, bare };
         let open_attachments = || -> Result<Vec<_>> {
-            command.attach.iter().map(|argument| Attachment::open(argument, &vector_fields)).collect()
+            command.attach.iter().map(|argument| Attachment::open(argument, &wanted.named)).collect()
         };
         // A mistyped name should fail now, and not after the files before it have been read.
-        command.files.iter().try_for_each(|path| Input::open(path, &vector_fields).map(drop))?;
+        command.files.iter().try_for_each(|path| Input::open(path, wanted).map(drop))?;
         if command.commit_every.is_some() && !command.attach.is_empty() {
             // Rows that are out of step with their records must not reach even the first commit.
-            let records = count_records(&command.files)?;
+            let records = count_records(&command.files, wanted)?;
             open_attachments()?.into_iter().try_for_each(|mut attachment| attachment.require_rows(records))?;
         }
 
@@ -60,8 +65,9 @@ impl Loader<'_> {
         let loader = Loader {
             command,
             key_field: index.schema().key_field(),
-            vector_fields: &vector_fields,
-            gaps: vec![None; vector_fields.len()],
+            object_fields: &object_fields,
+            wanted,
+            gaps: vec![None; object_fields.len()],
             attachments: open_attachments()?,
             writer: index.writer()?,
             progress: Progress::over_bytes(total_bytes)?,
@@ -82,14 +88,14 @@ impl Loader<'_> {
         self.progress.during("merging segments", || close_committed(self.writer));
         drop(self.progress);
 
-        for (field, gaps) in self.vector_fields.iter().zip(self.gaps) {
+        for (field, gaps) in self.object_fields.iter().zip(self.gaps) {
             let warning = match gaps {
                 None => continue,
                 Some((count, _)) if count == self.records => {
-                    format!("none of these records has a vector in the field {field:?}")
+                    format!("none of these records has a value in the field {field:?}")
                 }
                 Some((count, first)) => format!(
-                    "the field {field:?} has no vector in {count} of {} records; the first is {first}",
+                    "the field {field:?} has no value in {count} of {} records; the first is {first}",
                     self.records
                 ),
             };
@@ -99,7 +105,7 @@ impl Loader<'_> {
     }
 
     fn add_file(&mut self, path: &Path, bytes_before: u64) -> Result<()> {
-        let mut input = Input::open(path, self.vector_fields)?;
+        let mut input = Input::open(path, self.wanted)?;
         while let Some(record) = input.next_record()? {
             self.add_record(record, path)?;
             self.records += 1;
@@ -119,11 +125,11 @@ impl Loader<'_> {
         let (mut document, mut objects) = self.split(record.content).with_context(place)?;
         for attachment in &mut self.attachments {
             let slot = attachment.slot;
-            let field = &self.vector_fields[slot];
+            let field = &self.object_fields[slot];
             ensure!(objects[slot].is_empty(), "{}: field {field:?} is in the record and also attached", place());
-            objects[slot] = attachment.next_row(&self.command.files)?;
+            objects[slot] = attachment.next_row(&self.command.files, self.wanted)?;
         }
-        for ((field, objects), gaps) in self.vector_fields.iter().zip(objects).zip(&mut self.gaps) {
+        for ((field, objects), gaps) in self.object_fields.iter().zip(objects).zip(&mut self.gaps) {
             if objects.is_empty() {
                 gaps.get_or_insert_with(|| (0, place())).0 += 1;
             }
@@ -141,13 +147,13 @@ impl Loader<'_> {
         })
     }
 
-    /// A document with the record's key and ordinary fields, and apart from it the objects of each vector field.
+    /// A document with the record's key and ordinary fields, and apart from it the objects of each similarity field.
     fn split<'r>(&self, content: Content<'r>) -> Result<(Document<'r>, Vec<Vec<Object<'r>>>)> {
         match (content, self.key_field) {
-            (Content::Bare(_), Some(key_field)) => bail!(keys::none_in_bare_vectors(key_field)),
+            (Content::Bare(_), Some(key_field)) => bail!(keys::none_in_bare_objects(key_field)),
             (Content::Bare(bare), None) => {
-                let mut objects = vec![Vec::new(); self.vector_fields.len()];
-                objects[bare_field(self.vector_fields, &self.command.attach)?] = bare;
+                let mut objects = vec![Vec::new(); self.object_fields.len()];
+                objects[bare_field(self.object_fields, &self.command.attach)?] = bare;
                 Ok((Document::new(), objects))
             }
             (Content::Named { objects, mut fields }, Some(key_field)) => {

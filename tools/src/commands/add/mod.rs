@@ -4,6 +4,7 @@ mod attachment;
 mod inference;
 mod loader;
 mod new_index;
+mod sample;
 mod settings;
 
 use std::path::PathBuf;
@@ -23,6 +24,8 @@ Examples:
   pivotry add shop products.jsonl --key sku --similar embedding=cosine
   pivotry add shop more.jsonl
   pivotry add sift base.npy --similar v=l2
+  pivotry add words words.txt --similar word=levenshtein
+  pivotry add odd base.npy --similar 'v=lp(p=0.5):napp'
   pivotry add docs base.jsonl --key id --attach v=base.npy --similar v=cosine";
 
 /// Add files of documents in one commit, creating the index if need be
@@ -31,18 +34,23 @@ Examples:
 pub struct Add {
     /// The index's folder
     index: PathBuf,
-    /// Records (.jsonl, .ndjson, .json) or bare vectors (.npy)
+    /// Records (.jsonl, .ndjson, .json) or bare objects (.npy, .npz, .txt)
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The field that names each record; a known key replaces its document [default: automatic keys]
     #[arg(long, value_name = "FIELD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key: Option<String>,
-    /// A field to search by similarity. Distances: l2, cosine, dot. Methods: auto, sketch-lists, scan
+    /// A field to search by similarity. Distances: l2, l1, linf, lp(p=0.5), cosine, angular, dot, quadratic, hamming,
+    /// kl, reverse-kl, js, hellinger, chi2, emd, jaccard, levenshtein, normalized-levenshtein, hausdorff, sqfd,
+    /// tree-edit. Methods: auto, sketch-lists, inverted-file, napp, mi-file, pp-index, surrogate-text, scan
     #[arg(long, value_name = "FIELD=DISTANCE[:METHOD]")]
     similar: Vec<ForField<DistanceAndMethod>>,
-    /// Take a field's vectors from another file, whose row i joins record i
+    /// Take a field's objects from another file, whose row i joins record i
     #[arg(long, value_name = "FIELD=FILE")]
     attach: Vec<ForField<PathBuf>>,
+    /// Make every similarity field as small as it can be, at some cost in speed
+    #[arg(long)]
+    compact: bool,
     /// A TOML file of settings, for what flags cannot say
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
@@ -59,7 +67,7 @@ pub struct Add {
 impl Add {
     pub fn run(self, output: &mut Output) -> Result<()> {
         require_distinct_fields("--attach", &self.attach)?;
-        let settings = Settings::gather(self.key.as_deref(), &self.similar, self.schema.as_deref())?;
+        let settings = Settings::gather(&self)?;
         self.threads.start()?;
 
         let (index, new_index) = if Index::exists(&self.index) {

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use pivotry::{Distance, Element, KeyKind, Method, Schema, Similarity};
+use pivotry::{Distance, Element, KeyKind, Kind, Method, Permutations, Schema, Similarity};
 use serde::Deserialize;
 
+use super::Add;
+use super::sample::find_in_records;
 use crate::arguments::{ForField, WrongCall, require_distinct_fields};
-use crate::input::{Position, text};
+use crate::input::{Position, Wanted, text};
 use crate::keys;
 
 /// The `DISTANCE[:METHOD]` of `--similar`.
@@ -35,30 +37,42 @@ pub struct Settings {
     pub key: Option<String>,
     pub key_type: Option<KeyKind>,
     pub similar: BTreeMap<String, FieldSettings>,
+    /// Whether a flag asks that every field be compact.
+    #[serde(skip)]
+    all_compact: bool,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct FieldSettings {
     pub distance: Option<Distance>,
     pub method: Option<Method>,
     pub element: Option<Element>,
     pub width: Option<usize>,
+    pub compact: Option<bool>,
+    pub matrix: Option<Vec<Vec<f64>>>,
+    /// Holds the matrix, and is found from the schema file's folder.
+    matrix_file: Option<PathBuf>,
+    pub permutations: Option<Permutations>,
 }
 
 impl Settings {
     /// Joins the flags to the schema file, which they must not contradict.
-    pub fn gather(key: Option<&str>, similar: &[ForField<DistanceAndMethod>], file: Option<&Path>) -> Result<Self> {
+    pub fn gather(Add { key, similar, schema: file, compact, .. }: &Add) -> Result<Self> {
         require_distinct_fields("--similar", similar)?;
         let mut settings = match file {
             Some(path) => Self::read(path).with_context(|| path.display().to_string())?,
             None => Self::default(),
         };
-        join("the key", &mut settings.key, key.map(str::to_owned))?;
+        join("the key", &mut settings.key, key.clone())?;
         for ForField { field, value: DistanceAndMethod(distance, method) } in similar {
             let known = settings.similar.entry(field.clone()).or_default();
             join(&format!("the distance of {field:?}"), &mut known.distance, Some(*distance))?;
             join(&format!("the method of {field:?}"), &mut known.method, *method)?;
+        }
+        settings.all_compact = *compact;
+        for (field, known) in &mut settings.similar {
+            join(&format!("compact for {field:?}"), &mut known.compact, compact.then_some(true))?;
         }
         if let Some(key) = settings.key.as_ref().filter(|&key| settings.similar.contains_key(key)) {
             bail!(WrongCall(format!("the field {key:?} cannot be both the key and a similarity field")));
@@ -67,12 +81,18 @@ impl Settings {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let text = text::read_short(path)?;
-        toml::from_str(&text).map_err(|error| {
+        let text = text::read_whole(path)?;
+        let mut settings: Self = toml::from_str(&text).map_err(|error| {
             let before = text.bytes().take(error.span().unwrap_or_default().start);
             let line = before.filter(|&byte| byte == b'\n').count() as u64 + 1;
             anyhow!("{}: {}", Position::Line(line), error.message())
-        })
+        })?;
+        for (name, field) in &mut settings.similar {
+            let Some(file) = &field.matrix_file else { continue };
+            ensure!(field.matrix.is_none(), "field {name:?} has both a matrix and a matrix-file");
+            field.matrix = Some(read_matrix(path.parent().unwrap_or(path).join(file))?);
+        }
+        Ok(settings)
     }
 
     /// Refuses settings that an existing index does not have.
@@ -89,6 +109,9 @@ impl Settings {
                 schema.similarity(name).with_context(|| format!("the index has no field {name:?}; {fixed}"))?;
             wanted.check_against(stored).with_context(|| format!("field {name:?}"))?;
         }
+        if let Some((name, _)) = schema.similarities().find(|(_, stored)| self.all_compact && !stored.is_compact()) {
+            bail!("the index's field {name:?} is not compact, and that cannot change");
+        }
         Ok(())
     }
 }
@@ -98,8 +121,24 @@ impl FieldSettings {
         require_same("distance", stored.distance(), self.distance)?;
         require_same("method", stored.method(), self.method)?;
         require_same("element type", stored.element(), self.element)?;
-        require_same("width", stored.width(), self.width)
+        require_same("width", stored.width(), self.width)?;
+        require_same("setting compact", stored.is_compact(), self.compact)?;
+        let same_matrix = self.matrix.as_deref().is_none_or(|matrix| Some(matrix) == stored.matrix());
+        ensure!(same_matrix, "the index has another matrix, which cannot change");
+        let same_permutations = self.permutations.is_none_or(|wanted| wanted == stored.permutations());
+        ensure!(same_permutations, "the index has other settings for its permutations, which cannot change");
+        Ok(())
     }
+}
+
+fn read_matrix(path: PathBuf) -> Result<Vec<Vec<f64>>> {
+    let (mut rows, wanted) = (Vec::new(), Wanted { named: Vec::new(), bare: Some(Kind::Vector) });
+    find_in_records(&[path], &wanted, |_, record| {
+        ensure!(rows.len() < Similarity::MAX_MATRIX, "a matrix has at most {} rows", Similarity::MAX_MATRIX);
+        rows.extend(record.into_objects().iter().map(|row| row.to_f64s()));
+        Ok(None::<()>)
+    })?;
+    Ok(rows)
 }
 
 fn join<T: PartialEq + Display>(setting: &str, in_file: &mut Option<T>, in_flag: Option<T>) -> Result<(), WrongCall> {

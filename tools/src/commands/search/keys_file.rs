@@ -10,6 +10,8 @@ use npyz::{NpyWriter, WriteOptions, WriterBuilder};
 use pivotry::{Hit, Key, KeyKind, Searcher};
 use tempfile::TempPath;
 
+use crate::output::draft::{self, cannot_write};
+
 const PADDING: i64 = -1;
 
 /// Keeps a huge `-k`, which means "all" elsewhere, from filling the disk with padding.
@@ -32,11 +34,8 @@ impl<'a> KeysFile<'a> {
             "--out pads each row to -k, which may pass the number of documents, {}, by at most {MAX_PADDING_IN_A_ROW}",
             searcher.len()
         );
-        let folder = path.parent().unwrap_or(Path::new("."));
-        // tempfile's own way of creating a file would hide it from other users.
-        let draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft));
-        let (file, draft) = draft.with_context(|| cannot_write(path))?.into_parts();
-        let options = WriteOptions::new().default_dtype().writer(BufWriter::with_capacity(1 << 18, file));
+        let (file, draft) = draft::create(path).with_context(|| cannot_write(path))?;
+        let options = WriteOptions::new().default_dtype().writer(file);
         let writer = options.begin_2d(columns as u64).with_context(|| cannot_write(path))?;
         Ok(Self { path, writer, draft, columns })
     }
@@ -51,8 +50,4 @@ impl<'a> KeysFile<'a> {
         let written = self.writer.finish().and_then(|()| Ok(self.draft.persist(self.path)?));
         written.with_context(|| cannot_write(self.path))
     }
-}
-
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }

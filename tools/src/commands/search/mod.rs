@@ -8,12 +8,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use pivotry::{Error, Hit, Index, Schema, Search, Searcher};
+use pivotry::{Error, Hit, Index, Kind, Object, Schema, Search, Searcher};
 
 use self::keys_file::KeysFile;
 pub use self::printer::{Format, Printer};
+use super::{similarity, similarity_fields};
 use crate::arguments::{ForField, Threads, WrongCall};
-use crate::input::{self, Input};
+use crate::input::{self, Input, Wanted};
 use crate::keys;
 use crate::output::{ClosedPipe, Output};
 
@@ -26,19 +27,20 @@ const APPROXIMATE_QUERIES_A_THREAD: usize = 64;
 const EXAMPLES: &str = "\
 Examples:
   pivotry search shop --near 'embedding=[0.1, 0.7, 0.2]'
+  pivotry search shop --near name=ketle
   pivotry search shop --like A-17 -k 20 --fields name,price
   pivotry search sift --queries v=query.npy --recall 0.99 --out keys.npy";
 
-/// Find the documents nearest to a vector, to each vector of a file, or to another document
+/// Find the documents nearest to an object, to each object of a file, or to another document
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("query").required(true))]
 pub struct SearchCommand {
     /// The index's folder
     index: PathBuf,
-    /// One query, as a JSON array
-    #[arg(long, group = "query", value_name = "FIELD=VALUE")]
+    /// One query: a string or a tree as it is, and any other object as JSON
+    #[arg(long, group = "query", value_name = "FIELD=VALUE", value_parser = parse_near)]
     near: Option<ForField<String>>,
-    /// A query for each row of a .npy file, or each record of a JSON Lines file
+    /// A query for each row of a .npy or .npz file, line of a .txt file, or JSON record
     #[arg(long, group = "query", value_name = "FIELD=FILE")]
     queries: Option<ForField<PathBuf>>,
     /// The document whose neighbours to find; it is left out of the hits
@@ -59,7 +61,7 @@ pub struct SearchCommand {
     /// Find the true nearest documents
     #[arg(long, conflicts_with = "recall")]
     exact: bool,
-    /// The fields to show [default: all but the vectors]
+    /// The fields to show [default: the ordinary ones, and in a table the strings too]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     fields: Option<Vec<String>>,
     #[command(flatten)]
@@ -79,7 +81,7 @@ impl SearchCommand {
         {
             bail!(WrongCall(format!("--out would overwrite the queries in {}", out.display())));
         }
-        let searcher = Index::open(&self.index)?.searcher()?;
+        let searcher = Index::inspect(&self.index)?.searcher()?;
         let mut keys_file = self.out.as_deref().map(|path| KeysFile::create(path, &searcher, self.k)).transpose()?;
         let format = match (self.json, &self.queries) {
             (true, _) => Format::Json,
@@ -108,8 +110,7 @@ impl SearchCommand {
     /// Hands each query's hits to `deliver`, in order.
     fn answer(&self, searcher: &Searcher, mut deliver: impl FnMut(&[Hit]) -> Result<()>) -> Result<()> {
         let search = if let Some(ForField { field, value }) = &self.near {
-            require_field(searcher.schema(), field)?;
-            Search::near(field, input::parse_vector(value).with_context(|| near_hint(field))?)
+            Search::near(field, near_object(field, similarity(searcher.schema(), field)?.kind(), value)?)
         } else if let Some(key) = &self.like {
             Search::like(self.like_field(searcher.schema())?, keys::parse(key, searcher.schema().key_kind())?)
         } else {
@@ -124,21 +125,21 @@ impl SearchCommand {
         ForField { field, value: path }: &ForField<PathBuf>,
         mut deliver: impl FnMut(&[Hit]) -> Result<()>,
     ) -> Result<()> {
-        require_field(searcher.schema(), field)?;
+        let wanted = Wanted::one(field, similarity(searcher.schema(), field)?.kind());
         self.threads.join()?;
-        let mut input = Input::open(path, std::slice::from_ref(field))?;
+        let mut input = Input::open(path, &wanted)?;
         let hits_a_query = self.limit().min(searcher.len()).max(1);
         let threads = rayon::current_num_threads();
         let most =
             if self.exact || self.recall == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
         let chunk = (HITS_IN_A_CHUNK / hits_a_query).min(most).max(threads);
         loop {
-            let queries = input.next_vectors(chunk)?;
+            let queries = input.next_queries(chunk)?;
             if queries.is_empty() {
                 return Ok(());
             }
             let searches: Vec<_> =
-                queries.iter().map(|(_, vector)| self.with_options(Search::near(field, vector))).collect();
+                queries.iter().map(|(_, query)| self.with_options(Search::near(field, query))).collect();
             let answers = searcher.search_batch(&searches).map_err(|error| match error {
                 Error::InBatch { number, cause } => anyhow!(cause).context(queries[number].0.in_file(path)),
                 other => anyhow!(other),
@@ -157,26 +158,28 @@ impl SearchCommand {
     }
 
     fn like_field<'a>(&'a self, schema: &'a Schema) -> Result<&'a str> {
-        match (&self.like_field, &similarity_fields(schema)[..]) {
-            (Some(field), _) => Ok(field),
-            (None, [only]) => Ok(only),
-            (None, known) => bail!("the index has the similarity fields {known:?}; choose one with --like-field"),
+        let mut fields = schema.similarities();
+        match (&self.like_field, fields.next(), fields.next()) {
+            (Some(field), ..) => Ok(field),
+            (None, Some((only, _)), None) => Ok(only),
+            _ => bail!(
+                "the index has the similarity fields {:?}; choose one with --like-field",
+                similarity_fields(schema)
+            ),
         }
     }
 }
 
-fn similarity_fields(schema: &Schema) -> Vec<&str> {
-    schema.similarities().map(|(name, _)| name).collect()
+/// The value of `--near`: text as it is, and any other object as JSON.
+fn near_object<'a>(field: &str, kind: Kind, value: &'a str) -> Result<Object<'a>> {
+    if input::is_text(kind) {
+        return Ok(Object::Text(value.into()));
+    }
+    input::parse_object(value, kind).with_context(|| format!("--near: the field {field:?} takes {}", input::form(kind)))
 }
 
-/// Refuses a mistyped field before its query is read, which would fail less clearly.
-fn require_field(schema: &Schema, field: &str) -> Result<(), Error> {
-    let known = || similarity_fields(schema).into_iter().map(str::to_owned).collect();
-    schema.similarity(field).map(drop).ok_or_else(|| Error::UnknownField { field: field.to_owned(), known: known() })
-}
-
-fn near_hint(field: &str) -> String {
-    format!("--near: the field {field:?} takes a JSON array of numbers, such as [0.5, 1]")
+fn parse_near(text: &str) -> Result<ForField<String>, String> {
+    ForField::parse(text, true)
 }
 
 fn parse_limit(text: &str) -> Result<usize, &'static str> {

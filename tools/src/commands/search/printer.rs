@@ -4,6 +4,7 @@ use anyhow::Result;
 use pivotry::{Hit, Key, Searcher};
 use serde::Serialize;
 
+use crate::input;
 use crate::output::documents::{self, Fields};
 use crate::output::{self, Output, table};
 
@@ -78,14 +79,23 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// Objects are left out unless they are named. A table has the strings too, since a key alone tells a person little.
+    fn shows(&self, field: &str) -> bool {
+        match (self.named_fields, self.searcher.schema().similarity(field)) {
+            (Some(names), _) => names.iter().any(|name| name == field),
+            (None, Some(similarity)) => !matches!(self.format, Format::Json) && input::is_text(similarity.kind()),
+            (None, None) => true,
+        }
+    }
+
     fn fields(&self, hit: &Hit) -> Result<Fields> {
         let schema = self.searcher.schema();
-        let needs_objects = self.named_fields.into_iter().flatten().any(|name| schema.similarity(name).is_some());
-        let mut fields = if needs_objects {
+        let mut fields = if schema.similarities().any(|(name, _)| self.shows(name)) {
             documents::all_fields(schema, &hit.key, &self.searcher.document(hit)?)
         } else {
             documents::with_key_field(schema, &hit.key, self.searcher.fields(hit)?)
         };
+        fields.retain(|name, _| self.shows(name));
         Ok(match self.named_fields {
             Some(names) => names.iter().filter_map(|name| fields.remove_entry(name)).collect(),
             None => fields,
@@ -112,7 +122,9 @@ impl<'a> Printer<'a> {
             return names.iter().map(String::as_str).filter(is_ordinary).collect();
         }
         let mut columns = Vec::new();
-        for name in hits.iter().flat_map(|hit| hit.fields.keys()).map(String::as_str).filter(is_ordinary) {
+        let strings = self.searcher.schema().similarities().map(|(name, _)| name).filter(|name| self.shows(name));
+        let stored = hits.iter().flat_map(|hit| hit.fields.keys()).map(String::as_str);
+        for name in strings.chain(stored).filter(is_ordinary) {
             if columns.len() < MAX_UNNAMED_COLUMNS && !columns.contains(&name) {
                 columns.push(name);
             }

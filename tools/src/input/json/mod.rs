@@ -1,35 +1,37 @@
 //! JSON Lines, and JSON files that hold one list of records.
 
+mod items;
+mod objects;
 mod record;
 mod splitter;
-mod vectors;
 
 use std::fs::File;
 use std::io::{Read, Seek};
 
 use anyhow::{Context, Result, anyhow};
-use serde::de::DeserializeOwned;
+use pivotry::Kind;
+use serde::Deserialize;
 
+pub use self::objects::{form, parse_object};
 use self::splitter::Splitter;
-pub use self::vectors::parse_vector;
-use super::{Reader, Record, text};
+use super::{Reader, Record, Wanted, text};
 
-pub(super) fn open(file: File, vector_fields: &[String]) -> Result<Box<dyn Reader>> {
-    let splitter = Splitter::new(text::decode(file.try_clone()?))?;
-    Ok(Box::new(JsonReader { splitter, file, vector_fields: vector_fields.to_vec() }))
+pub(super) fn open(file: File, wanted: &Wanted) -> Result<Box<dyn Reader>> {
+    let splitter = Splitter::new(text::decode(file.try_clone()?), wanted.bare.unwrap_or(Kind::Vector))?;
+    Ok(Box::new(JsonReader { splitter, file, wanted: wanted.clone() }))
 }
 
 struct JsonReader<R> {
     splitter: Splitter<R>,
     /// Shares its cursor with the handle that the splitter reads.
     file: File,
-    vector_fields: Vec<String>,
+    wanted: Wanted,
 }
 
 impl<R: Read> Reader for JsonReader<R> {
     fn next_record(&mut self) -> Result<Option<Record<'_>>> {
         let Some((position, text)) = self.splitter.next_value()? else { return Ok(None) };
-        let content = record::parse(text, &self.vector_fields).with_context(|| position)?;
+        let content = record::parse(text, &self.wanted).with_context(|| position)?;
         Ok(Some(Record { position, content }))
     }
 
@@ -39,7 +41,7 @@ impl<R: Read> Reader for JsonReader<R> {
 }
 
 /// Parses a value that was cut out of its file.
-fn parse_part<T: DeserializeOwned>(text: &str) -> Result<T> {
+fn parse_part<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| anyhow!(cause(&error)))
 }
 

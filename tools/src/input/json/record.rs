@@ -1,4 +1,4 @@
-//! One JSON value as a record: an object of fields, or a bare array.
+//! One JSON value as a record: an object of fields, or a bare object.
 
 use std::fmt;
 
@@ -7,23 +7,25 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Map;
 use serde_json::value::RawValue;
 
-use super::{cause, parse_part, vectors};
-use crate::input::Content;
+use super::{cause, objects, parse_part};
 use crate::input::text::NOT_UTF8;
+use crate::input::{Content, Wanted};
 
-pub fn parse(bytes: &[u8], vector_fields: &[String]) -> Result<Content<'static>> {
+pub fn parse(bytes: &[u8], wanted: &Wanted) -> Result<Content<'static>> {
     match bytes.first() {
-        Some(b'{') => parse_object(bytes, vector_fields),
-        Some(b'[') => {
-            let array: &RawValue = serde_json::from_slice(bytes).map_err(|error| malformed(&error, bytes))?;
-            Ok(Content::Bare(vectors::parse_field(array.get())?))
-        }
+        Some(b'{') => parse_members(bytes, wanted),
+        Some(b'[' | b'"') => parse_bare(bytes, wanted),
         _ if bytes.contains(&0) => bail!(NOT_UTF8),
-        _ => bail!("expected a JSON object or an array of numbers, and found {:?}", excerpt(bytes)),
+        _ => bail!("expected a JSON object, array or string, and found {:?}", excerpt(bytes)),
     }
 }
 
-fn parse_object(bytes: &[u8], vector_fields: &[String]) -> Result<Content<'static>> {
+fn parse_bare(bytes: &[u8], wanted: &Wanted) -> Result<Content<'static>> {
+    let value: &RawValue = serde_json::from_slice(bytes).map_err(|error| malformed(&error, bytes))?;
+    Ok(Content::Bare(wanted.bare.map_or(Ok(Vec::new()), |kind| objects::parse_field(value.get(), kind))?))
+}
+
+fn parse_members(bytes: &[u8], wanted: &Wanted) -> Result<Content<'static>> {
     let mut members = Members::default();
     if let Err(error) = serde_json::Deserializer::from_slice(bytes).deserialize_map(&mut members) {
         let error = malformed(&error, bytes);
@@ -32,12 +34,21 @@ fn parse_object(bytes: &[u8], vector_fields: &[String]) -> Result<Content<'stati
             None => error,
         });
     }
-    let mut objects: Vec<_> = vector_fields.iter().map(|_| None).collect();
+    let slot_of = |name: &str| wanted.named.iter().position(|(known, _)| known == name);
+    let names: Vec<_> = members.finished.iter().map(|(name, _)| name.as_str()).collect();
+    if wanted.bare.is_some_and(|kind| objects::is_made_of(&names, kind))
+        && names.iter().all(|name| slot_of(name).is_none())
+    {
+        return parse_bare(bytes, wanted);
+    }
+    let mut objects: Vec<_> = wanted.named.iter().map(|_| None).collect();
     let mut fields = Map::new();
     for (name, value) in members.finished {
         let field = || format!("field {name:?}");
-        let repeated = if let Some(slot) = vector_fields.iter().position(|vector_field| *vector_field == name) {
-            objects[slot].replace(vectors::parse_field(value.get()).with_context(field)?).is_some()
+        let repeated = if let Some(slot) = slot_of(&name) {
+            objects[slot]
+                .replace(objects::parse_field(value.get(), wanted.named[slot].1).with_context(field)?)
+                .is_some()
         } else {
             fields.insert(name.clone(), parse_part(value.get()).with_context(field)?).is_some()
         };

@@ -5,13 +5,14 @@
 use std::io::Read;
 
 use anyhow::{Result, bail, ensure};
+use pivotry::Kind;
 use serde::de::IgnoredAny;
 
-use crate::input::Position;
+use super::objects::is_list;
+use crate::input::{MAX_RECORD_BYTES, Position, text};
 
-const MAX_RECORD_BYTES: usize = 64 << 20;
 const READ_BYTES: usize = 1 << 20;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const BYTE_ORDER_MARK: &[u8] = text::BYTE_ORDER_MARK.as_bytes();
 
 pub struct Splitter<R> {
     text: R,
@@ -33,12 +34,11 @@ enum Place {
 }
 
 impl<R: Read> Splitter<R> {
-    pub fn new(text: R) -> Result<Self> {
+    /// The kind of `bare` objects tells a list of them from the first of a sequence.
+    pub fn new(text: R, bare: Kind) -> Result<Self> {
         let mut splitter = Self { text, buffer: Vec::new(), consumed: 0, line: 1, place: Place::Sequence };
-        // `[1, 2]` is the first of a sequence of vectors; `[{`, `[[` and `[]` open a list of records.
-        if splitter.peek()? == Some(b'[')
-            && matches!(splitter.rest()[1..].trim_ascii_start().first(), Some(b'{' | b'[' | b']'))
-        {
+        let is_empty_list = |text: &[u8]| text.iter().filter(|byte| !byte.is_ascii_whitespace()).eq(b"[]");
+        if splitter.peek()?.is_some() && (is_list(splitter.rest(), bare) || is_empty_list(splitter.rest())) {
             splitter.consume(1);
             splitter.place = Place::List { records: 0 };
         }

@@ -18,6 +18,7 @@ type ReadRows = fn(&Array, Range<u64>) -> io::Result<Values>;
 
 /// An array whose header has been checked against its file's length.
 pub struct Array {
+    pub dimensions: usize,
     pub rows: u64,
     pub vectors_in_a_row: usize,
     pub width: usize,
@@ -31,7 +32,7 @@ pub struct Array {
 
 impl Array {
     pub fn open(mut file: File) -> Result<Self> {
-        let header = NpyHeader::from_reader(Read::by_ref(&mut file).take(MAX_HEADER_BYTES)).map_err(header_error)?;
+        let header = read_header(&mut file)?;
         let DType::Plain(number_type) = header.dtype() else {
             bail!("the array has named columns; save a plain array of numbers");
         };
@@ -57,6 +58,7 @@ impl Array {
         ensure!(found == expected, "the file {cause}: the shape {shape:?} needs {expected} bytes, and it has {found}");
 
         Ok(Self {
+            dimensions: shape.len(),
             rows,
             vectors_in_a_row: vectors_in_a_row as usize,
             width: width as usize,
@@ -134,12 +136,19 @@ fn rows_reader(number_type: &TypeStr) -> Result<ReadRows> {
         (TypeChar::Int, 2) => Some(|array, rows| array.doubles::<i16>(rows, f64::from)),
         (TypeChar::Int, 4) => Some(|array, rows| array.doubles::<i32>(rows, f64::from)),
         (TypeChar::Int, 8) => Some(|array, rows| array.doubles(rows, |number: i64| number as f64)),
+        (TypeChar::Bool, _) => {
+            bail!("the array holds booleans; pack them for hamming with numpy.packbits(array, axis=1)")
+        }
         (TypeChar::Object, _) => bail!("the array holds Python objects; join its rows with numpy.stack, and save that"),
         _ => None,
     };
     reader.with_context(|| {
         format!("the array's type is '{number_type}'; expected integers, or floats of 16, 32 or 64 bits")
     })
+}
+
+pub fn read_header(bytes: impl Read) -> Result<NpyHeader> {
+    NpyHeader::from_reader(bytes.take(MAX_HEADER_BYTES)).map_err(header_error)
 }
 
 fn header_error(error: io::Error) -> anyhow::Error {

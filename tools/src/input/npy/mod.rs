@@ -6,20 +6,25 @@ mod values;
 use std::fs::File;
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
-use pivotry::Object;
+use anyhow::{Context, Result, ensure};
+use pivotry::{Kind, Object};
 
 use self::array::Array;
+pub(super) use self::array::read_header;
 use self::values::Values;
-use super::{Content, Position, Reader, Record, VALUES_IN_A_BLOCK, several_vectors};
+use super::{Content, Position, Reader, Record, VALUES_IN_A_BLOCK, Wanted, several_objects, single};
 
-pub(super) fn open(file: File, _vector_fields: &[String]) -> Result<Box<dyn Reader>> {
+pub(super) fn open(file: File, wanted: &Wanted) -> Result<Box<dyn Reader>> {
     let array = Array::open(file)?;
-    Ok(Box::new(NpyReader { array, block: Values::U8(Vec::new()), block_rows: 0..0, next_row: 0 }))
+    let holds_points = wanted.bare == Some(Kind::Points);
+    ensure!(!holds_points || array.dimensions == 3, "sets of points need the shape (rows, points, coordinates)");
+    Ok(Box::new(NpyReader { array, holds_points, block: Values::U8(Vec::new()), block_rows: 0..0, next_row: 0 }))
 }
 
 struct NpyReader {
     array: Array,
+    /// Whether the vectors of a row are the points of one object.
+    holds_points: bool,
     block: Values,
     block_rows: Range<u64>,
     next_row: u64,
@@ -39,30 +44,37 @@ impl NpyReader {
         Ok(first..self.next_row)
     }
 
-    fn vector(&self, row: u64, vector: usize) -> Object<'_> {
-        let start = (row - self.block_rows.start) as usize * self.array.row_length() + vector * self.array.width;
-        self.block.object(start..start + self.array.width)
+    fn objects_in_a_row(&self) -> usize {
+        if self.holds_points { 1 } else { self.array.vectors_in_a_row }
+    }
+
+    fn object(&self, row: u64, number: usize) -> Result<Object<'_>> {
+        let (width, row_length) = (self.array.width, self.array.row_length());
+        let start = (row - self.block_rows.start) as usize * row_length + number * width;
+        if !self.holds_points {
+            return Ok(self.block.object(start..start + width));
+        }
+        let coordinates = self.block.object(start..start + row_length).to_f64s().into_iter().map(single);
+        let coordinates = coordinates.collect::<Result<_>>().context(Position::Row(row))?;
+        Ok(Object::Points { width, coordinates, weights: Vec::new().into() })
     }
 }
 
 impl Reader for NpyReader {
     fn next_record(&mut self) -> Result<Option<Record<'_>>> {
-        Ok(self.advance(1, true)?.next().map(|row| Record {
-            position: Position::Row(row),
-            content: Content::Bare((0..self.array.vectors_in_a_row).map(|vector| self.vector(row, vector)).collect()),
-        }))
+        let Some(row) = self.advance(1, true)?.next() else { return Ok(None) };
+        let objects = (0..self.objects_in_a_row()).map(|number| self.object(row, number)).collect::<Result<_>>()?;
+        Ok(Some(Record { position: Position::Row(row), content: Content::Bare(objects) }))
     }
 
     fn bytes_read(&self) -> u64 {
         self.next_row * self.array.row_bytes() as u64
     }
 
-    fn next_vectors(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
-        ensure!(self.array.vectors_in_a_row == 1, several_vectors(self.array.vectors_in_a_row));
+    fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
+        ensure!(self.objects_in_a_row() == 1, several_objects(self.objects_in_a_row()));
         // Rows that are read as they are needed stay in the cache, but columns take a read each.
-        Ok(self
-            .advance(limit, self.array.is_by_column())?
-            .map(|row| (Position::Row(row), self.vector(row, 0)))
-            .collect())
+        let rows = self.advance(limit, self.array.is_by_column())?;
+        rows.map(|row| Ok((Position::Row(row), self.object(row, 0)?))).collect()
     }
 }
