@@ -3,6 +3,7 @@
 mod add;
 mod delete;
 mod demo;
+mod export;
 mod get;
 mod search;
 mod stats;
@@ -19,6 +20,7 @@ pub enum Command {
     Get(get::Get),
     Delete(delete::Delete),
     Stats(stats::StatsCommand),
+    Export(export::Export),
     Demo(demo::Demo),
 }
 
@@ -31,6 +33,7 @@ impl Command {
             Self::Get(command) => command.run(output),
             Self::Delete(command) => command.run(output),
             Self::Stats(command) => command.run(output),
+            Self::Export(command) => command.run(output),
             Self::Demo(command) => command.run(output),
         };
         outcome.and(output.flush())

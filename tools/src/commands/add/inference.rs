@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use pivotry::{Distance, Element, Key, KeyKind, Kind, Method, Object, Schema, Similarity};
 
 use super::attachment::bare_field;
-use super::sample::find_in_records;
+use super::sample::{find_in_records, pin_pivots};
 use super::settings::{FieldSettings, Settings};
 use crate::arguments::ForField;
 use crate::input::{self, Content, Wanted};
@@ -73,7 +73,11 @@ impl NewField<'_> {
         similarity = stated.element.into_iter().fold(similarity, Similarity::with_element);
         similarity = stated.matrix.into_iter().fold(similarity, Similarity::with_matrix);
         similarity = stated.permutations.into_iter().fold(similarity, Similarity::with_permutations);
-        Ok(similarity)
+        if similarity.method() != Method::SurrogateText {
+            return Ok(similarity);
+        }
+        let wanted = self.wanted(similarity.kind());
+        pin_pivots(similarity, self.name, self.files, &wanted)
     }
 
     /// The similarity of objects that have a width, or may prove to be sparse.
