@@ -1,6 +1,10 @@
-//! The store of objects that are not dense vectors: rows of bytes, of any lengths.
+//! Rows of bytes, of any lengths: as they are, or compressed.
+
+mod packed;
 
 use std::ops::Range;
+
+pub use packed::{PackedRows, Packer, Unpacked};
 
 use crate::Damage;
 use crate::container::Section;

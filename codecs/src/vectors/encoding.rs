@@ -69,6 +69,13 @@ impl Encoding {
         })
     }
 
+    /// Reads rows of `width` values that lie one after another.
+    pub fn decode_rows(self, records: &[u8], width: usize, out: &mut [f32]) {
+        dispatch!(|_| for (record, out) in records.chunks_exact(width * self.size()).zip(out.chunks_exact_mut(width)) {
+            self.decode(record, out);
+        })
+    }
+
     /// Reads a row of `out.len()` values.
     #[inline(always)]
     pub fn decode(self, record: &[u8], out: &mut [f32]) {

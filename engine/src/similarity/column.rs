@@ -16,7 +16,7 @@ use super::refine::Source;
 use super::shortlist::Shortlister;
 use super::sketch_lists::SketchStats;
 use super::spool::Spool;
-use super::store::{Packing, Store};
+use super::store::{Packing, Plan, Store};
 use super::{Kind, Method, Query, Similarity, finders};
 use crate::spaces::Space;
 
@@ -55,8 +55,8 @@ impl ColumnWriter {
         let Self { similarity, rows, ends, docs } = self;
         let (scratch_folder, space) = (&rows.folder().to_owned(), similarity.space().map_err(io::Error::other)?);
         let rows = &Store::of_encoded(&similarity, rows.finish()?, &ends)?;
-        let packing = rows.packing()?;
-        let mut store = |order: &[u32]| rows.write(order, packing, prefix, out);
+        let plan = Plan::new(rows, space.as_ref(), similarity.is_compact())?;
+        let mut store = |order: &[u32]| plan.write(order, prefix, out);
         let (method, order) = match finders::choose(&similarity, space.as_ref(), rows.len()) {
             Method::Scan => {
                 let order = Vec::from_iter(0..rows.len() as u32);
@@ -64,7 +64,7 @@ impl ColumnWriter {
                 (Method::Scan, order)
             }
             method => {
-                let reading = rows.reading(packing, space.metric().is_some());
+                let reading = plan.reading(space.metric().is_some());
                 let job =
                     Job { similarity: &similarity, space, rows, docs: &docs, reading, held_out: &[], scratch_folder };
                 let (shortlister, order) = Shortlister::build(method, job, store)?;
@@ -72,7 +72,7 @@ impl ColumnWriter {
                 (shortlister.finder.method(), order)
             }
         };
-        out.add_json(&format!("{prefix}/layout"), &Layout { packing, method })?;
+        out.add_json(&format!("{prefix}/layout"), &Layout { packing: plan.packing, method })?;
         Owners::write(&docs, &order, max_doc, prefix, out)
     }
 }
@@ -124,7 +124,8 @@ impl Column {
         let mut stats = ColumnStats {
             rows,
             method: finder.map_or(Method::Scan, |finder| finder.method()),
-            row_bytes: self.store.bytes().div_ceil(rows.max(1)),
+            row_bytes: self.store.compressed_bytes().unwrap_or(self.store.bytes()).div_ceil(rows.max(1)),
+            compressed: self.store.compressed_bytes().is_some(),
             lists: None,
             sketches: None,
         };
@@ -143,6 +144,8 @@ pub struct ColumnStats {
     pub method: Method,
     /// The mean size of a stored object.
     pub row_bytes: usize,
+    /// Whether the objects are compressed.
+    pub compressed: bool,
     /// The size of the inverted file, unless it has dense sketches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lists: Option<ListStats>,
@@ -165,6 +168,7 @@ impl fmt::Display for ColumnStats {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let rows = if self.rows == 1 { "row" } else { "rows" };
         write!(formatter, "{}, {} {rows} of {} bytes", self.method, self.rows, self.row_bytes)?;
+        formatter.write_str(if self.compressed { " in zstd" } else { "" })?;
         if let Some(ListStats { pivots, postings }) = &self.lists {
             write!(formatter, ", {pivots} pivots, {postings} postings")?;
         }

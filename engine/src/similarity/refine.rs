@@ -37,7 +37,7 @@ pub(super) struct Prices {
 }
 
 impl Prices {
-    pub(super) fn new(space: &dyn Space, Reading { bytes, decoding }: Reading) -> Self {
+    pub(super) fn new(space: &dyn Space, Reading { bytes, decoding, .. }: Reading) -> Self {
         let in_place = space.metric().is_some() && decoding == 0.0;
         Self::of_bytes(bytes, if in_place { 0.0 } else { decoding + space.cost(bytes) })
     }

@@ -3,6 +3,9 @@
 
 use pivotry_codecs::sketch::{BLOCK, Format};
 
+use crate::similarity::finder::Job;
+use crate::similarity::refine::Prices;
+
 pub(super) const LIST: f32 = 25.0;
 
 pub(super) fn block(format: Format) -> f32 {
@@ -19,8 +22,13 @@ pub(super) fn projection(from: usize, to: usize) -> f32 {
 }
 
 /// How many lists should hold a row. More spare a query some work, so the limit is about 155 bytes of postings a row.
-pub(super) fn copies(format: Format) -> f32 {
-    (155.0 / posting_bytes(format)).clamp(2.8, 4.0)
+pub(super) fn copies(format: Format, compact: bool) -> f32 {
+    if compact { 1.0 } else { (155.0 / posting_bytes(format)).clamp(2.8, 4.0) }
+}
+
+/// Whether a compact field can afford this sketch beside a stored row of `row_bytes`.
+pub(super) fn is_compact(format: Format, row_bytes: usize) -> bool {
+    format.bytes() <= (row_bytes / 5).max(16)
 }
 
 /// How many postings a list of rows should have. Shorter lists fit a query better, but each has a cost of its own.
@@ -33,8 +41,9 @@ fn posting_bytes(format: Format) -> f32 {
 }
 
 /// A query for ten neighbours. `blur` and `dropped` are the errors of rounding and of cutting dimensions, as shares
-/// of the variance of the inner products between near objects. Refining a row costs `candidate`.
-pub(super) fn typical_query(format: Format, blur: f32, dropped: f32, candidate: f32) -> f32 {
-    let scanning = (300.0 * block(format) + 70.0 * pivot(format)) / copies(format).sqrt();
+/// of the variance of the inner products between near objects.
+pub(super) fn typical_query(format: Format, blur: f32, dropped: f32, job: Job) -> f32 {
+    let (candidate, compact) = (Prices::new(job.space.as_ref(), job.reading).candidate, job.similarity.is_compact());
+    let scanning = (300.0 * block(format) + 70.0 * pivot(format)) / copies(format, compact).sqrt();
     scanning * (1.0 + 1.5 * blur + 3.0 * dropped) + 16.0 * (3.5 * blur + 6.0 * dropped).exp() * candidate
 }

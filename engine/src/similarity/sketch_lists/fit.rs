@@ -8,6 +8,7 @@ use pivotry_codecs::{Damage, floats};
 
 use super::cost;
 use super::transform::{Transform, Turn};
+use crate::similarity::finder::Job;
 use crate::similarity::matrix::Matrix;
 
 const SAMPLE: usize = 3072;
@@ -16,7 +17,7 @@ const JUDGES: usize = 512;
 /// A projection on more axes than this costs a query more than it saves.
 const MOST_AXES: usize = 384;
 
-pub(super) fn fit(store: &VectorStore, candidate: f32, metric: Metric, rng: &mut Rng) -> Result<Transform, Damage> {
+pub(super) fn fit(store: &VectorStore, job: Job, metric: Metric, rng: &mut Rng) -> Result<Transform, Damage> {
     let metric = if metric == Metric::Dot && have_one_length(store)? { Metric::Cosine } else { metric };
     let width = store.width();
     let mut sample = Matrix::zeros(SAMPLE, width);
@@ -36,7 +37,7 @@ pub(super) fn fit(store: &VectorStore, candidate: f32, metric: Metric, rng: &mut
     // Queries by inner product need not resemble the objects, so no direction is safe to drop.
     let most_axes = if metric == Metric::Dot { 0 } else { MOST_AXES.min(width * 3 / 4) / Format::STEP * Format::STEP };
     let axes = main_axes(sample, most_axes, rng);
-    let (format, projected) = cheapest(&gaps, &axes, candidate);
+    let (format, projected) = cheapest(&gaps, &axes, job);
     let turn = if projected { projection(&axes, format.width) } else { Turn::rotation(width, format.width) };
     Ok(Transform { format, turn, ..frame })
 }
@@ -113,7 +114,7 @@ fn main_axes(mut sample: Matrix, count: usize, rng: &mut Rng) -> Matrix {
 }
 
 /// The format that should make a query cheapest, and whether it takes a projection.
-fn cheapest(gaps: &Matrix, axes: &Matrix, candidate: f32) -> (Format, bool) {
+fn cheapest(gaps: &Matrix, axes: &Matrix, job: Job) -> (Format, bool) {
     let whole = Matrix::products(gaps.view(), gaps.view());
     let signal = mean_square_between(&whole);
     let padded = gaps.width.next_multiple_of(Format::STEP);
@@ -125,8 +126,9 @@ fn cheapest(gaps: &Matrix, axes: &Matrix, candidate: f32) -> (Format, bool) {
             if format.is_valid() && (format.width == width || !projected) {
                 let blur = error * kept * kept / format.width as f32 / signal;
                 let setup = if projected { cost::projection(gaps.width, width) } else { 0.0 };
-                let cost = setup + cost::typical_query(format, blur, dropped, candidate);
-                choices.push((cost, format, projected));
+                let cost = setup + cost::typical_query(format, blur, dropped, job);
+                let too_large = job.similarity.is_compact() && !cost::is_compact(format, job.reading.stored);
+                choices.push((cost, format, projected, if too_large { format.bytes() } else { 0 }));
             }
         }
     };
@@ -141,8 +143,8 @@ fn cheapest(gaps: &Matrix, axes: &Matrix, candidate: f32) -> (Format, bool) {
             consider(width, true, kept, mean_square_between(&rest) / signal);
         }
     }
-    let best = choices.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
-    best.map_or((Format { width: Format::MAX_BITS, bits: 1 }, false), |(_, format, projected)| (format, projected))
+    let best = choices.into_iter().min_by(|a, b| a.3.cmp(&b.3).then(a.0.total_cmp(&b.0)));
+    best.map_or((Format { width: Format::MAX_BITS, bits: 1 }, false), |(_, format, projected, _)| (format, projected))
 }
 
 /// Of the values off the diagonal. Never zero.

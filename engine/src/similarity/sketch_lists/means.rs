@@ -13,7 +13,6 @@ use super::router::Build;
 use super::transform::{Buffers, Transform};
 use super::{PIVOT_SECTIONS, cost, fit, kmeans};
 use crate::similarity::finder::{Job, Kept, Out, reuse};
-use crate::similarity::refine::Prices;
 use crate::similarity::stand_ins;
 use crate::spaces::Space;
 
@@ -33,7 +32,7 @@ impl Means {
     pub(in crate::similarity) fn train(job: Job, count: usize, rng: &mut Rng) -> io::Result<Self> {
         let Job { space, held_out, scratch_folder, .. } = job;
         let (rows, metric) = &stand_ins::of(space.as_ref(), job.rows, scratch_folder)?;
-        let transform = fit::fit(rows, Prices::new(space.as_ref(), job.reading).candidate, *metric, rng)?;
+        let transform = fit::fit(rows, job, *metric, rng)?;
         let build = Build { format: transform.format, inner: transform.is_inner(), scratch_folder };
         let pivots = kmeans::train(Points::Rows(rows, &transform), held_out, count, build, rng)?.pivots;
         Ok(Self::new(space, transform, pivots))

@@ -28,7 +28,6 @@ use self::walk::Level;
 use super::finder::{Job, Out};
 use super::owners::inverse;
 use super::recall::MOST_KNOBS;
-use super::refine::Prices;
 use super::stand_ins;
 use crate::spaces::Space;
 
@@ -55,8 +54,8 @@ impl SketchLists {
     pub(super) fn build(job: Job, rng: &mut Rng) -> io::Result<(Self, Vec<u32>)> {
         let Job { space, held_out, scratch_folder, .. } = job;
         let (rows, metric) = &stand_ins::of(space.as_ref(), job.rows, scratch_folder)?;
-        let transform = fit::fit(rows, Prices::new(space.as_ref(), job.reading).candidate, *metric, rng)?;
-        let copies = cost::copies(transform.format);
+        let transform = fit::fit(rows, job, *metric, rng)?;
+        let copies = cost::copies(transform.format, job.similarity.is_compact());
         let (points, build) = (
             Points::Rows(rows, &transform),
             Build { format: transform.format, inner: transform.is_inner(), scratch_folder },
@@ -64,7 +63,11 @@ impl SketchLists {
         let pivots = (rows.len() as f32 * copies / cost::list_length(transform.format)) as usize;
         let router = kmeans::train(points, held_out, pivots, build, rng)?;
         let mut placement = post::place(points, &router, copies)?;
-        let order = std::mem::take(&mut placement.order);
+        let mut order = std::mem::take(&mut placement.order);
+        if job.similarity.is_compact() {
+            // Rows in the order of their documents need no table of owners.
+            order.sort_unstable();
+        }
         let levels = post::write(points, router, placement, Some(&inverse(&order)), build)?;
         Ok((Self { space: space.clone(), rows: rows.len(), transform, levels }, order))
     }

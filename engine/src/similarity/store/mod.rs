@@ -1,26 +1,29 @@
 //! A column's stored objects, of any kind.
 
-use std::io::{self, Write};
+mod plan;
+
 use std::sync::Arc;
 
 use pivotry_codecs::container::{Container, Section};
-use pivotry_codecs::rows::RowStore;
+use pivotry_codecs::rows::{PackedRows, RowStore, Unpacked};
 use pivotry_codecs::vectors::{Encoding, VectorStore};
 use pivotry_codecs::{Damage, OwnedBytes};
 use serde::{Deserialize, Serialize};
 
-use super::finder::Out;
+pub(super) use self::plan::Plan;
 use super::{Query, Similarity};
 
 #[derive(Clone)]
 pub(super) enum Store {
     Vectors(VectorStore),
     Bytes(RowStore),
+    /// Compressed rows. Vectors have an encoding and a width.
+    Packed(Arc<PackedRows>, Option<(Encoding, usize)>),
     /// Another store's rows, in the order in which they will be written.
     Reordered(Box<Store>, Arc<[u32]>),
 }
 
-/// How rows are written.
+/// How rows are written, before any compression.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Packing {
@@ -30,7 +33,10 @@ pub(super) enum Packing {
 
 /// Room for rows that have to be decoded.
 #[derive(Default)]
-pub(super) struct Tile(Vec<f32>);
+pub(super) struct Tile {
+    values: Vec<f32>,
+    unpacked: Unpacked,
+}
 
 /// What a stored row costs, in about nanoseconds, before any distance is computed.
 #[derive(Clone, Copy)]
@@ -38,6 +44,8 @@ pub(super) struct Reading {
     /// The bytes that refining reads.
     pub(super) bytes: usize,
     pub(super) decoding: f32,
+    /// The bytes that it takes in the file.
+    pub(super) stored: usize,
 }
 
 impl Store {
@@ -52,6 +60,14 @@ impl Store {
 
     pub(super) fn open(packing: Packing, width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
         let section = |name| file.section(&format!("{prefix}/{name}"));
+        if PackedRows::are_in(file, prefix) {
+            let vectors = if let Packing::Vectors(encoding) = packing { Some((encoding, width)) } else { None };
+            let rows = PackedRows::open(file, prefix)?;
+            if vectors.is_some_and(|(encoding, _)| rows.row_bytes() != Some(width * encoding.size())) {
+                return Err(section("layout")?.damage(format_args!("its packs do not hold rows of {width} values")));
+            }
+            return Ok(Self::Packed(Arc::new(rows), vectors));
+        }
         Ok(match packing {
             Packing::Vectors(encoding) => Self::Vectors(VectorStore::open(section("rows")?, encoding, width)?),
             Packing::Bytes => Self::Bytes(RowStore::open(section("rows")?, section("ends")?)),
@@ -62,17 +78,24 @@ impl Store {
         match self {
             Self::Vectors(store) => store.len(),
             Self::Bytes(store) => store.len(),
+            Self::Packed(store, _) => store.len(),
             Self::Reordered(_, order) => order.len(),
         }
     }
 
-    /// The size of the rows as they lie.
+    /// The size of the rows before any compression.
     pub(super) fn bytes(&self) -> usize {
         match self {
             Self::Vectors(store) => store.section().len(),
             Self::Bytes(store) => store.bytes(),
+            Self::Packed(store, _) => store.plain_bytes() as usize,
             Self::Reordered(store, _) => store.bytes(),
         }
+    }
+
+    /// Their size in the file, if they are compressed.
+    pub(super) fn compressed_bytes(&self) -> Option<usize> {
+        if let Self::Packed(store, _) = self { Some(store.stored_bytes()) } else { None }
     }
 
     /// Rows as spaces take them. They are all asked for before any is read, so a few dozen at a time suit best.
@@ -80,15 +103,22 @@ impl Store {
         match self {
             Self::Vectors(store) => {
                 rows.iter().take(32).for_each(|&row| store.prefetch(row));
-                tile.0.resize(rows.len() * store.width(), 0.0);
+                tile.values.resize(rows.len() * store.width(), 0.0);
                 let read = |(&row, values): (&u32, &'a mut [f32])| {
                     store.read(row, values).map(|()| bytemuck::cast_slice(&*values))
                 };
-                rows.iter().zip(tile.0.chunks_exact_mut(store.width())).map(read).collect()
+                rows.iter().zip(tile.values.chunks_exact_mut(store.width())).map(read).collect()
             }
             Self::Bytes(store) => {
                 rows.iter().take(32).for_each(|&row| store.prefetch(row));
                 rows.iter().map(|&row| store.get(row)).collect()
+            }
+            Self::Packed(store, vectors) => {
+                store.unpack(rows, &mut tile.unpacked)?;
+                let &Some((encoding, width)) = vectors else { return Ok(tile.unpacked.rows().collect()) };
+                tile.values.resize(rows.len() * width, 0.0);
+                encoding.decode_rows(&tile.unpacked.bytes, width, &mut tile.values);
+                Ok(tile.values.chunks_exact(width).map(bytemuck::cast_slice).collect())
             }
             Self::Reordered(store, order) => {
                 store.read(&Vec::from_iter(rows.iter().map(|&row| order[row as usize])), tile)
@@ -104,59 +134,16 @@ impl Store {
                 store.read(row, &mut values).map(|()| Query::Floats(values.into()))
             }
             Self::Bytes(store) => Ok(Query::Bytes(store.get(row)?.to_vec())),
-            Self::Reordered(store, order) => store.query(order[row as usize]),
-        }
-    }
-
-    /// The smallest packing that loses no bit of any row.
-    pub(super) fn packing(&self) -> Result<Packing, Damage> {
-        let Self::Vectors(rows) = self else { return Ok(Packing::Bytes) };
-        let mut values = vec![0.0; rows.width()];
-        'encodings: for encoding in [Encoding::U8, Encoding::I8, Encoding::F16] {
-            for row in (0..rows.len() as u32).filter(|_| encoding != rows.encoding()) {
-                rows.read(row, &mut values)?;
-                if !encoding.holds(&values) {
-                    continue 'encodings;
-                }
-            }
-            return Ok(Packing::Vectors(encoding));
-        }
-        Ok(Packing::Vectors(Encoding::SplitF32))
-    }
-
-    /// What one of these rows will cost once it is packed. A `native` distance reads only the front of a vector.
-    pub(super) fn reading(&self, packing: Packing, native: bool) -> Reading {
-        match (self, packing) {
-            (Self::Vectors(store), Packing::Vectors(encoding)) if native => {
-                Reading { bytes: store.width() * encoding.front(), decoding: 0.0 }
-            }
-            (Self::Vectors(store), Packing::Vectors(encoding)) => {
-                Reading { bytes: store.width() * encoding.size(), decoding: 5.0 + 0.04 * store.width() as f32 }
-            }
-            _ => Reading { bytes: self.bytes() / self.len().max(1), decoding: 0.0 },
-        }
-    }
-
-    /// Writes the rows in `order`.
-    pub(super) fn write(&self, order: &[u32], packing: Packing, prefix: &str, out: &mut Out) -> io::Result<()> {
-        out.begin(&format!("{prefix}/rows"))?;
-        let (mut tile, mut record, mut ends, mut end) = (Tile::default(), Vec::new(), Vec::new(), 0);
-        for rows in order.chunks(16) {
-            for row in self.read(rows, &mut tile)? {
-                if let Packing::Vectors(encoding) = packing {
-                    record.clear();
-                    encoding.encode(crate::spaces::floats(row), &mut record);
-                    out.write_all(&record)?;
+            Self::Packed(_, vectors) => {
+                let mut tile = Tile::default();
+                self.read(&[row], &mut tile)?;
+                Ok(if vectors.is_some() {
+                    Query::Floats(tile.values.into())
                 } else {
-                    out.write_all(row)?;
-                    end += row.len() as u64;
-                    ends.push(end);
-                }
+                    Query::Bytes(tile.unpacked.bytes)
+                })
             }
-        }
-        match packing {
-            Packing::Vectors(_) => Ok(()),
-            Packing::Bytes => out.add(&format!("{prefix}/ends"), bytemuck::cast_slice(&ends)),
+            Self::Reordered(store, order) => store.query(order[row as usize]),
         }
     }
 }
