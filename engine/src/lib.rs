@@ -39,6 +39,10 @@ pub fn kernel_level() -> &'static str {
 #[doc = include_str!("../../docs/rust.md")]
 struct Manual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/strings.md")]
+struct Strings;
+
 /// Runs the README's examples as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

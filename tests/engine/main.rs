@@ -12,5 +12,6 @@ mod model;
 mod processes;
 mod recall;
 mod searches;
+mod strings;
 mod support;
 mod vectors;

@@ -1,6 +1,5 @@
 //! Boolean operations on 512 bits.
 
-use std::array::from_fn;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use bytemuck::cast;
@@ -61,8 +60,11 @@ pub(crate) use fused;
 
 #[inline(always)]
 fn by_words<T: bytemuck::Pod>(a: T, b: T, operation: impl Fn(u64, u64) -> u64) -> T {
-    let (a, b): ([u64; 8], [u64; 8]) = (cast(a), cast(b));
-    cast::<[u64; 8], T>(from_fn(|word| operation(a[word], b[word])))
+    let (mut a, b): ([u64; 8], [u64; 8]) = (cast(a), cast(b));
+    for (at, word) in a.iter_mut().enumerate() {
+        *word = operation(*word, b[at]);
+    }
+    cast(a)
 }
 
 impl Logic for super::scalar::Scalar {}

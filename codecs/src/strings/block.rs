@@ -16,6 +16,10 @@ pub const BLOCK_STRINGS: usize = 8 * size_of::<Line>();
 /// The bits that a code may take. Each has its own copy of the kernel, and the last holds all of Unicode.
 const DEPTHS: [u32; 9] = [2, 3, 5, 6, 7, 8, 10, 13, 21];
 
+/// Fewer strings than this are not sliced if they are long. They take less time and space one by one.
+const FEW: u32 = 32;
+const LONG: u32 = 64;
+
 /// What is needed to read a block.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -31,8 +35,13 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Describes `strings` without slicing them.
-    pub fn unsliced(strings: &[&str]) -> Self {
+    /// How many of the first of some strings, sorted by `length`, can share a block with little waste.
+    pub fn fitting<T>(by_length: &[T], length: impl Fn(&T) -> usize) -> usize {
+        let longest = by_length.first().map_or(0, |shortest| 2 * length(shortest) + 16);
+        by_length.partition_point(|string| length(string) <= longest).min(BLOCK_STRINGS)
+    }
+
+    fn unsliced(strings: &[&str]) -> Self {
         let lengths = strings.iter().map(|string| string.chars().count() as u32);
         let (shortest, longest) = (lengths.clone().min().unwrap_or(0), lengths.max().unwrap_or(0));
         Self { strings: strings.len() as u32, shortest, longest, depth: 0 }
@@ -44,6 +53,7 @@ impl Shape {
     }
 
     /// The block's size.
+    #[inline]
     pub fn bytes(self) -> usize {
         let presence = if self.is_sliced() { self.longest.saturating_sub(self.shortest) } else { 0 };
         self.character_lines().saturating_add(presence as usize).saturating_mul(size_of::<Line>())
@@ -69,11 +79,15 @@ pub struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    /// Slices up to [`BLOCK_STRINGS`] strings, whose characters are all in `alphabet`.
+    /// Slices up to [`BLOCK_STRINGS`] strings, whose characters are all in `alphabet`, unless they are few and long.
     pub fn encode(strings: &[&str], alphabet: &Alphabet) -> (Shape, Vec<u8>) {
+        let shape = Shape::unsliced(strings);
+        if shape.strings < FEW && shape.longest > LONG {
+            return (shape, Vec::new());
+        }
         let used = strings.iter().flat_map(|string| alphabet.codes(string)).fold(0, |used, code| used | code);
         let depth = DEPTHS[DEPTHS.partition_point(|&depth| used >> depth != 0)];
-        let shape = Shape { depth, ..Shape::unsliced(strings) };
+        let shape = Shape { depth, ..shape };
         let mut bytes = vec![0; shape.bytes()];
         let (characters, presence) =
             bytes.as_chunks_mut::<{ size_of::<Line>() }>().0.split_at_mut(shape.character_lines());
@@ -87,7 +101,7 @@ impl<'a> Block<'a> {
         (shape, bytes)
     }
 
-    /// `None` unless [`Block::encode`] can have returned this shape with so many bytes.
+    /// `None` unless [`Block::encode`] can have sliced strings into this shape and so many bytes.
     #[inline]
     pub fn new(shape: Shape, bytes: &'a [u8]) -> Option<Self> {
         let sound = DEPTHS.contains(&shape.depth) && shape.shortest <= shape.longest && bytes.len() == shape.bytes();

@@ -31,4 +31,10 @@ impl Band {
         let reach = |from: usize, to: usize| ((to + edits).saturating_sub(from) / 2).max(to.saturating_sub(from));
         Self { ahead: reach(rows, longest), behind: reach(shortest, rows) }
     }
+
+    /// The edits to allow after `tried`, on the way to `limit`. Long strings are tried in thin bands first, which cost
+    /// little beside the last and are enough for similar strings.
+    fn widen(tried: usize, limit: usize) -> usize {
+        Some(4 * tried.max(16)).filter(|&next| next < limit / 4).unwrap_or(limit)
+    }
 }

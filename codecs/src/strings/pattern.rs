@@ -4,8 +4,6 @@
 use super::{Alphabet, Band};
 
 const STRIPE: usize = u64::BITS as usize;
-/// A long pair is tried in ever wider bands, each this many times the last, since similar strings need only a thin one.
-const WIDENING: usize = 4;
 
 /// A query, prepared to be measured against many strings. Its memory is linear in the lengths.
 pub struct Pattern {
@@ -94,14 +92,14 @@ impl Pattern {
     }
 
     fn in_widening_bands(&mut self, limit: usize) -> usize {
-        let mut tried = self.query.len().abs_diff(self.text.len()) + STRIPE;
-        while tried * WIDENING < limit {
-            match self.in_band(tried) {
-                edits if edits <= tried => return edits,
-                _ => tried *= WIDENING,
+        let mut tried = self.query.len().abs_diff(self.text.len());
+        loop {
+            tried = Band::widen(tried, limit);
+            let edits = self.in_band(tried);
+            if edits <= tried || tried == limit {
+                return edits;
             }
         }
-        self.in_band(limit)
     }
 
     /// Works down the matrix in stripes of 64 rows. Cells outside the band count as one more than their neighbour.

@@ -68,7 +68,11 @@ impl<'a> Profiles<'a> {
         sums.resize(steps * STEP, 0);
         dispatch!(|_| for pair in pairs(text) {
             for (sums, costs) in sums.as_chunks_mut::<STEP>().0.iter_mut().zip(&self.costs[pair * steps..]) {
-                *sums = std::array::from_fn(|at| sums[at].saturating_add(costs[at].into()));
+                let (mut totals, costs) = (*sums, *costs);
+                for at in 0..STEP {
+                    totals[at] = totals[at].saturating_add(costs[at].into());
+                }
+                *sums = totals;
             }
         });
         sums.resize(groups, u16::MAX);

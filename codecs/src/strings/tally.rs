@@ -1,6 +1,4 @@
-use std::array::from_fn;
-
-use bytemuck::{Pod, Zeroable, cast};
+use bytemuck::{Pod, Zeroable, cast_ref};
 
 use super::BLOCK_STRINGS;
 use crate::simd::{Bits, Line, Logic};
@@ -55,13 +53,16 @@ impl Tally {
     /// Every lane's count, less `excess`.
     #[inline(always)]
     pub(super) fn read(&self, excess: u32, counts: &mut [u32; BLOCK_STRINGS]) {
-        let bits: [u32; 32] = from_fn(|lane| 1 << lane);
-        counts.fill((self.start as u32).wrapping_add(excess).wrapping_neg());
-        for (digit, place) in self.digits.iter().zip(0..u32::BITS) {
-            for (counts, word) in counts.as_chunks_mut::<32>().0.iter_mut().zip(cast::<_, [u32; 16]>(digit.0)) {
-                for (count, bit) in counts.iter_mut().zip(bits) {
-                    *count = count.wrapping_add(if word & bit != 0 { 1 << place } else { 0 });
+        for (at, counts) in counts.as_chunks_mut::<32>().0.iter_mut().enumerate() {
+            let mut sums = [0u32; 32];
+            for digit in self.digits.iter().rev() {
+                let word = cast_ref::<_, [u32; 16]>(digit)[at];
+                for (lane, sum) in sums.iter_mut().enumerate() {
+                    *sum = *sum << 1 | (word >> lane & 1);
                 }
+            }
+            for (lane, count) in counts.iter_mut().enumerate() {
+                *count = sums[lane].wrapping_sub(self.start as u32).wrapping_sub(excess);
             }
         }
     }

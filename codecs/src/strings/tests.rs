@@ -89,7 +89,8 @@ fn a_sweep_finds_the_strings_within_a_limit_nearest_first() {
     let rng = &mut Rng::with_seed(2);
     for letters in [1, 4, 7, 30, 60, 120, 250, 1000, 8000, 20_000] {
         let alphabet = Alphabet::new((0..20_000).filter_map(|code| char::from_u32(u32::from('a') + code)));
-        for (count, length, changes) in [(512, 6, 4), (1, 0, 0), (33, 1, 3), (100, 20, 0), (65, 70, 30)] {
+        for (count, length, changes) in [(512, 6, 4), (1, 0, 0), (33, 1, 3), (100, 20, 0), (65, 70, 30), (32, 300, 150)]
+        {
             let original = string(length, letters, rng);
             let strings: Vec<_> = (0..count).map(|_| edited(&original, changes, letters, rng)).collect();
             let strings: Vec<_> = strings.iter().map(String::as_str).collect();

@@ -10,6 +10,7 @@ use tantivy::SegmentReader;
 
 use super::finder::{Finder, Job};
 use super::sketch_lists::{self, SketchLists};
+use super::string_lists::StringLists;
 use super::{Kind, Method, Selection, Similarity, Unfit, permutations};
 use crate::spaces::Space;
 
@@ -81,6 +82,7 @@ pub(super) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built
         (vec![Box::new(finder)], order)
     }
     match (method, job.similarity.kind()) {
+        (Method::SketchLists, Kind::Text) => StringLists::build(job).map(alone),
         (Method::SketchLists, _) => SketchLists::build(job, rng).map(alone),
 
         _ => permutations::build(method, job, rng),
@@ -95,6 +97,7 @@ pub(super) fn open(
     prefix: &str,
 ) -> Result<Box<dyn Finder>, Damage> {
     Ok(match (method, field.kind()) {
+        (Method::SketchLists, Kind::Text) => Box::new(StringLists::open(field, rows, file, prefix)?),
         (Method::SketchLists, _) => Box::new(SketchLists::open(space, rows, file, prefix)?),
 
         _ => Box::new(permutations::open(method, (field, space), segment, file, prefix)?),

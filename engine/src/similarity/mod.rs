@@ -25,6 +25,7 @@ mod sketch_lists;
 mod spool;
 mod stand_ins;
 mod store;
+mod string_lists;
 
 pub(crate) use collector::Neighbour;
 pub(crate) use column::{Column, ColumnWriter};

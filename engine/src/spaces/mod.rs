@@ -2,10 +2,12 @@
 
 mod custom;
 mod dense;
+mod levenshtein;
 
 use std::sync::Arc;
 
 pub use custom::{CustomDistance, register_distance};
+pub(crate) use levenshtein::Levenshtein;
 use pivotry_codecs::vectors::Metric;
 
 use crate::{Distance, Kind, Object, Similarity, Unfit};
@@ -17,6 +19,8 @@ pub(crate) fn of(field: &Similarity) -> Result<Arc<dyn Space>, Unfit> {
         (Distance::L2, _) => dense(Metric::L2),
         (Distance::Cosine, Kind::Vector) => dense(Metric::Cosine),
         (Distance::Dot, Kind::Vector) => dense(Metric::Dot),
+
+        (_, Kind::Text) => Arc::new(Levenshtein::of(field)),
 
         (Distance::Custom, _) => Arc::new(custom::Custom::new(field.custom_name().unwrap_or_default())),
 
