@@ -1,35 +1,34 @@
 """The command line behind benches/run."""
 
 import argparse
-import datetime
-import logging
-import sys
 from pathlib import Path
 
-from harness import engine, environment, log, packages, report, sets
+from harness import command, engine, environment, packages, report, sets
 from harness.journal import Journal
 from harness.measurements import MEASUREMENTS
-from harness.peers import DEFAULT_PEERS, PEERS
+from harness.peers import DEFAULT_PEERS, DENSE_PEERS, PEERS
 from harness.results import Run, SetResult
 from harness.runner import run_set
-from harness.sets import DEFAULT_SETS, SETS
+from harness.sets import DEFAULT_SETS, DENSE_SETS, SETS
 
 # The options that change what a run measures, with their values in a full run.
-FULL_RUN = {"sets": DEFAULT_SETS, "peers": DEFAULT_PEERS, "measure": list(MEASUREMENTS), "profile": "release"}
+FULL_RUN = {"sets": DEFAULT_SETS, "peers": DEFAULT_PEERS, "measure": list(MEASUREMENTS), "profile": command.PROFILE}
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = command.start(
         "benches/run",
-        description="Times pivotry against its peers. A full run rewrites the figures in docs/benchmarks.md.",
+        "Times pivotry against its peers on dense vectors. A full run rewrites the figures in docs/benchmarks.md. "
+        "For the other distances, see `benches/run distances --help`.",
     )
     option = parser.add_argument
-    option("--work", type=Path, metavar="DIR", help="holds sets and results (default: benches/work)")
-    option("--venv", metavar="DIR", help="the Python environment, made if absent (default: venv in the work folder)")
-    for name, count, choices in (("sets", "+", SETS), ("peers", "*", PEERS), ("measure", "*", MEASUREMENTS)):
+    for name, count, choices in (
+        ("sets", "+", DENSE_SETS),
+        ("peers", "*", DENSE_PEERS),
+        ("measure", "*", MEASUREMENTS),
+    ):
         summary = f"any of %(choices)s (default: {' '.join(FULL_RUN[name])})"
         option(f"--{name}", nargs=count, choices=choices, metavar="NAME", help=summary)
-    option("--profile", help="the cargo profile (default: %(default)s)")
     option("--docs", action="store_true", help="rewrite the docs even if this is not a full run")
     option("--redraw", nargs="+", type=Path, metavar="FILE", help="report saved runs, and measure nothing")
     parser.set_defaults(**FULL_RUN)
@@ -53,15 +52,13 @@ def measure(arguments: argparse.Namespace) -> Run:
     data_sets = [sets.prepare(name, work / "sets") for name in arguments.sets]
 
     run = Run(" ".join(["benches/run", *departures_from_full_run(arguments)]), environment.describe(requirements))
-    path = work / f"results/{datetime.datetime.now():%Y%m%d-%H%M%S}.json"
-    log.info("saving the figures in %s", path)
+    path = command.new_results_file(work / "results")
+    measurements = {name: measure for name, measure in MEASUREMENTS.items() if name in arguments.measure}
     for data in data_sets:
-        # Reading the base now also puts it in the page cache for `add`.
-        objects, width = data.base.shape
-        result = SetResult(data.name, SETS[data.name].generated, data.distance, objects, width)
+        result = SetResult(data.name, SETS[data.name].generated, data.distance)
         run.sets.append(result)
         journal = Journal(result, save=lambda: run.save(path))
-        run_set(data, work, programs, arguments.peers, arguments.measure, journal)
+        run_set(data, engine.Settings(), work, programs, arguments.peers, measurements, journal)
         print(report.section(result), end="\n\n", flush=True)
     print(report.provenance(run))
     return run
@@ -75,14 +72,11 @@ def redraw(paths: list[Path]) -> list[Run]:
 
 
 def main() -> None:
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    log.setLevel(logging.INFO)
     arguments = parse_arguments()
     runs = redraw(arguments.redraw) if arguments.redraw else [measure(arguments)]
     if arguments.docs or not (arguments.redraw or departures_from_full_run(arguments)):
         report.write_docs(runs)
-    if failures := [f"{each.name}: {failure}" for run in runs for each in run.sets for failure in each.failures]:
-        sys.exit("\n".join(["These steps failed:", *failures]))
+    command.finish(runs)
 
 
 if __name__ == "__main__":

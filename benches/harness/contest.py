@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from harness.engine import Api, CommandLine, open_api
 from harness.journal import Journal
@@ -16,7 +15,6 @@ from harness.sets.layout import DataSet
 class Contest:
     data: DataSet
     command_line: CommandLine
-    driver: Path
     peer_names: Sequence[str]
     journal: Journal
     # Ends the peers' processes once the set is done.
@@ -29,7 +27,7 @@ class Contest:
 
     @contextmanager
     def api(self, threads: int = 1) -> Iterator[Api]:
-        with open_api(self.driver, self.command_line.index, self.data, threads) as api:
+        with open_api(self.command_line, threads) as api:
             self.result.kernel_level = api.kernel_level
             yield api
 

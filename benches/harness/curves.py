@@ -1,6 +1,6 @@
 """Recall against speed: which settings are worth timing, and the speed between two of them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, pairwise
 
 import numpy as np
@@ -30,7 +30,9 @@ def looks_hopeless(curve: Curve) -> bool:
     return bool(cheaper) and last.recall - max(cheaper) < STALL_GAIN * (TOP_RECALL - max(cheaper))
 
 
-def scout(data: DataSet, sweep: Sweep) -> Curve:
+def scout(
+    data: DataSet, sweep: Sweep, top_recall: float = TOP_RECALL, is_hopeless: Callable[[Curve], bool] = looks_hopeless
+) -> Curve:
     """One pass at each setting, in order of rising cost, until going on is pointless."""
     curve = []
     warnings = 0
@@ -39,8 +41,8 @@ def scout(data: DataSet, sweep: Sweep) -> Curve:
         point = Point(setting, mean_recall(data, trial.neighbours), trial.queries_per_second)
         curve.append(point)
         # One slow pass may be the machine's fault, and must not cut a contender's sweep short.
-        warnings = warnings + 1 if looks_hopeless(curve) else 0
-        if point.recall >= TOP_RECALL or warnings == 2:
+        warnings = warnings + 1 if is_hopeless(curve) else 0
+        if point.recall >= top_recall or warnings == 2:
             break
     return curve
 
@@ -71,6 +73,12 @@ def speed_at(recall: float, curves: list[Curve]) -> float | None:
             log_speeds = np.log([below.queries_per_second, above.queries_per_second])
             speeds.append(float(np.exp(np.interp(recall, [below.recall, above.recall], log_speeds))))
     return max(speeds, default=None)
+
+
+def deciding_points(curve: Curve, recalls: Sequence[float]) -> Curve:
+    """For each recall, the first point that reaches it and the one before."""
+    firsts = {next((at for at, point in enumerate(curve) if point.recall >= recall), None) for recall in recalls}
+    return [point for at, point in enumerate(curve) if {at, at + 1} & firsts]
 
 
 def frontier(curves: list[Curve]) -> Curve:

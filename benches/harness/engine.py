@@ -3,20 +3,19 @@
 import json
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from harness import REPOSITORY
+from harness import REPOSITORY, objects
+from harness.objects import FIELD
 from harness.results import Build, K
 from harness.sets.layout import DataSet
 from harness.timing import Pass, padded, timed
-from harness.vectors import Vectors
-
-FIELD = "v"
+from harness.vectors import Doubles, Vectors
 
 
 @dataclass(frozen=True)
@@ -38,42 +37,74 @@ def seconds_to_run(*command: str | Path) -> float:
 
 
 @dataclass(frozen=True)
+class Settings:
+    """How an index departs from the defaults."""
+
+    # Keys of the field's table in a schema file.
+    schema: Mapping[str, object] = field(default_factory=dict)
+    # Whether the distance is the driver's own l2, which the engine sees as a custom one.
+    black_box: bool = False
+
+
+@dataclass(frozen=True)
 class CommandLine:
     """The `pivotry` command, on an index of one set. Every time is that of the whole process."""
 
-    program: Path
+    programs: Programs
     data: DataSet
+    settings: Settings
     scratch: Path
 
     @property
     def index(self) -> Path:
         return self.scratch / "index"
 
+    def add_command(self) -> tuple[str | Path, ...]:
+        if self.settings.black_box:
+            return (self.programs.driver, "add-black-box", self.index, FIELD, self.data.base_file)
+        add = (self.programs.command, "add", self.index, self.data.base_file)
+        if not self.settings.schema:
+            return (*add, "--similar", f"{FIELD}={self.data.distance}")
+        schema = self.scratch / "schema.toml"
+        table = {"distance": self.data.distance, **self.settings.schema}
+        # JSON spells strings, booleans and arrays of numbers as TOML does.
+        schema.write_text("".join(f"similar.{FIELD}.{key} = {json.dumps(value)}\n" for key, value in table.items()))
+        return (*add, "--schema", schema)
+
     def add(self) -> Build:
         # A child of this process would report the parent's peak memory if that were larger; one of GNU time's won't.
         peak_kib = self.scratch / "peak-memory"
-        add = (self.program, "add", self.index, self.data.base_file, "--similar", f"{FIELD}={self.data.distance}")
-        seconds = seconds_to_run("time", "--format=%M", "--output", peak_kib, *add)
+        seconds = seconds_to_run("time", "--format=%M", "--output", peak_kib, *self.add_command())
         saved_bytes = sum(path.stat().st_size for path in self.index.rglob("*") if path.is_file())
         return Build(seconds, saved_bytes, 1024 * int(peak_kib.read_text()))
 
     def search_file(self, repeats: int, recall: float) -> Pass:
-        queries, keys = self.scratch / f"queries-{repeats}.npy", self.scratch / "keys.npy"
+        queries, keys = self.scratch / f"queries-{repeats}{self.data.suffix}", self.scratch / "keys.npy"
+        distinct = self.data.query_count
         if not queries.exists():
-            np.save(queries, np.tile(self.data.queries, (repeats, 1)))
+            objects.save(queries, self.data.queries[np.tile(np.arange(distinct), repeats)])
             # Otherwise the kernel would write the file out during some timed pass.
             os.sync()
         options = ("--queries", f"{FIELD}={queries}", "-k", str(K), "--recall", str(recall), "--threads", "1")
-        seconds = seconds_to_run(self.program, "search", self.index, *options, "--out", keys)
-        distinct = len(self.data.queries)
+        seconds = seconds_to_run(self.programs.command, "search", self.index, *options, "--out", keys)
         return Pass(repeats * distinct / seconds, padded(np.load(keys)[:distinct], K))
 
     def seconds_for_one_query(self, query: Vectors) -> float:
-        return seconds_to_run(self.program, "search", self.index, "--near", f"{FIELD}={json.dumps(query.tolist())}")
+        return seconds_to_run(
+            self.programs.command, "search", self.index, "--near", f"{FIELD}={json.dumps(query.tolist())}"
+        )
+
+
+@dataclass(frozen=True)
+class ApiPass(Pass):
+    # Of each query's hits, as pivotry reports them.
+    distances: list[Doubles]
+    # Counted only under the driver's own distance.
+    distances_per_query: float
 
 
 class Api:
-    """A running timing driver; benches/src/main.rs defines its requests and replies."""
+    """A running timing driver; benches/src/passes.rs defines its requests and replies."""
 
     def __init__(self, driver: subprocess.Popen[str], query_count: int) -> None:
         assert driver.stdin and driver.stdout
@@ -87,18 +118,34 @@ class Api:
         raise RuntimeError("the timing driver stopped; its own message is above")
 
     def search(
-        self, recall: float | None, k: int = K, count: int | None = None, repeats: int = 1, batch: bool = False
-    ) -> Pass:
+        self,
+        recall: float | None,
+        k: int = K,
+        count: int | None = None,
+        repeats: int = 1,
+        batch: bool = False,
+        candidates: tuple[int, int] | None = None,
+    ) -> ApiPass:
         """Exact without `recall`. Uses the first `count` queries, or all."""
-        count = count or self.query_count
-        request = {"count": count, "repeats": repeats, "k": k, "recall": recall, "batch": batch}
+        count = min(count or self.query_count, self.query_count)
+        request = {
+            "count": count,
+            "repeats": repeats,
+            "k": k,
+            "recall": recall,
+            "batch": batch,
+            "candidates": candidates,
+        }
         print(json.dumps(request), file=self.requests, flush=True)
         reply = json.loads(self.read_line())
-        return Pass(count * repeats / reply["seconds"], padded(reply["keys"], k))
+        searches, distances = count * repeats, [np.array(row, np.float64) for row in reply["distances"]]
+        return ApiPass(searches / reply["seconds"], padded(reply["keys"], k), distances, reply["calls"] / searches)
 
 
 @contextmanager
-def open_api(driver: Path, index: Path, data: DataSet, threads: int) -> Iterator[Api]:
-    command = [str(driver), str(index), FIELD, str(data.query_file), str(threads)]
+def open_api(built: CommandLine, threads: int = 1) -> Iterator[Api]:
+    queries = built.scratch / "queries.json"
+    queries.write_text(json.dumps(objects.json_values(built.data.queries)))
+    command = [str(built.programs.driver), "search", str(built.index), FIELD, str(queries), str(threads)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        yield Api(process, len(data.queries))
+        yield Api(process, built.data.query_count)

@@ -1,20 +1,20 @@
 """What is measured on a set once pivotry's index is built."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from harness.contest import Contest
 from harness.curves import Sweep, retime, scout
 from harness.engine import Api
-from harness.peers import BUILD_TIME_PEER, EXACT_PEER, EXACT_SETTING, SIZE_PEER
-from harness.recall import mean_recall, recalls
-from harness.results import PIVOTRY, SPEED_RECALLS, Comparison, Curve, Delivery, Point
+from harness.peers import BUILD_TIME_PEER, EXACT_PEER, SIZE_PEER
+from harness.peers.index import EXACT_SETTING
+from harness.recall import delivery, mean_recall, recalls
+from harness.results import DEFAULT_RECALL, PIVOTRY, SPEED_RECALLS, Comparison, Curve, Point
 from harness.sets.layout import DataSet
 from harness.timing import Contender, race
 
 RECALL_SETTINGS = (0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999, 0.9999)
-DEFAULT_RECALL = 0.95
 DELIVERY_TARGETS = (0.8, 0.9, 0.95, 0.99)
 DELIVERY_KS = (1, 10, 100)
 WAYS_TO_CALL = {False: "a call a query", True: "in a batch"}
@@ -38,6 +38,10 @@ def repeats_lasting(seconds: float, api: Api, recall: float) -> int:
     return math.ceil(seconds * warm.queries_per_second / api.query_count)
 
 
+def recall_sweep(api: Api, count: int | None = None) -> Sweep:
+    return {f"recall={recall}": partial(api.search, recall, count=count) for recall in RECALL_SETTINGS}
+
+
 def build_time(contest: Contest) -> None:
     contest.peer(BUILD_TIME_PEER)
 
@@ -50,7 +54,7 @@ def speed(contest: Contest) -> None:
     peers = {name: peer for name in contest.peer_names if name != EXACT_PEER and (peer := contest.peer(name))}
     with contest.api() as api:
         sweeps: dict[str, list[Sweep]] = {name: peer.sweeps() for name, peer in peers.items()}
-        sweeps[PIVOTRY] = [{f"recall={recall}": partial(api.search, recall) for recall in RECALL_SETTINGS}]
+        sweeps[PIVOTRY] = [recall_sweep(api)]
         curves: dict[str, list[Curve]] = {}
         for name in sweeps:
             with contest.journal.step(f"sweeping {name}"):
@@ -60,9 +64,9 @@ def speed(contest: Contest) -> None:
             contest.result.curves = curves
 
 
-def command_line(contest: Contest) -> None:
+def command_line(contest: Contest, targets: Sequence[float] = SPEED_RECALLS) -> None:
     with contest.api() as api:
-        for recall in SPEED_RECALLS:
+        for recall in targets:
             repeats = repeats_lasting(COMMAND_LINE_PASS_SECONDS, api, recall)
             through_command = partial(contest.command_line.search_file, repeats, recall)
             through_api = partial(api.search, recall, repeats=repeats)
@@ -75,8 +79,7 @@ def delivered_recall(contest: Contest) -> None:
         for k in DELIVERY_KS:
             for target in DELIVERY_TARGETS:
                 per_query = recalls(contest.data, api.search(target, k).neighbours)
-                standard_error = float(per_query.std(ddof=1)) / math.sqrt(len(per_query))
-                contest.result.deliveries.append(Delivery(k, target, float(per_query.mean()), standard_error))
+                contest.result.deliveries.append(delivery(k, target, per_query))
 
 
 def two_threads(contest: Contest) -> None:

@@ -5,14 +5,15 @@ import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from harness.curves import Sweep
-from harness.peers import PEERS, PeerSearch
+from harness.peers import PEERS
+from harness.peers.index import PeerSearch
 from harness.results import Build, K
 from harness.sets.layout import DataSet
 from harness.timing import Pass, padded, timed
@@ -36,9 +37,10 @@ def build(name: str, data: DataSet, scratch: Path) -> tuple[Build, list[list[str
 
 def time_pass(setting: str, count: int | None, batch: bool) -> Pass:
     search, queries = searches[setting], data_set.queries[:count]
-    calls = [queries] if batch else list(queries[:, None])
+    count = queries.shape[0]
+    calls = [queries] if batch else [queries[row : row + 1] for row in range(count)]
     replies, seconds = timed(lambda: [search(call) for call in calls])
-    return Pass(len(queries) / seconds, padded((answer for reply in replies for answer in reply), K))
+    return Pass(count / seconds, padded((answer for reply in replies for answer in reply), K))
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,13 @@ class BuiltPeer:
         """Uses the first `count` queries, or all."""
         return self.process.submit(time_pass, setting, count, batch).result()
 
-    def sweeps(self) -> list[Sweep]:
-        return [{setting: partial(self.search, setting) for setting in sweep} for sweep in self.settings]
+    def sweeps(self, count: int | None = None) -> list[Sweep]:
+        return [{setting: partial(self.search, setting, count) for setting in sweep} for sweep in self.settings]
 
 
 @contextmanager
 def open_peer(name: str, data: DataSet, scratch: Path) -> Iterator[BuiltPeer]:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        # Without the vectors that `data` has loaded, which would all go through a pipe.
-        unloaded = DataSet(data.folder, data.distance)
+        # Without the objects that `data` has loaded, which would all go through a pipe.
+        unloaded = replace(data)
         yield BuiltPeer(process, *process.submit(build, name, unloaded, scratch).result())

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 from tabulate import tabulate
@@ -13,6 +14,7 @@ from harness.results import SPEED_RECALLS, Delivery, Run, SetResult
 PAGE = REPOSITORY / "docs/benchmarks.md"
 BEGIN = "<!-- benches/run rewrites everything from here to the end marker. -->"
 END = "<!-- End of the generated part. -->"
+TARGET_HEADERS = ("Measure", "pivotry", "Against", "Ratio", "Target", "Verdict")
 VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
@@ -25,12 +27,12 @@ def title(result: SetResult) -> str:
     return f"{result.name}{origin}: {result.objects:,} × {result.width}, {result.distance}"
 
 
-def targets_table(result: SetResult) -> str:
-    rows = (
-        (row.measure, row.ours, row.against, f"{row.ratio:.3g}×" if row.ratio else "", row.target, VERDICTS[row.met])
-        for row in scorecard.rows(result)
-    )
-    return table(("Measure", "pivotry", "Against", "Ratio", "Target", "Verdict"), rows)
+def ratio_cell(ratio: float | None) -> str:
+    return "" if not ratio else f"{ratio:.3g}×" if ratio < 100 else f"{ratio:,.0f}×"
+
+
+def target_cells(row: scorecard.Row) -> tuple[str, ...]:
+    return (row.measure, row.ours, row.against, ratio_cell(row.ratio), row.target, VERDICTS[row.met])
 
 
 def contenders_table(result: SetResult) -> str:
@@ -45,9 +47,13 @@ def contenders_table(result: SetResult) -> str:
     return table(("Contender", *(f"Recall {recall:.2f}" for recall in SPEED_RECALLS), "Build"), rows)
 
 
-def delivery_cell(delivery: Delivery) -> str:
-    flag = " **under**" if scorecard.is_short(delivery) else " **over**" if scorecard.is_far_over(delivery) else ""
+def recall_cell(delivery: Delivery) -> str:
+    flag = " **under**" if scorecard.is_short(delivery) else ""
     return f"{delivery.recall:.3f} ± {delivery.standard_error:.3f}{flag}"
+
+
+def delivery_cell(delivery: Delivery) -> str:
+    return recall_cell(delivery) + (" **over**" if scorecard.is_far_over(delivery) else "")
 
 
 def deliveries_table(result: SetResult) -> str:
@@ -57,7 +63,7 @@ def deliveries_table(result: SetResult) -> str:
 
 
 def section(result: SetResult) -> str:
-    parts = [f"### {title(result)}", targets_table(result)]
+    parts = [f"### {title(result)}", table(TARGET_HEADERS, map(target_cells, scorecard.rows(result)))]
     if result.curves:
         parts.append(contenders_table(result))
     if result.deliveries:
@@ -90,9 +96,13 @@ def plot_link(result: SetResult) -> str:
     return f"![Recall against speed on {result.name}]({path.name})"
 
 
-def write_docs(runs: Sequence[Run]) -> None:
-    before, rest = PAGE.read_text("utf-8").split(BEGIN)
+def rewrite_figures(page: Path, parts: Iterable[str]) -> None:
+    before, rest = page.read_text("utf-8").split(BEGIN)
     _, after = rest.split(END)
+    page.write_text("\n\n".join([before + BEGIN, *parts, END + after]), "utf-8")
+
+
+def write_docs(runs: Sequence[Run]) -> None:
     for stale_plot in PAGE.parent.glob("benchmark-*.svg"):
         stale_plot.unlink()
     parts = []
@@ -100,4 +110,4 @@ def write_docs(runs: Sequence[Run]) -> None:
         parts.append(provenance(run))
         for result in run.sets:
             parts += [section(result), plot_link(result)] if result.curves else [section(result)]
-    PAGE.write_text("\n\n".join([before + BEGIN, *parts, END + after]), "utf-8")
+    rewrite_figures(PAGE, parts)

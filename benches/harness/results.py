@@ -8,6 +8,7 @@ from msgspec import Struct
 PIVOTRY = "pivotry"
 # Neighbours asked for, except where recall is checked at several k.
 K = 10
+DEFAULT_RECALL = 0.95
 SPEED_RECALLS = (0.90, 0.95, 0.99)
 
 
@@ -34,6 +35,17 @@ class Delivery(Struct):
     standard_error: float
 
 
+class Outcome(Struct):
+    """What searches with the default settings give."""
+
+    delivery: Delivery
+    # How many queries the recall was measured on.
+    queries: int
+    queries_per_second: float
+    # Counted only under the driver's own distance.
+    distances_per_query: float
+
+
 class Build(Struct):
     seconds: float
     saved_bytes: int | None = None
@@ -44,8 +56,8 @@ class SetResult(Struct):
     name: str
     generated: bool
     distance: str
-    objects: int
-    width: int
+    objects: int = 0
+    width: int | None = None
     kernel_level: str | None = None
     builds: dict[str, Build] = {}
     curves: dict[str, list[Curve]] = {}
@@ -54,6 +66,9 @@ class SetResult(Struct):
     two_threads: list[Comparison] = []
     process_seconds: list[float] = []
     exact: list[Comparison] = []
+    outcome: Outcome | None = None
+    scan_queries_per_second: float | None = None
+    sketches: Comparison | None = None
     # The steps that failed, each with its error.
     failures: list[str] = []
 

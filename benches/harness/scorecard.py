@@ -33,7 +33,9 @@ def megabytes(size: int) -> str:
 
 
 def rate(queries_per_second: float | None) -> str:
-    return "not reached" if queries_per_second is None else f"{queries_per_second:,.0f}/s"
+    if queries_per_second is None:
+        return "not reached"
+    return f"{queries_per_second:,.{1 if queries_per_second < 20 else 0}f}/s"
 
 
 def speed_row(measure: str, ours: float | None, rival: str, theirs: float | None, least_ratio: float) -> Row:
@@ -56,14 +58,17 @@ def same_engine_row(measure: str, comparison: Comparison, rival: str, least_rati
     return comparison_row(measure, comparison, rival, least_ratio, comparison.baseline.recall)
 
 
+def command_line_row(comparison: Comparison) -> Row:
+    return same_engine_row(f"`search --queries {comparison.subject.setting}`", comparison, "API", COMMAND_LINE_RATIO)
+
+
 def speed_rows(result: SetResult) -> Iterator[Row]:
     for recall in SPEED_RECALLS if result.curves else ():
         speeds = {name: speed_at(recall, curves) for name, curves in result.curves.items()}
         ours = speeds.pop(PIVOTRY, None)
         fastest = max(speeds, key=lambda name: speeds[name] or 0, default="")
         yield speed_row(f"Queries at recall {recall:.2f}", ours, fastest, speeds.get(fastest), SPEED_RATIO)
-    for each in result.command_line:
-        yield same_engine_row(f"`search --queries {each.subject.setting}`", each, "API", COMMAND_LINE_RATIO)
+    yield from map(command_line_row, result.command_line)
     for each in result.two_threads:
         yield same_engine_row(f"Two threads, {each.subject.setting}", each, "one thread", TWO_THREADS_RATIO)
     for each in result.exact:
@@ -93,14 +98,19 @@ def with_ceiling(row: Row, value: float | None, ceiling: float | None, unit: str
     return row._replace(target=f"≤ {ceiling}{unit}", met=None if value is None else value <= ceiling)
 
 
+def build_time_row(result: SetResult, rival: str | None, ceiling: float | None) -> Row:
+    seconds = result.builds[PIVOTRY].seconds
+    row = Row("`add`", f"{seconds:.1f} s")
+    if rival and (peer := result.builds.get(rival)):
+        row = row._replace(against=f"{rival} {peer.seconds:.1f} s", ratio=seconds / peer.seconds)
+    return with_ceiling(row, row.ratio, ceiling, "×")
+
+
 def build_rows(result: SetResult) -> Iterator[Row]:
     if not (ours := result.builds.get(PIVOTRY)):
         return
     assert ours.saved_bytes and ours.peak_memory_bytes
-    row = Row("`add`", f"{ours.seconds:.1f} s")
-    if peer := result.builds.get(BUILD_TIME_PEER):
-        row = row._replace(against=f"{BUILD_TIME_PEER} {peer.seconds:.1f} s", ratio=ours.seconds / peer.seconds)
-    yield with_ceiling(row, row.ratio, BUILD_TIME_RATIOS.get(result.name), "×")
+    yield build_time_row(result, BUILD_TIME_PEER, BUILD_TIME_RATIOS.get(result.name))
     yield Row("`add`, peak memory", megabytes(ours.peak_memory_bytes))
 
     size = row = Row("Size on disk", megabytes(ours.saved_bytes))

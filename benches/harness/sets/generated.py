@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from harness.sets.layout import QUERY_COUNT, Split
+from harness.sets.layout import QUERY_COUNT, Split, as_floats
 from harness.vectors import Doubles
 
 BASE_SIZE = 200_000
@@ -24,7 +24,7 @@ def mixture(rng: Generator, size: int, width: int, clusters: int, separation: fl
 
 
 def hold_out(points: Doubles) -> Split:
-    return Split(points[QUERY_COUNT:], points[:QUERY_COUNT])
+    return as_floats(points[QUERY_COUNT:], points[:QUERY_COUNT])
 
 
 def weak(rng: Generator) -> Split:
@@ -55,7 +55,7 @@ def dot(rng: Generator) -> Split:
     base = mixture(rng, BASE_SIZE, width, clusters=1000, separation=1.0, decay=0.4)
     base *= rng.lognormal(0, 0.5, (BASE_SIZE, 1)) / np.linalg.norm(base, axis=1, keepdims=True)
     queries = mixture(rng, QUERY_COUNT, width, clusters=50, separation=0.7, decay=0.3)
-    return Split(base, queries + 0.3 * rng.standard_normal(width))
+    return as_floats(base, queries + 0.3 * rng.standard_normal(width))
 
 
 def smoke(rng: Generator) -> Split:

@@ -1,44 +1,17 @@
 """Definitions from WordNet and GCIDE, embedded by all-MiniLM-L6-v2."""
 
-import gzip
 import math
-import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from harness.sets.debian import unpack
+from harness.sets.definitions import shuffled_definitions
 from harness.sets.layout import QUERY_COUNT, Split
 from harness.vectors import Vectors
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 WIDTH = 384
 TEXTS_PER_BATCH = 32
-# Etymologies, pronunciations, authors of quotations, braces and sense numbers.
-GCIDE_MARKUP = re.compile(r"\[[^]]*\]|\\[^\\]*\\|--[A-Z].*|[{}]|^\s*\d+\. ")
-
-
-def wordnet_definitions(debs: Path) -> Iterator[str]:
-    folder = unpack(debs, "wordnet-base") / "usr/share/wordnet"
-    for part_of_speech in ("noun", "verb", "adj", "adv"):
-        for line in (folder / f"data.{part_of_speech}").read_text().splitlines():
-            if not line.startswith(" "):
-                gloss = line.partition(" | ")[2]
-                yield gloss.partition('; "')[0].strip()
-
-
-def gcide_definitions(debs: Path) -> Iterator[str]:
-    dictionary = gzip.decompress((unpack(debs, "dict-gcide") / "usr/share/dictd/gcide.dict.dz").read_bytes())
-    past_preface = False
-    for block in dictionary.decode("latin-1").split("\n\n"):
-        has_headword = re.match(r"\w[^\\\n]* \\", block) is not None
-        past_preface |= has_headword
-        if has_headword or (past_preface and re.match(r" {3}\d+\. ", block)):
-            words = GCIDE_MARKUP.sub("", block.partition("\n")[2] if has_headword else block).split()[:40]
-            text = " ".join(words)
-            if len(words) >= 5 and text[0].isupper() and "]" not in text:
-                yield text
 
 
 def embed(texts: list[str]) -> Vectors:
@@ -61,11 +34,6 @@ def embed(texts: list[str]) -> Vectors:
             vectors[rows] = network.run(None, feed)[0].mean(1)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors
-
-
-def shuffled_definitions(debs: Path) -> list[str]:
-    distinct = list(dict.fromkeys([*wordnet_definitions(debs), *gcide_definitions(debs)]))
-    return [distinct[row] for row in np.random.default_rng(3).permutation(len(distinct))]
 
 
 def make(debs: Path) -> Split:

@@ -1,49 +1,17 @@
-"""The competing libraries: how each is built, and the settings over which it is swept.
-
-A peer gets all queries in one call where it allows that, so Python costs it nothing.
-"""
+"""The peers for dense vectors."""
 
 import math
 import tempfile
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from harness.environment import CORES
+from harness.peers.index import BEAMS, EXACT_SETTING, PeerIndex, sweep
 from harness.results import K
 from harness.timing import Answers
 from harness.vectors import Distance, Vectors
 
-BEAMS = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224, 320, 480, 720)
 PROBES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
-
-EXACT_SETTING = "exact"
-
-PeerSearch = Callable[[Vectors], Answers]
-# Searches in order of rising cost, by the description of their settings.
-PeerSweep = dict[str, PeerSearch]
-
-
-@dataclass(frozen=True)
-class PeerIndex:
-    sweeps: list[PeerSweep]
-    # Given where the index's size is compared.
-    save: Callable[[str], object] | None = None
-
-    def saved_bytes(self, scratch: Path) -> int | None:
-        if self.save is None:
-            return None
-        with tempfile.NamedTemporaryFile(dir=scratch) as file:
-            self.save(file.name)
-            return Path(file.name).stat().st_size
-
-
-def sweep(search: Callable[..., Answers], knob: str, values: Iterable[int], **fixed: int) -> PeerSweep:
-    settings = ({**fixed, knob: value} for value in values)
-    return {" ".join(f"{name}={value}" for name, value in each.items()): partial(search, **each) for each in settings}
 
 
 def list_count(base: Vectors) -> int:
@@ -178,49 +146,3 @@ def lancedb(base: Vectors, distance: Distance) -> PeerIndex:
         return [each.select(["id", "_distance"]).to_arrow()["id"].to_numpy() for each in asked]
 
     return PeerIndex([sweep(search, "ef", (2 * beam for beam in BEAMS[::2]))])
-
-
-def nmslib_napp(base: Vectors, distance: Distance) -> PeerIndex:
-    import nmslib
-
-    index = nmslib.init(space={"l2": "l2", "cosine": "cosinesimil", "dot": "negdotprod"}[distance], method="napp")
-    index.addDataPointBatch(base)
-    index.createIndex({"numPivot": 512, "numPivotIndex": 16, "indexThreadQty": CORES})
-
-    def search(queries: Vectors, shared_pivots: int) -> Answers:
-        index.setQueryTimeParams({"numPivotSearch": shared_pivots})
-        return [rows for rows, _ in index.knnQueryBatch(queries, K, num_threads=1)]
-
-    return PeerIndex([sweep(search, "shared_pivots", range(14, 0, -1))])
-
-
-@dataclass(frozen=True)
-class Peer:
-    build: Callable[[Vectors, Distance], PeerIndex]
-    requirement: str
-    # Imported before the build is timed.
-    module: str
-
-
-FAISS = "faiss-cpu==1.16.1"
-LORANN = "lorann==1.0.1"
-RABITQ = "rabitqlib==0.9.0"
-PEERS = {
-    "hnswlib": Peer(hnswlib, "hnswlib==0.8.0", "hnswlib"),
-    "faiss_flat": Peer(faiss_flat, FAISS, "faiss"),
-    "faiss_fastscan": Peer(faiss_fastscan, FAISS, "faiss"),
-    "lorann": Peer(lorann, LORANN, "lorann"),
-    "lorann_bytes": Peer(partial(lorann, prefer_bytes=True), LORANN, "lorann"),
-    "symphonyqg": Peer(symphonyqg, RABITQ, "rabitqlib"),
-    "symphonyqg_8bit": Peer(partial(symphonyqg, bits=8), RABITQ, "rabitqlib"),
-    "rabitq_ivf": Peer(rabitq_ivf, RABITQ, "rabitqlib"),
-    "scann": Peer(scann, "scann==1.4.2", "scann"),
-    "usearch": Peer(usearch, "usearch==2.26.6", "usearch.index"),
-    "lancedb": Peer(lancedb, "lancedb==0.42.1", "lancedb"),
-    "nmslib_napp": Peer(nmslib_napp, "nmslib==2.1.2", "nmslib"),
-}
-BUILD_TIME_PEER = "hnswlib"
-EXACT_PEER = "faiss_flat"
-SIZE_PEER = "symphonyqg"
-# SymphonyQG comes last so that its turn is next to pivotry's, which leaves the machine little time to drift.
-DEFAULT_PEERS = ["hnswlib", "faiss_flat", "faiss_fastscan", "lorann", "lorann_bytes", "symphonyqg_8bit", "symphonyqg"]

@@ -1,0 +1,55 @@
+"""The photographs in Debian's wallpaper and OpenCV packages."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.sets.debian import unpack
+from harness.sets.layout import QUERY_COUNT, Split
+
+OPENCV = "opencv-python-headless==5.1.0.95"
+PHOTO_PACKAGES = (
+    "plasma-workspace-wallpapers",
+    "mate-backgrounds",
+    "ukui-wallpapers",
+    "lomiri-wallpapers-16.04",
+    "lomiri-wallpapers-20.04",
+    "opencv-doc",
+)
+LONGEST_SIDE = 2560
+QUERIES_PER_PHOTO = 400
+
+
+def photos(debs: Path) -> Iterator[NDArray[np.uint8]]:
+    """Each distinct photograph once, in BGR; the packages ship many in several sizes."""
+    import cv2
+
+    seen = set()
+    for package in PHOTO_PACKAGES:
+        for path in sorted(unpack(debs, package).rglob("*.jpg")):
+            if path.is_symlink() or path.stat().st_size < 30_000 or "screenshot" in path.name:
+                continue
+            image = cv2.imread(str(path))
+            if image is None or min(image.shape[:2]) < 256:
+                continue
+            thumbnail = cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (6, 6), interpolation=cv2.INTER_AREA)
+            fingerprint = (thumbnail > thumbnail.mean()).tobytes()
+            if fingerprint in seen:
+                continue
+            seen.add(fingerprint)
+            scale = LONGEST_SIDE / max(image.shape[:2])
+            if scale < 1:
+                image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            yield image
+
+
+def split_by_photo(per_photo: list[NDArray[Any]], base_size: int) -> Split:
+    """Queries come from every twelfth photograph, which gives the base nothing."""
+    held_out = range(5, len(per_photo), 12)
+    rng = np.random.default_rng(1)
+    queries = np.vstack([rng.permutation(per_photo[photo])[:QUERIES_PER_PHOTO] for photo in held_out])
+    base = np.unique(np.vstack([rows for photo, rows in enumerate(per_photo) if photo not in held_out]), axis=0)
+    return Split(rng.permutation(base)[:base_size], rng.permutation(queries)[:QUERY_COUNT])
