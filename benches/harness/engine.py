@@ -78,6 +78,11 @@ class CommandLine:
         saved_bytes = sum(path.stat().st_size for path in self.index.rglob("*") if path.is_file())
         return Build(seconds, saved_bytes, 1024 * int(peak_kib.read_text()))
 
+    def method(self) -> str:
+        """That of the largest segment."""
+        stats = json.loads(subprocess.check_output([self.programs.command, "stats", self.index, "--json"]))
+        return str(stats["fields"][0]["segments"][0]["method"])
+
     def search_file(self, repeats: int, recall: float) -> Pass:
         queries, keys = self.scratch / f"queries-{repeats}{self.data.suffix}", self.scratch / "keys.npy"
         distinct = self.data.query_count

@@ -59,6 +59,8 @@ class SetResult(Struct):
     objects: int = 0
     width: int | None = None
     kernel_level: str | None = None
+    # The one in use, which `auto` may have chosen.
+    method: str | None = None
     builds: dict[str, Build] = {}
     curves: dict[str, list[Curve]] = {}
     command_line: list[Comparison] = []

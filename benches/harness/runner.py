@@ -34,6 +34,7 @@ def run_set(
         command_line = CommandLine(programs, data, settings, Path(scratch))
         with journal.step(f"building {PIVOTRY}"):
             journal.result.builds[PIVOTRY] = command_line.add()
+            journal.result.method = command_line.method()
         if PIVOTRY not in journal.result.builds:
             return
         contest = Contest(data, command_line, peer_names, journal, cleanup)

@@ -164,7 +164,7 @@ class Sketches(Check):
 
             too_few, enough = K, 2 * K
             while not suffice(enough):
-                if enough > contest.data.size // 10:
+                if enough > contest.data.size // 4:
                     raise RuntimeError(f"even {enough:,} candidates fall short of the default recall")
                 too_few, enough = enough, 2 * enough
             while enough - too_few > max(1, enough // 50):

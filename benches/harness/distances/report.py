@@ -17,12 +17,12 @@ Cells = tuple[str, ...]
 def target_rows(result: SetResult) -> Iterator[Cells]:
     rows = (row for check in TARGETS[result.name].checks for row in check.rows(result))
     for number, row in enumerate(rows):
-        yield ("" if number else result.name, *target_cells(row))
+        yield ("" if number else f"{result.name} (`{result.method}`)", *target_cells(row))
 
 
 def build_cells(result: SetResult) -> Cells:
     build = result.builds[PIVOTRY]
-    return (f"{build.seconds:.1f} s", megabytes(build.saved_bytes or 0))
+    return (f"`{result.method}`", f"{build.seconds:.1f} s", megabytes(build.saved_bytes or 0))
 
 
 def method_rows(result: SetResult) -> Iterator[Cells]:
@@ -52,12 +52,24 @@ def space_rows(result: SetResult) -> Iterator[Cells]:
 
 
 TABLES = (
-    ("Targets", TARGETS, ("Part", *TARGET_HEADERS), target_rows),
-    ("Methods on fashion", METHODS, ("Setting", "Build", "Size", "Queries", "Recall"), method_rows),
+    ("Targets", TARGETS, ("Part (method)", *TARGET_HEADERS), target_rows),
+    ("Methods on fashion", METHODS, ("Setting", "Method", "Build", "Size", "Queries", "Recall"), method_rows),
     (
         "Other spaces against their own scan",
         SPACES,
-        ("Part", "Objects", "Build", "Size", "Index", "Scan", "Ratio", "Recall", "Scored", f"≥ {SPEED_OVER_SCAN}×"),
+        (
+            "Part",
+            "Objects",
+            "Method",
+            "Build",
+            "Size",
+            "Index",
+            "Scan",
+            "Ratio",
+            "Recall",
+            "Scored",
+            f"≥ {SPEED_OVER_SCAN}×",
+        ),
         space_rows,
     ),
 )
