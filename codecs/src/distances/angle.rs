@@ -1,6 +1,6 @@
 use std::f64::consts::PI;
 
-use super::lanes::{Padded, padded, slack, sum};
+use super::lanes::{Padded, padded, slack, sum, total};
 use crate::simd::{Simd, dispatch};
 
 /// A query under the angle between vectors, as a share of π. A zero vector is at right angles to everything.
@@ -18,16 +18,8 @@ impl Angle {
 
     /// Prepares `query`.
     pub fn new(query: &[f32]) -> Self {
-        let padded = padded(query.iter().copied());
-        let length = dispatch!(|simd| sum(
-            simd,
-            query,
-            &padded,
-            #[inline(always)]
-            |x: f64, _| x * x
-        ))
-        .sqrt();
-        Self { query: padded, length, slack: slack(query.len()), cosine: (1.0, -1.0) }
+        let length = dispatch!(|simd| total(simd, query, |x: f64| x * x)).sqrt();
+        Self { query: padded(query.iter().copied()), length, slack: slack(query.len()), cosine: (1.0, -1.0) }
     }
 
     /// The distance to `row`, or infinity if it is clearly above `bound`.
@@ -40,23 +32,8 @@ impl Angle {
 
     #[inline(always)]
     fn exceeds(&self, simd: impl Simd, row: &[f32]) -> bool {
-        let length = f64::from(
-            sum(
-                simd,
-                row,
-                &self.query,
-                #[inline(always)]
-                |x: f32, _| x * x,
-            )
-            .sqrt(),
-        );
-        let dot = f64::from(sum(
-            simd,
-            row,
-            &self.query,
-            #[inline(always)]
-            |x: f32, q| x * q,
-        ));
+        let length = f64::from(total(simd, row, |x: f32| x * x).sqrt());
+        let dot = f64::from(sum(simd, row, &self.query, |x: f32, q| x * q));
         let ordinary = Self::ORDINARY.contains(&length) && Self::ORDINARY.contains(&self.length);
         ordinary && dot < (self.cosine.1 - self.slack) * length * self.length
     }
@@ -64,32 +41,13 @@ impl Angle {
     /// From the diagonals of the rhombus that the directions span. An arccosine would lose small angles.
     #[inline(always)]
     fn exact(&self, simd: impl Simd, row: &[f32]) -> f64 {
-        let length = sum(
-            simd,
-            row,
-            &self.query,
-            #[inline(always)]
-            |x: f64, _| x * x,
-        )
-        .sqrt();
+        let length = total(simd, row, |x: f64| x * x).sqrt();
         if length == 0.0 || self.length == 0.0 {
             return 0.5;
         }
         let (of_row, of_query) = (1.0 / length, 1.0 / self.length);
-        let across = sum(
-            simd,
-            row,
-            &self.query,
-            #[inline(always)]
-            |x: f64, q| (x * of_row - q * of_query).powi(2),
-        );
-        let along = sum(
-            simd,
-            row,
-            &self.query,
-            #[inline(always)]
-            |x: f64, q| (x * of_row + q * of_query).powi(2),
-        );
+        let across = sum(simd, row, &self.query, |x: f64, q| (x * of_row - q * of_query).powi(2));
+        let along = sum(simd, row, &self.query, |x: f64, q| (x * of_row + q * of_query).powi(2));
         2.0 * across.sqrt().atan2(along.sqrt()) / PI
     }
 }

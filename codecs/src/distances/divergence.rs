@@ -1,4 +1,4 @@
-use super::lanes::{Padded, slack, sum_with_two};
+use super::lanes::{Padded, slack, sum_with_two, total};
 use super::real::Real;
 use super::shares::{fill, rough_scale, scaled};
 use crate::simd::{LANES, Simd, dispatch};
@@ -106,4 +106,33 @@ impl Divergence {
 #[inline(always)]
 fn log<T: Real>(share: T) -> T {
     share.at_least(T::of(EMPTY)).ln()
+}
+
+/// The entropy is scaled down by this, and its factor up, which keeps both vectors of a product short.
+const BALANCE: f32 = 8.0;
+
+/// Fills `out`, which is one wider, with the shares and a little less than minus their entropy. Minus the inner product
+/// with another histogram's [`kl_logs`] is then the divergence from this one to that, or just under it.
+pub fn kl_weights(bins: &[f32], out: &mut [f32]) {
+    let Some((last, shares)) = out.split_last_mut() else { return };
+    super::shares(bins, shares);
+    let sum: f32 = dispatch!(|simd| total(
+        simd,
+        shares,
+        #[inline(always)]
+        |share| share * Real::ln(share)
+    ));
+    *last = (sum - (1.0 - sum) * slack(bins.len()) as f32) / BALANCE;
+}
+
+/// Fills `out`, which is one wider, with the logarithms of the shares and the factor of an entropy.
+pub fn kl_logs(bins: &[f32], out: &mut [f32]) {
+    out.fill(-BALANCE);
+    dispatch!(|simd| fill(
+        simd,
+        bins,
+        out,
+        #[inline(always)]
+        |share| log(share) as f32
+    ))
 }

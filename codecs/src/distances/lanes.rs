@@ -66,8 +66,9 @@ pub(super) fn sum<T: Real>(simd: impl Simd, row: &[f32], query: &[[f32; LANES]],
     )
 }
 
+/// Sums a term of each value. That of zero must be zero.
 #[inline(always)]
-pub(super) fn total<T: Real>(simd: impl Simd, row: &[f32]) -> T {
+pub(super) fn total<T: Real>(simd: impl Simd, row: &[f32], term: impl Fn(T) -> T) -> T {
     let mut sums = [T::ZERO; LANES];
     each_group(
         row,
@@ -75,7 +76,7 @@ pub(super) fn total<T: Real>(simd: impl Simd, row: &[f32]) -> T {
         #[inline(always)]
         |values, ()| {
             for lane in 0..LANES {
-                sums[lane] = sums[lane] + values[lane].into();
+                sums[lane] = sums[lane] + term(values[lane].into());
             }
         },
     );

@@ -34,15 +34,7 @@ impl Minkowski {
             // The gaps are taken as shares of the bound, so one that overflows is rightly above it.
             _ if (1e-30..1e30).contains(&bound) => {
                 let scale = (1.0 / bound) as f32;
-                (
-                    self.powers(
-                        simd,
-                        row,
-                        #[inline(always)]
-                        |gap: f32| gap * scale,
-                    ),
-                    1.0,
-                )
+                (self.powers(simd, row, |gap: f32| gap * scale), 1.0)
             }
             _ => return false,
         };
@@ -61,39 +53,19 @@ impl Minkowski {
                 if largest == 0.0 || p == f64::INFINITY {
                     return largest;
                 }
-                largest
-                    * self
-                        .powers(
-                            simd,
-                            row,
-                            #[inline(always)]
-                            |gap: f64| gap / largest,
-                        )
-                        .powf(1.0 / p)
+                largest * self.powers(simd, row, |gap: f64| gap / largest).powf(1.0 / p)
             }
         }
     }
 
     #[inline(always)]
     fn gaps<T: Real>(&self, simd: impl Simd, row: &[f32]) -> T {
-        sum(
-            simd,
-            row,
-            &self.query,
-            #[inline(always)]
-            |x: T, q| (x - q).abs(),
-        )
+        sum(simd, row, &self.query, |x: T, q| (x - q).abs())
     }
 
     #[inline(always)]
     fn roots<T: Real>(&self, simd: impl Simd, row: &[f32]) -> T {
-        sum(
-            simd,
-            row,
-            &self.query,
-            #[inline(always)]
-            |x: T, q| (x - q).abs().sqrt(),
-        )
+        sum(simd, row, &self.query, |x: T, q| (x - q).abs().sqrt())
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ mod angle;
 mod divergence;
 mod hamming;
 mod lanes;
+mod linear_map;
 mod minkowski;
 mod quadratic;
 mod real;
@@ -19,8 +20,9 @@ mod tests;
 mod transport;
 
 pub use angle::Angle;
-pub use divergence::{Divergence, Formula};
+pub use divergence::{Divergence, Formula, kl_logs, kl_weights};
 pub use hamming::{hamming, unpack_bits};
+pub use linear_map::LinearMap;
 pub use minkowski::Minkowski;
 pub use quadratic::{Quadratic, QuadraticForm};
 pub use running_sums::{RunningSums, running_shares};

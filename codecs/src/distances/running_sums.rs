@@ -16,13 +16,7 @@ impl RunningSums {
     /// Prepares `query`.
     pub fn new(query: &[f32]) -> Self {
         let mut shares = vec![0.0; query.len()];
-        dispatch!(|simd| fill(
-            simd,
-            query,
-            &mut shares,
-            #[inline(always)]
-            |share| share
-        ));
+        dispatch!(|simd| fill(simd, query, &mut shares, |share| share));
         Self { rough: padded(shares.iter().map(|&share| share as f32)), shares, slack: slack(query.len()) }
     }
 
@@ -53,15 +47,9 @@ impl RunningSums {
             self.rough.iter(),
             #[inline(always)]
             |bins, shares| {
-                let gaps = from_fn(
-                    #[inline(always)]
-                    |lane| bins[lane] * scale - shares[lane],
-                );
+                let gaps = from_fn(|lane| bins[lane] * scale - shares[lane]);
                 let sums: [f32; LANES] = bytemuck::cast(simd.running_sums(simd.load(&gaps)));
-                work = from_fn(
-                    #[inline(always)]
-                    |lane| work[lane] + (carried + sums[lane]).abs(),
-                );
+                work = from_fn(|lane| work[lane] + (carried + sums[lane]).abs());
                 carried += sums[LANES - 1];
             },
         );

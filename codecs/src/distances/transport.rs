@@ -48,15 +48,7 @@ struct Floor {
 impl Floor {
     #[inline(always)]
     fn under(&self, simd: impl Simd, row: &[f32], scale: f32) -> f64 {
-        f64::from(
-            sum(
-                simd,
-                row,
-                &self.slopes,
-                #[inline(always)]
-                |bin: f32, slope| bin * slope,
-            ) * scale,
-        ) + self.offset
+        f64::from(sum(simd, row, &self.slopes, |bin: f32, slope| bin * slope) * scale) + self.offset
     }
 }
 
@@ -81,13 +73,7 @@ impl<'a> Transport<'a> {
     /// Prepares `query`.
     pub fn new(query: &[f32], ground: &'a Ground) -> Self {
         let mut shares = vec![0.0; query.len()];
-        dispatch!(|simd| fill(
-            simd,
-            query,
-            &mut shares,
-            #[inline(always)]
-            |share| share
-        ));
+        dispatch!(|simd| fill(simd, query, &mut shares, |share| share));
         let (sources, sinks, floors) = Default::default();
         Self { ground, row: shares.clone(), query: shares, sources, sinks, shipping: Shipping::default(), floors }
     }
@@ -131,13 +117,7 @@ impl<'a> Transport<'a> {
     /// Sets the sinks, and the sources by falling supply.
     #[inline(always)]
     fn pose(&mut self, simd: impl Simd, row: &[f32]) {
-        fill(
-            simd,
-            row,
-            &mut self.row,
-            #[inline(always)]
-            |share| share,
-        );
+        fill(simd, row, &mut self.row, |share| share);
         self.sources.clear();
         self.sinks.clear();
         for (bin, (&supply, &demand)) in self.row.iter().zip(&self.query).enumerate() {

@@ -19,6 +19,7 @@ mod recall;
 mod refine;
 mod rows;
 mod scan;
+mod screen;
 mod settings;
 mod shortlist;
 mod sketch_lists;

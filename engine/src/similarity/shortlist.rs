@@ -82,7 +82,7 @@ impl Shortlister {
         let (answers_exactly, prices) =
             (finders::answers_exactly(job.similarity, method), Prices::new(space, job.reading));
         let cheap =
-            method == Method::SketchLists && (answers_exactly || space.metric().is_some() || prices.scanned < 100.0);
+            method == Method::SketchLists && (answers_exactly || space.screen().is_some() || prices.scanned < 100.0);
         let count = if cheap { MOST_TRIALS } else { FEWEST_TRIALS };
         let (mut rows, held_out) =
             if answers_exactly { Default::default() } else { trials::of_rows(examiner, count, rng)? };

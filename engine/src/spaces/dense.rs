@@ -2,7 +2,7 @@
 
 use pivotry_codecs::vectors::{Metric, Probe};
 
-use super::{Ruler, Space, floats};
+use super::{Ruler, Screen, Space, floats};
 
 pub(super) struct Dense {
     pub(super) metric: Metric,
@@ -24,6 +24,20 @@ impl Space for Dense {
 
     fn metric(&self) -> Option<Metric> {
         Some(self.metric)
+    }
+
+    fn screen(&self) -> Option<&dyn Screen> {
+        Some(self)
+    }
+}
+
+impl Screen for Dense {
+    fn shape(&self) -> (Metric, usize) {
+        (self.metric, self.width)
+    }
+
+    fn reach(&self, distance: f64) -> f64 {
+        distance
     }
 }
 

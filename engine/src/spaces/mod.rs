@@ -1,24 +1,51 @@
 //! Spaces: a kind of object with a distance. The rest of the engine knows objects only as *rows* of bytes.
 
+mod angular;
 mod custom;
 mod dense;
+mod divergence;
+mod emd;
+mod hamming;
+mod histogram;
 mod levenshtein;
+mod minkowski;
+mod quadratic;
+mod spectrum;
 
 use std::sync::Arc;
 
 pub use custom::{CustomDistance, register_distance};
+use fastrand::Rng;
 pub(crate) use levenshtein::Levenshtein;
+use pivotry_codecs::distances::Formula;
 use pivotry_codecs::vectors::Metric;
 
 use crate::{Distance, Kind, Object, Similarity, Unfit};
 
 /// The space of a field whose settings are otherwise valid.
 pub(crate) fn of(field: &Similarity) -> Result<Arc<dyn Space>, Unfit> {
-    let dense = |metric| Arc::new(dense::Dense { metric, width: field.width() });
+    let width = field.width();
+    let dense = |metric| Arc::new(dense::Dense { metric, width });
+    let binwise = |formula| Arc::new(divergence::Binwise { formula, width });
     Ok(match (field.distance(), field.kind()) {
         (Distance::L2, _) => dense(Metric::L2),
         (Distance::Cosine, Kind::Vector) => dense(Metric::Cosine),
         (Distance::Dot, Kind::Vector) => dense(Metric::Dot),
+        (Distance::L1, _) => Arc::new(minkowski::Powers::new(1.0, width)?),
+        (Distance::Linf, _) => Arc::new(minkowski::Powers::new(f64::INFINITY, width)?),
+        (Distance::Lp { p }, _) => Arc::new(minkowski::Powers::new(p, width)?),
+        (Distance::Angular, _) => Arc::new(angular::Angular { width }),
+        (Distance::Quadratic, _) => Arc::new(quadratic::Form::new(field.matrix().unwrap_or_default())?),
+        (Distance::Hamming, _) => Arc::new(hamming::Hamming { bytes: width }),
+        (Distance::Kl, _) => binwise(Formula::Kl),
+        (Distance::ReverseKl, _) => binwise(Formula::ReverseKl),
+        (Distance::Js, _) => binwise(Formula::Js),
+        (Distance::Hellinger, _) => binwise(Formula::Hellinger),
+        (Distance::Chi2, _) => binwise(Formula::Chi2),
+        (Distance::Emd, _) => match field.matrix() {
+            Some(costs) => Arc::new(emd::Terrain::new(costs)?),
+            None => Arc::new(emd::Line { width }),
+        },
 
         (_, Kind::Text) => Arc::new(Levenshtein::of(field)),
 
@@ -61,6 +88,19 @@ pub(crate) trait Space: Send + Sync {
         out.copy_from_slice(floats(row));
     }
 
+    /// The same for a query, which may be better placed elsewhere if the distance is not symmetric.
+    fn place_query(&self, query: &[u8], out: &mut [f32]) {
+        self.place(query, out);
+    }
+
+    /// Changes a stored vector into a query that is as hard as real ones, if rows are apt to be much easier.
+    fn stray(&self, _values: &mut [f32], _rng: &mut Rng) {}
+
+    /// What lets a matrix product rule out rows for many queries at once.
+    fn screen(&self) -> Option<&dyn Screen> {
+        None
+    }
+
     /// The distance, if it is one that the vector store measures itself.
     fn metric(&self) -> Option<Metric> {
         None
@@ -91,6 +131,23 @@ pub(crate) trait Ruler {
     }
 }
 
+/// Dense vectors that are near whenever the objects are. Their values are finite, and right but for one rounding.
+pub(crate) trait Screen {
+    /// Their metric and width.
+    fn shape(&self) -> (Metric, usize);
+
+    fn object(&self, row: &[u8], out: &mut [f32]) {
+        out.copy_from_slice(floats(row));
+    }
+
+    fn query(&self, query: &[u8], out: &mut [f32]) {
+        self.object(query, out);
+    }
+
+    /// The farthest that the vectors can be, if an object is within `distance` of a query.
+    fn reach(&self, distance: f64) -> f64;
+}
+
 /// Pivots, prepared for being measured.
 pub(crate) trait Panel: Send + Sync {
     /// Fills `out` with each pivot's distance to `query`.
@@ -103,4 +160,16 @@ pub(crate) trait Panel: Send + Sync {
 /// The values of a vector's row. Every such row was made of floats, and so is aligned.
 pub(crate) fn floats(row: &[u8]) -> &[f32] {
     bytemuck::cast_slice(row)
+}
+
+/// A ruler for vectors, from a function of a row's values and the bound.
+fn ruler_of_floats<'a>(distance: impl FnMut(&[f32], f64) -> f64 + 'a) -> Box<dyn Ruler + 'a> {
+    struct OfFloats<F>(F);
+
+    impl<F: FnMut(&[f32], f64) -> f64> Ruler for OfFloats<F> {
+        fn distance(&mut self, row: &[u8], bound: f64) -> f64 {
+            self.0(floats(row), bound)
+        }
+    }
+    Box::new(OfFloats(distance))
 }

@@ -126,7 +126,12 @@ pub(in crate::similarity) fn of_rows(
     let (mut trials, mut rows) = (Vec::new(), draw(store, count, rng)?);
     // The trials that have many copies are solved again, with room for them.
     for (round, limit) in [LARGEST_K + SPARE, 2 * (LARGEST_K + SPARE)].into_iter().enumerate() {
-        let queries = rows.iter().map(|&row| store.query(row)).collect::<Result<Vec<_>, _>>()?;
+        let mut queries = rows.iter().map(|&row| store.query(row)).collect::<Result<Vec<_>, _>>()?;
+        for query in &mut queries {
+            if let Query::Floats(values) = query {
+                examiner.space.stray(values.to_mut(), rng);
+            }
+        }
         let mut solved = solve(examiner, &queries, limit)?;
         solved.par_iter_mut().zip(&rows).try_for_each(|(trial, &row)| trial.hide_copies(row, examiner))?;
         for (trial, row) in solved.into_iter().zip(std::mem::take(&mut rows)) {

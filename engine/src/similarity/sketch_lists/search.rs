@@ -30,7 +30,7 @@ impl Finder for SketchLists {
     fn place(&self, query: &[u8], place: &mut Vec<f32>) -> Result<(), Damage> {
         if self.space.metric().is_none() {
             place.resize(self.transform.centre.len(), 0.0);
-            self.space.place(query, place);
+            self.space.place_query(query, place);
         }
         Ok(())
     }
