@@ -47,3 +47,8 @@ struct Strings;
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct Readme;
+
+/// Runs the example of the page on distances as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/distances.md")]
+struct Distances;
