@@ -158,6 +158,15 @@ impl KeyColumn {
         }
     }
 
+    /// The documents by rising key.
+    pub fn docs_by_key(&self) -> impl Iterator<Item = Result<u32, Damage>> {
+        (0..self.count).map(|rank| self.doc_at(rank))
+    }
+
+    fn doc_at(&self, rank: u32) -> Result<u32, Damage> {
+        self.order.as_ref().map_or(Ok(rank), |order| order.read(rank as usize))
+    }
+
     /// The last document that has `key`. It replaced any earlier ones, so no other can be live.
     pub fn find(&self, key: KeyRef) -> Result<Option<u32>, Damage> {
         if let (Values::Consecutive { first }, KeyRef::Integer(key)) = (&self.values, key) {
@@ -167,7 +176,7 @@ impl KeyColumn {
         let (mut low, mut high, mut found) = (0, self.count, None);
         while low < high {
             let rank = low.midpoint(high);
-            let doc = self.order.as_ref().map_or(Ok(rank), |order| order.read(rank as usize))?;
+            let doc = self.doc_at(rank)?;
             let ordering = self.key(doc)?.cmp(&key);
             if ordering.is_gt() {
                 high = rank;

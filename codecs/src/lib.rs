@@ -9,7 +9,9 @@ pub mod container;
 mod damage;
 pub mod distances;
 pub mod floats;
+pub mod hash;
 pub mod keys;
+pub mod points;
 mod pool;
 pub mod postings;
 mod row_set;
@@ -17,6 +19,8 @@ pub mod rows;
 mod simd;
 pub mod sketch;
 pub mod strings;
+pub mod term_lists;
+pub mod trees;
 pub mod vectors;
 
 pub use damage::Damage;

@@ -57,6 +57,11 @@ impl Pool {
         (self.len, self.bound) = (0, bound);
     }
 
+    /// Only values below this get in.
+    pub fn bound(&self) -> f32 {
+        self.bound
+    }
+
     /// The number of entries.
     pub fn len(&self) -> usize {
         self.len

@@ -52,3 +52,13 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/distances.md")]
 struct Distances;
+
+/// Runs the examples of sparse vectors and sets as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sparse.md")]
+struct Sparse;
+
+/// Runs the examples of points and trees as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/shapes.md")]
+struct Shapes;

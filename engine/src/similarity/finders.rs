@@ -8,10 +8,12 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
 use tantivy::SegmentReader;
 
+use super::anchor_blocks::{self, AnchorBlocks};
 use super::finder::{Finder, Job};
+use super::inverted_file::InvertedFile;
 use super::sketch_lists::{self, SketchLists};
 use super::string_lists::StringLists;
-use super::{Kind, Method, Selection, Similarity, Unfit, permutations};
+use super::{Distance, Kind, Method, Selection, Similarity, Unfit, permutations};
 use crate::spaces::Space;
 
 /// Rivals, of which calibration keeps the fastest, and the order in which they need the rows stored.
@@ -57,16 +59,21 @@ pub(super) fn validate(field: &Similarity, space: &dyn Space) -> Result<(), Unfi
 fn own_method(field: &Similarity, space: &dyn Space) -> Option<Method> {
     match field.kind() {
         Kind::Sparse | Kind::Set => Some(Method::InvertedFile),
-        Kind::Text => Some(Method::SketchLists),
+        _ if has_own_sketches(field) => Some(Method::SketchLists),
         _ => space.stand_in().map(|_| Method::SketchLists),
     }
+}
+
+/// Whether the field's sketch lists are of its own kind, and not those of dense vectors.
+fn has_own_sketches(field: &Similarity) -> bool {
+    field.kind() == Kind::Text || field.distance() == Distance::Hausdorff
 }
 
 /// The method for a column of so many rows. `auto` stays only if the permutation methods must compete.
 pub(super) fn choose(field: &Similarity, space: &dyn Space, rows: usize) -> Method {
     let asked = Some(field.method()).filter(|&method| method != Method::Auto);
     match asked.or_else(|| own_method(field, space)).unwrap_or(Method::Auto) {
-        Method::SketchLists if field.kind() != Kind::Text && rows < sketch_lists::FEWEST_ROWS => Method::Scan,
+        Method::SketchLists if !has_own_sketches(field) && rows < sketch_lists::FEWEST_ROWS => Method::Scan,
         _ if rows < FEWEST_ROWS => Method::Scan,
         method => method,
     }
@@ -74,7 +81,7 @@ pub(super) fn choose(field: &Similarity, space: &dyn Space, rows: usize) -> Meth
 
 /// Whether the method has an exact search of its own, which then answers the trials of its calibration.
 pub(super) fn answers_exactly(field: &Similarity, method: Method) -> bool {
-    method == Method::InvertedFile || (method, field.kind()) == (Method::SketchLists, Kind::Text)
+    method == Method::InvertedFile || method == Method::SketchLists && has_own_sketches(field)
 }
 
 pub(super) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built> {
@@ -83,6 +90,10 @@ pub(super) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built
     }
     match (method, job.similarity.kind()) {
         (Method::SketchLists, Kind::Text) => StringLists::build(job).map(alone),
+        (Method::InvertedFile, _) => InvertedFile::build(job).map(alone),
+        (Method::SketchLists, Kind::Points) if has_own_sketches(job.similarity) => {
+            anchor_blocks::build(job, rng).map(alone)
+        }
         (Method::SketchLists, _) => SketchLists::build(job, rng).map(alone),
 
         _ => permutations::build(method, job, rng),
@@ -98,6 +109,10 @@ pub(super) fn open(
 ) -> Result<Box<dyn Finder>, Damage> {
     Ok(match (method, field.kind()) {
         (Method::SketchLists, Kind::Text) => Box::new(StringLists::open(field, rows, file, prefix)?),
+        (Method::InvertedFile, _) => Box::new(InvertedFile::open(rows, segment.max_doc(), file, prefix)?),
+        (Method::SketchLists, Kind::Points) if has_own_sketches(field) => {
+            Box::new(AnchorBlocks::open(field.width(), rows, file, prefix)?)
+        }
         (Method::SketchLists, _) => Box::new(SketchLists::open(space, rows, file, prefix)?),
 
         _ => Box::new(permutations::open(method, (field, space), segment, file, prefix)?),

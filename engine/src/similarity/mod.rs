@@ -3,12 +3,14 @@
 //! Every search is one pipeline. A method proposes a segment's rows, `refine` measures them on the stored objects, and
 //! one `Collector` keeps the best documents of all the segments.
 
+mod anchor_blocks;
 mod collector;
 mod column;
 mod distance;
 mod field;
 mod finder;
 mod finders;
+mod inverted_file;
 mod matrix;
 mod names;
 mod nearest;

@@ -9,8 +9,13 @@ mod hamming;
 mod histogram;
 mod levenshtein;
 mod minkowski;
+pub(crate) mod points;
 mod quadratic;
+pub(crate) mod sets;
+mod signatures;
+pub(crate) mod sparse;
 mod spectrum;
+mod trees;
 
 use std::sync::Arc;
 
@@ -49,6 +54,11 @@ pub(crate) fn of(field: &Similarity) -> Result<Arc<dyn Space>, Unfit> {
 
         (_, Kind::Text) => Arc::new(Levenshtein::of(field)),
 
+        (distance, Kind::Sparse) => Arc::new(sparse::Sparse { cosine: distance == Distance::Cosine }),
+        (Distance::Jaccard, _) => Arc::new(sets::Sets),
+        (Distance::Hausdorff, _) => Arc::new(points::Hausdorff { width: field.width() }),
+        (Distance::Sqfd { alpha }, _) => Arc::new(signatures::Signatures::new(field.width(), alpha)),
+        (Distance::TreeEdit, _) => Arc::new(trees::Trees),
         (Distance::Custom, _) => Arc::new(custom::Custom::new(field.custom_name().unwrap_or_default())),
 
         (distance, kind) => return Err(Unfit::new(format!("{distance} does not measure objects of the kind {kind}"))),

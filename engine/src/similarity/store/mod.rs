@@ -126,6 +126,16 @@ impl Store {
         }
     }
 
+    /// Gives `each` every row with its number, in order.
+    pub(super) fn for_each(&self, mut each: impl FnMut(u32, &[u8])) -> Result<(), Damage> {
+        let mut tile = Tile::default();
+        for first in (0..self.len()).step_by(32) {
+            let rows = Vec::from_iter((first..self.len().min(first + 32)).map(|row| row as u32));
+            self.read(&rows, &mut tile)?.into_iter().zip(&rows).for_each(|(object, &row)| each(row, object));
+        }
+        Ok(())
+    }
+
     /// A copy of a row, to search with.
     pub(super) fn query(&self, row: u32) -> Result<Query<'static>, Damage> {
         match self {

@@ -1,0 +1,92 @@
+//! The method `inverted-file`, for sparse vectors and sets. Its lists bound the score of every row that shares a term
+//! with the query, and only the rows whose bounds are high enough are measured. It is always exact.
+
+mod scoring;
+mod search;
+
+use std::io;
+
+use pivotry_codecs::container::Container;
+use pivotry_codecs::keys::KeyColumn;
+use pivotry_codecs::term_lists::{Posting, TermLists, TermListsWriter};
+use pivotry_codecs::{Damage, RowSet};
+use rayon::prelude::*;
+use scoring::{Scoring, largest_value};
+
+use super::finder::{Finder, Job, Out};
+use super::refine::Sink;
+use super::spool::Spool;
+use super::{ColumnStats, Distance, ListStats, Method};
+
+/// The build sorts about so many postings at a time.
+const POSTINGS_IN_MEMORY: usize = 16 << 20;
+
+pub(super) struct InvertedFile {
+    scoring: Scoring,
+    postings: TermLists,
+    count: usize,
+    /// The segment's keys, which settle ties. Absent while it is being built.
+    keys: Option<KeyColumn>,
+}
+
+impl InvertedFile {
+    pub(super) fn build(job: Job) -> io::Result<(Self, Vec<u32>)> {
+        let scoring = match job.similarity.distance() {
+            Distance::Cosine => Scoring::Cosine,
+            Distance::Dot => {
+                let mut largest = 0.0;
+                job.rows.for_each(|_, row| largest = largest_value(row).max(largest))?;
+                Scoring::Dot { largest }
+            }
+            _ => Scoring::Jaccard,
+        };
+        let mut count = 0usize;
+        job.rows.for_each(|_, row| scoring.terms(row, |_, _| count += 1))?;
+
+        let (mut writer, mut lists) = (TermListsWriter::new(job.rows.len()), Spool::new(job.scratch_folder));
+        let shares = count.div_ceil(POSTINGS_IN_MEMORY) as u64;
+        let mut postings = Vec::with_capacity(count.min(POSTINGS_IN_MEMORY));
+        for share in 0..shares {
+            postings.clear();
+            job.rows.for_each(|number, row| {
+                scoring.terms(row, |term, weight| {
+                    if (u64::from(term) * shares) >> 32 == share {
+                        postings.push(Posting::new(term, number, weight));
+                    }
+                });
+            })?;
+            postings.par_sort_unstable_by_key(Posting::key);
+            // Members of a set that share a term have one posting, which a query counts for each of its own.
+            postings.dedup_by_key(|posting| posting.key());
+            writer.extend(&postings, |list| lists.push(list))?;
+        }
+        let file = Self { scoring, postings: writer.finish(lists.finish()?), count, keys: None };
+        Ok((file, (0..job.rows.len() as u32).collect()))
+    }
+
+    pub(super) fn open(rows: usize, max_doc: u32, file: &Container, prefix: &str) -> Result<Self, Damage> {
+        let (scoring, count) = file.section(&format!("{prefix}/scoring"))?.json()?;
+        let keys = Some(KeyColumn::open(file, max_doc)?);
+        Ok(Self { scoring, postings: TermLists::open(file, prefix, rows)?, count, keys })
+    }
+}
+
+impl Finder for InvertedFile {
+    fn method(&self) -> Method {
+        Method::InvertedFile
+    }
+
+    fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
+        out.add_json(&format!("{prefix}/scoring"), &(self.scoring, self.count))?;
+        self.postings.write(prefix, out)
+    }
+
+    fn describe(&self, stats: &mut ColumnStats) {
+        stats.lists = Some(ListStats { pivots: self.postings.terms(), postings: self.count });
+    }
+
+    fn exact(&self, query: &[u8], hidden: &RowSet, sink: &mut Sink) -> Result<bool, Damage> {
+        let Some(keys) = &self.keys else { return Ok(false) };
+        search::search((&self.postings, keys), (query, &self.scoring.query(query)), hidden, sink).map(|()| true)
+    }
+}
