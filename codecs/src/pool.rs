@@ -167,6 +167,16 @@ impl Pool {
         keys.sort_unstable();
     }
 
+    /// [`Self::rank`], but only the `first` keys need be in order.
+    pub fn rank_first(&self, first: usize, keys: &mut Vec<u64>) {
+        if self.len <= COUNTED.max(first) {
+            return self.rank(keys);
+        }
+        keys.clear();
+        keys.extend(self.values().iter().zip(self.ids()).map(|(&value, &id)| sort_key(value, id)));
+        keys.select_nth_unstable(first).0.sort_unstable();
+    }
+
     /// Holds just `ids`, with any values.
     pub(crate) fn set_ids(&mut self, ids: &[u32]) {
         if self.ids.len() < ids.len() + LANES {

@@ -1,5 +1,3 @@
-use std::array::from_fn;
-
 use super::lanes::{Padded, each_group, padded, slack};
 use super::shares::{fill, rough_scale, scaled};
 use crate::simd::{LANES, Simd, dispatch};
@@ -47,9 +45,11 @@ impl RunningSums {
             self.rough.iter(),
             #[inline(always)]
             |bins, shares| {
-                let gaps = from_fn(|lane| bins[lane] * scale - shares[lane]);
-                let sums: [f32; LANES] = bytemuck::cast(simd.running_sums(simd.load(&gaps)));
-                work = from_fn(|lane| work[lane] + (carried + sums[lane]).abs());
+                let lacks = simd.mul_add(simd.load(bins), simd.splat(-scale), simd.load(shares));
+                let sums: [f32; LANES] = bytemuck::cast(simd.running_sums(lacks));
+                for lane in 0..LANES {
+                    work[lane] += f32::abs(carried + sums[lane]);
+                }
                 carried += sums[LANES - 1];
             },
         );

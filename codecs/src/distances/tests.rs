@@ -134,7 +134,7 @@ fn transport_along_a_line_is_the_gap_between_running_sums() {
         for (row, query) in rows.iter().flat_map(|row| rows.iter().map(move |query| (row, query))) {
             let found = Transport::new(query, &ground).distance(row, f64::INFINITY);
             let expected = RunningSums::new(query).distance(row, f64::INFINITY) + toll;
-            assert!((found - expected).abs() < 1e-10, "{found} is not {expected}");
+            assert!((found - expected).abs() <= 1e-8 * expected + 1e-13, "{found} is not {expected}");
         }
     }
 }

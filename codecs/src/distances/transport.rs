@@ -16,11 +16,15 @@ pub struct Ground {
     unit: f64,
     /// Whether staying is free and no detour is cheaper. What two histograms have in common then stays where it is.
     direct: bool,
+    /// Leaving out all amounts under this share of what is moved changes a distance by less than [`Self::PRECISION`].
+    speck: f64,
 }
 
 impl Ground {
     /// The most bins.
     pub const MAX_BINS: usize = MOST_SINKS;
+    /// As a share of the distance. Rounding a histogram to single floats changes it more.
+    const PRECISION: f64 = 1e-8;
 
     /// Takes a square matrix of finite costs, none negative.
     pub fn new(costs: &[Vec<f64>]) -> Self {
@@ -35,7 +39,11 @@ impl Ground {
                 }
             }
         });
-        Self { costs: costs.to_vec(), towards, unit, direct }
+        let moves = costs.iter().enumerate().flat_map(|(from, row)| {
+            row.iter().enumerate().filter(move |&(to, _)| to != from || !direct).map(|(_, &cost)| cost)
+        });
+        let speck = Self::PRECISION * moves.fold(unit, f64::min) / unit / costs.len() as f64;
+        Self { costs: costs.to_vec(), towards, unit, direct, speck }
     }
 }
 
@@ -125,6 +133,10 @@ impl<'a> Transport<'a> {
             self.sources.extend((supply > common).then_some((bin, supply - common)));
             self.sinks.extend((demand > common).then_some((bin, demand - common)));
         }
+        // Bins that differ by rounding alone would be most of the work.
+        let speck = self.ground.speck * self.sources.iter().map(|source| source.1).sum::<f64>();
+        self.sources.retain(|source| source.1 > speck);
+        self.sinks.retain(|sink| sink.1 > speck);
         self.sources.sort_by(|a, b| b.1.total_cmp(&a.1));
         self.shipping.reset(self.sinks.iter().map(|sink| sink.1));
     }

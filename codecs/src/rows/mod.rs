@@ -44,6 +44,30 @@ impl RowStore {
         self.bytes.get(self.span(row)?)
     }
 
+    /// Many rows, verified. They are all asked for before any is read, unless they follow each other.
+    pub fn get_all(&self, rows: &[u32]) -> Result<Vec<&[u8]>, Damage> {
+        let mut found = Vec::with_capacity(rows.len());
+        if let [first, .., last] = *rows
+            && rows.iter().zip(first..=last).filter(|&(&row, next)| row == next).count() == rows.len()
+        {
+            let (mut start, end) = (self.span(first)?.start, self.span(last)?.end);
+            let mut rest = self.bytes.get(start..end)?;
+            for end in
+                self.ends.get(first as usize * size_of::<u64>()..(last as usize + 1) * size_of::<u64>())?.as_chunks().0
+            {
+                let end = u64::from_le_bytes(*end) as usize;
+                found.push(
+                    rest.split_off(..end.wrapping_sub(start))
+                        .ok_or_else(|| self.ends.damage("its rows are out of order"))?,
+                );
+                start = end;
+            }
+            return Ok(found);
+        }
+        rows.iter().take(32).for_each(|&row| self.prefetch(row));
+        rows.iter().try_for_each(|&row| self.get(row).map(|row| found.push(row))).map(|()| found)
+    }
+
     /// Asks for the start of a row that will be read soon.
     #[inline]
     pub fn prefetch(&self, row: u32) {

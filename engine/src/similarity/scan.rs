@@ -3,14 +3,18 @@
 use pivotry_codecs::{Damage, RowSet};
 
 use super::collector::Collector;
+use super::owners::Owners;
 use super::refine::{Buffers, Sink, Source};
 use super::screen::Screener;
+use super::stand_ins::StandIns;
 use super::store::Tile;
 
 /// How many rows are bounded at once.
 const RUN: usize = 1024;
 /// The most values in a tile of rows, which should stay in the cache.
 const TILE: usize = 1 << 17;
+/// In nanoseconds. A dearer distance repays a scan of the stand-ins.
+const DEAR: f32 = 1000.0;
 
 pub(super) fn scan(hidden: &RowSet, sink: &mut Sink) -> Result<(), Damage> {
     let (count, mut rows) = (sink.source.store.len(), Vec::new());
@@ -28,10 +32,12 @@ pub(super) fn scan_together(
     queries: &[&[u8]],
     collectors: &mut [Collector],
 ) -> Result<(), Damage> {
+    let leads = leads(source, hidden, queries, collectors)?;
     let mut buffers: Vec<Buffers> = queries.iter().map(|_| Buffers::default()).collect();
     let each_query = queries.iter().zip(&mut buffers).zip(collectors);
     let mut sinks: Vec<Sink> =
         each_query.map(|((query, buffers), collector)| Sink::new(source, query, buffers, collector)).collect();
+    sinks.iter_mut().zip(&leads).try_for_each(|(sink, rows)| sink.refine(rows))?;
     let mut screener = source.space.screen().map(|screen| Screener::new(screen, queries));
     let (count, mut rows, mut tile) = (source.store.len(), Vec::new(), Tile::default());
     let run = match source.space.screen() {
@@ -47,4 +53,26 @@ pub(super) fn scan_together(
         }
     }
     Ok(())
+}
+
+/// For each query, rows to measure before the rest, if the distance is dear. They are the nearest by their stand-ins, and
+/// bring the bound down at once. The scan meets them again, which the collectors are told.
+fn leads(
+    source: Source,
+    hidden: &RowSet,
+    queries: &[&[u8]],
+    collectors: &mut [Collector],
+) -> Result<Vec<Vec<u32>>, Damage> {
+    let Source { space, store, .. } = source;
+    let dear = space.screen().is_none() && space.cost(store.bytes() / store.len().max(1)) > DEAR;
+    let few = collectors.iter().all(|collector| collector.limit() < store.len() / 16);
+    let Some(shape) = space.stand_in().filter(|_| dear && few) else { return Ok(Vec::new()) };
+    let lead = |collector: &mut Collector| {
+        collector.repeats = true;
+        Collector::keeping(2 * collector.limit(), 2 * collector.limit())
+    };
+    let mut nearest = Vec::from_iter(collectors.iter_mut().map(lead));
+    let stand_ins = Source { space: &StandIns { space, shape }, owners: &Owners::IDENTITY, ..source };
+    scan_together(stand_ins, hidden, queries, &mut nearest)?;
+    Ok(nearest.into_iter().map(|found| found.finish().iter().map(|row| row.doc).collect()).collect())
 }

@@ -12,7 +12,7 @@ use tantivy::SegmentReader;
 
 use super::finder::{Ask, Finder, Job, Out};
 use super::owners::{Owners, inverse};
-use super::recall::trials::{self, Examiner, FEWEST_TRIALS, MOST_TRIALS};
+use super::recall::trials::{self, Examiner, FEWEST_TRIALS};
 use super::recall::{Calibration, Setting, Trial, Tuning, usual_cost};
 use super::refine::{Prices, Source};
 use super::store::Store;
@@ -52,6 +52,16 @@ struct Useful {
 }
 
 impl Useful {
+    /// Takes all of `pool`, with the likeliest `first` in order at the front. A ruler gains from a bound that falls early.
+    fn take_all(&mut self, pool: &Pool, first: usize) {
+        self.rows.clear();
+        if first == 0 {
+            return self.rows.extend_from_slice(pool.ids());
+        }
+        pool.rank_first(first, &mut self.ranked);
+        self.rows.extend(self.ranked.iter().map(|&key| split_key(key).1));
+    }
+
     /// Takes them from `pool`. If they make `k` documents, returns how many places among the nearest rows it takes to.
     fn sift(&mut self, pool: &Pool, (owners, hidden): (&Owners, &RowSet), k: usize) -> Result<Option<f32>, Damage> {
         let mut by_rank = None;
@@ -83,7 +93,7 @@ impl Shortlister {
             (finders::answers_exactly(job.similarity, method), Prices::new(space, job.reading));
         let cheap =
             method == Method::SketchLists && (answers_exactly || space.screen().is_some() || prices.scanned < 100.0);
-        let count = if cheap { MOST_TRIALS } else { FEWEST_TRIALS };
+        let count = if cheap { trials::most(space) } else { FEWEST_TRIALS };
         let (mut rows, held_out) =
             if answers_exactly { Default::default() } else { trials::of_rows(examiner, count, rng)? };
         let (mut rivals, order) = finders::build(method, Job { held_out: &held_out, ..job }, rng)?;
@@ -162,20 +172,22 @@ impl Shortlister {
             Some(knobs) => self.finder.propose(ask, knobs, pool)?.map_or(0.0, |found| found.familiarity),
             None => 0.0,
         };
-        // A ruler gains from a bound that falls early.
-        let in_any_order = source.native().is_some() || source.space.cost(source.store.bytes() / rows) < 60.0;
+        let cheap = source.space.cost(source.store.bytes() / rows) < 60.0;
         while let Some(setting) = setting(asked, familiarity) {
             if self.finder.propose(ask, &setting.knobs, pool)?.is_none() {
                 break;
             }
             let places = if hidden.is_empty() && source.owners.is_one_to_one() {
-                useful.rows.clear();
-                if in_any_order {
-                    useful.rows.extend_from_slice(pool.ids());
-                } else {
-                    pool.rank(&mut useful.ranked);
-                    useful.rows.extend(useful.ranked.iter().map(|&key| split_key(key).1));
-                }
+                useful.take_all(
+                    pool,
+                    if source.native().is_some() {
+                        0
+                    } else if cheap {
+                        k.saturating_mul(3)
+                    } else {
+                        usize::MAX
+                    },
+                );
                 (pool.len() >= k).then_some(k as f32)
             } else {
                 useful.sift(pool, (source.owners, hidden), k)?

@@ -1,9 +1,10 @@
-//! `js`, `hellinger` and `chi2`. The square roots of the shares stand in for a histogram, and bound all three.
+//! `kl`, `reverse-kl`, `js`, `hellinger` and `chi2`, which sum a term for each bin. The square roots of the shares stand
+//! in for a histogram.
 
 use std::f64::consts::LN_2;
 
-use fastrand::Rng;
-use pivotry_codecs::distances::{Divergence, Formula, root_shares};
+use pivotry_codecs::distances::{Divergence, Formula, kl_logs, kl_weights, root_shares};
+use pivotry_codecs::floats::normalise;
 use pivotry_codecs::vectors::Metric;
 
 use super::{Ruler, Screen, Space, floats, histogram, ruler_of_floats};
@@ -42,17 +43,25 @@ impl Space for Binwise {
     }
 
     /// `kl` punishes a row for what it has where the query has little, far more than the roots show. So the query's
-    /// small roots are pushed down.
+    /// small roots are pushed down. `reverse-kl` punishes a row for what it lacks, so there they are raised.
     fn place_query(&self, query: &[u8], out: &mut [f32]) {
         self.place(query, out);
-        if self.formula == Formula::Kl {
-            let (tilt, knee, floor) = (0.01, 0.135, 1e-3);
-            out.iter_mut().filter(|root| **root < knee).for_each(|root| *root += tilt * (root.max(floor) / knee).ln());
+        // The root of an even share.
+        let even = (self.width as f32).sqrt().recip();
+        match self.formula {
+            Formula::Kl => {
+                out.iter_mut().for_each(|root| *root += 0.1 * even * (*root / (3.0 * even)).clamp(3e-3, 1.0).ln())
+            }
+            Formula::ReverseKl => {
+                out.iter_mut().for_each(|root| *root = (*root * root.sqrt()).sqrt());
+                normalise(out);
+            }
+            _ => {}
         }
     }
 
-    fn stray(&self, bins: &mut [f32], rng: &mut Rng) {
-        histogram::stray(bins, rng);
+    fn has_families(&self) -> bool {
+        true
     }
 
     fn screen(&self) -> Option<&dyn Screen> {
@@ -60,7 +69,8 @@ impl Space for Binwise {
     }
 }
 
-/// `kl` is an inner product: of one side's shares and entropy, with the other's logarithms.
+/// `kl` is an inner product: of one side's shares and entropy, with the other's logarithms. The rest are
+/// bounded by the distance between the roots.
 impl Screen for Binwise {
     fn shape(&self) -> (Metric, usize) {
         match self.formula {
@@ -71,16 +81,16 @@ impl Screen for Binwise {
 
     fn object(&self, row: &[u8], out: &mut [f32]) {
         match self.formula {
-            Formula::Kl => pivotry_codecs::distances::kl_weights(floats(row), out),
-            Formula::ReverseKl => pivotry_codecs::distances::kl_logs(floats(row), out),
+            Formula::Kl => kl_weights(floats(row), out),
+            Formula::ReverseKl => kl_logs(floats(row), out),
             _ => self.place(row, out),
         }
     }
 
     fn query(&self, query: &[u8], out: &mut [f32]) {
         match self.formula {
-            Formula::Kl => pivotry_codecs::distances::kl_logs(floats(query), out),
-            Formula::ReverseKl => pivotry_codecs::distances::kl_weights(floats(query), out),
+            Formula::Kl => kl_logs(floats(query), out),
+            Formula::ReverseKl => kl_weights(floats(query), out),
             _ => self.place(query, out),
         }
     }

@@ -1,6 +1,5 @@
 //! `emd`, the earth mover's distance: along a line of bins, or under a matrix of costs.
 
-use fastrand::Rng;
 use pivotry_codecs::distances::{Ground, LinearMap, RunningSums, Transport, running_shares, shares};
 use pivotry_codecs::vectors::Metric;
 
@@ -35,8 +34,8 @@ impl Space for Line {
         running_shares(floats(row), out);
     }
 
-    fn stray(&self, bins: &mut [f32], rng: &mut Rng) {
-        histogram::stray(bins, rng);
+    fn has_families(&self) -> bool {
+        true
     }
 }
 
@@ -92,7 +91,7 @@ impl Space for Terrain {
         self.places.apply(&scaled, out);
     }
 
-    fn stray(&self, bins: &mut [f32], rng: &mut Rng) {
-        histogram::stray(bins, rng);
+    fn has_families(&self) -> bool {
+        true
     }
 }

@@ -39,4 +39,8 @@ impl Space for Powers {
     fn stand_in(&self) -> Option<(Metric, usize)> {
         Some((Metric::L2, self.width))
     }
+
+    fn weighs_extremes(&self) -> bool {
+        self.p > 4.0
+    }
 }

@@ -20,7 +20,6 @@ mod trees;
 use std::sync::Arc;
 
 pub use custom::{CustomDistance, register_distance};
-use fastrand::Rng;
 pub(crate) use levenshtein::Levenshtein;
 use pivotry_codecs::distances::Formula;
 use pivotry_codecs::vectors::Metric;
@@ -103,8 +102,16 @@ pub(crate) trait Space: Send + Sync {
         self.place(query, out);
     }
 
-    /// Changes a stored vector into a query that is as hard as real ones, if rows are apt to be much easier.
-    fn stray(&self, _values: &mut [f32], _rng: &mut Rng) {}
+    /// Whether the few largest gaps between stand-ins decide the distance.
+    fn weighs_extremes(&self) -> bool {
+        false
+    }
+
+    /// Whether the objects are histograms, which tend to come in families, such as the patches of one picture. A query
+    /// from a new family is far from every row, and a far harder one than a row is.
+    fn has_families(&self) -> bool {
+        false
+    }
 
     /// What lets a matrix product rule out rows for many queries at once.
     fn screen(&self) -> Option<&dyn Screen> {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use pivotry_codecs::vectors::Metric;
-use pivotry_codecs::{Damage, RowSet, floats};
+use pivotry_codecs::{Damage, RowSet, distances, floats};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -16,7 +16,7 @@ use crate::similarity::sketch_lists::sample;
 use crate::similarity::store::{Store, Tile};
 use crate::spaces::Space;
 
-pub(in crate::similarity) const MOST_TRIALS: usize = 1_000;
+const MOST_TRIALS: usize = 1_000;
 /// Where distances are dear, there are no more than this.
 pub(in crate::similarity) const FEWEST_TRIALS: usize = 300;
 const STRANGERS: usize = 500;
@@ -30,6 +30,8 @@ pub(super) const LARGEST_K: usize = 100;
 const SPARE: usize = 8;
 /// They end where the next row is this many times as far.
 const JUMP: f32 = 1.5;
+/// The logarithms of the factors that make a histogram a stranger are this many times a [`bell`].
+const ESTRANGEMENT: f32 = 2.6;
 /// A trial remembers so many rows, if they tie for its last place.
 const MOST_TIES: usize = 1_000;
 
@@ -105,6 +107,11 @@ pub(in crate::similarity) struct Examiner<'a> {
     pub(in crate::similarity) finder: Option<&'a dyn Finder>,
 }
 
+/// How many trials to make where distances are cheap. Those of a new family take many times longer to run.
+pub(in crate::similarity) fn most(space: &dyn Space) -> usize {
+    if space.has_families() { 2 * FEWEST_TRIALS } else { MOST_TRIALS }
+}
+
 /// Up to `count` rows to use as trials. No two are equal.
 fn draw(store: &Store, count: usize, rng: &mut Rng) -> Result<Vec<u32>, Damage> {
     let (mut seen, mut rows) = (FxHashSet::default(), Vec::new());
@@ -127,10 +134,8 @@ pub(in crate::similarity) fn of_rows(
     // The trials that have many copies are solved again, with room for them.
     for (round, limit) in [LARGEST_K + SPARE, 2 * (LARGEST_K + SPARE)].into_iter().enumerate() {
         let mut queries = rows.iter().map(|&row| store.query(row)).collect::<Result<Vec<_>, _>>()?;
-        for query in &mut queries {
-            if let Query::Floats(values) = query {
-                examiner.space.stray(values.to_mut(), rng);
-            }
+        if examiner.space.has_families() {
+            queries.iter_mut().for_each(|query| *query = estrange(query, rng));
         }
         let mut solved = solve(examiner, &queries, limit)?;
         solved.par_iter_mut().zip(&rows).try_for_each(|(trial, &row)| trial.hide_copies(row, examiner))?;
@@ -149,13 +154,33 @@ pub(in crate::similarity) fn of_rows(
     Ok((trials, held_out))
 }
 
+/// A histogram of a new family: each share is multiplied by a random factor. One that falls under the least that any
+/// bin holds is emptied, as a count would be. The lowest bins count as empty, since they may have been smoothed.
+fn estrange(row: &Query, rng: &mut Rng) -> Query<'static> {
+    let bins = crate::spaces::floats(row.row());
+    let mut shares = vec![0.0; bins.len()];
+    distances::shares(bins, &mut shares);
+    let empty = shares.iter().copied().fold(1.0, f32::min);
+    let least = shares.iter().copied().filter(|&share| share > empty).reduce(f32::min).unwrap_or(0.0);
+    for share in &mut shares {
+        let changed = *share * (ESTRANGEMENT * bell(rng)).exp();
+        *share = if changed < least { empty } else { changed };
+    }
+    Query::Floats(shares.into())
+}
+
+/// About normal, with a variance of a third.
+fn bell(rng: &mut Rng) -> f32 {
+    rng.f32() + rng.f32() - rng.f32() - rng.f32()
+}
+
 /// Vectors that point anywhere, and so resemble no row.
 pub(in crate::similarity) fn of_strangers(
     examiner: Examiner,
     width: usize,
     rng: &mut Rng,
 ) -> Result<Vec<Trial>, Damage> {
-    let stranger = |_| Query::Floats((0..width).map(|_| rng.f32() + rng.f32() - rng.f32() - rng.f32()).collect());
+    let stranger = |_| Query::Floats((0..width).map(|_| bell(rng)).collect());
     solve(examiner, &Vec::from_iter((0..STRANGERS).map(stranger)), LARGEST_K + SPARE)
 }
 

@@ -22,8 +22,8 @@ pub(super) fn projection(from: usize, to: usize) -> f32 {
 }
 
 /// How many lists should hold a row. More spare a query some work, so the limit is about 155 bytes of postings a row.
-pub(super) fn copies(format: Format, compact: bool) -> f32 {
-    if compact { 1.0 } else { (155.0 / posting_bytes(format)).clamp(2.8, 4.0) }
+pub(super) fn copies(format: Format, job: Job) -> f32 {
+    if job.similarity.is_compact() { 1.0 } else { (155.0 / posting_bytes(format)).clamp(2.8, 4.0) / coarseness(job) }
 }
 
 /// Whether a compact field can afford this sketch beside a stored row of `row_bytes`.
@@ -32,8 +32,13 @@ pub(super) fn is_compact(format: Format, row_bytes: usize) -> bool {
 }
 
 /// How many postings a list of rows should have. Shorter lists fit a query better, but each has a cost of its own.
-pub(super) fn list_length(format: Format) -> f32 {
-    (5000.0 / posting_bytes(format)).clamp(110.0, 190.0)
+pub(super) fn list_length(format: Format, job: Job) -> f32 {
+    (5000.0 / posting_bytes(format)).clamp(110.0, 190.0) * coarseness(job)
+}
+
+/// Queries that are far from every row read many lists, and gain too little from fine ones to repay their build.
+fn coarseness(job: Job) -> f32 {
+    if job.space.has_families() { 1.6 } else { 1.0 }
 }
 
 fn posting_bytes(format: Format) -> f32 {
@@ -43,7 +48,9 @@ fn posting_bytes(format: Format) -> f32 {
 /// A query for ten neighbours. `blur` and `dropped` are the errors of rounding and of cutting dimensions, as shares
 /// of the variance of the inner products between near objects.
 pub(super) fn typical_query(format: Format, blur: f32, dropped: f32, job: Job) -> f32 {
-    let (candidate, compact) = (Prices::new(job.space.as_ref(), job.reading).candidate, job.similarity.is_compact());
-    let scanning = (300.0 * block(format) + 70.0 * pivot(format)) / copies(format, compact).sqrt();
+    let candidate = Prices::new(job.space.as_ref(), job.reading).candidate;
+    // A new family may lie along a direction that the rows seldom take.
+    let dropped = if job.space.has_families() { 4.0 * dropped } else { dropped };
+    let scanning = (300.0 * block(format) + 70.0 * pivot(format)) / copies(format, job).sqrt();
     scanning * (1.0 + 1.5 * blur + 3.0 * dropped) + 16.0 * (3.5 * blur + 6.0 * dropped).exp() * candidate
 }

@@ -29,7 +29,7 @@ pub(super) fn fit(store: &VectorStore, job: Job, metric: Metric, rng: &mut Rng) 
     }
     let (centre, scale) = centre_and_scale(&sample);
     let (format, turn) = (Format { width, bits: 1 }, Turn::rotation(0, 0));
-    let frame = Transform { metric, centre, scale, format, turn };
+    let frame = Transform { metric, centre, scale, stretches: job.space.weighs_extremes(), format, turn };
     for values in sample.rows_mut() {
         frame.centre(values);
     }

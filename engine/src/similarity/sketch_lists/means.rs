@@ -45,7 +45,7 @@ impl Means {
     }
 
     pub(in crate::similarity) fn open(space: &Arc<dyn Space>, file: &Container, prefix: &str) -> Result<Self, Damage> {
-        let transform = Transform::open(space.stand_in().map_or(0, |(_, width)| width), file, prefix)?;
+        let transform = Transform::open(space.as_ref(), file, prefix)?;
         let [heads, bytes, floats] = PIVOT_SECTIONS.map(|name| file.section(&format!("{prefix}/{name}")));
         let pivots = Pivots::open([heads?, bytes?, floats?], transform.format.width)?;
         Ok(Self::new(space, transform, pivots))

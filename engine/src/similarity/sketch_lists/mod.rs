@@ -55,12 +55,12 @@ impl SketchLists {
         let Job { space, held_out, scratch_folder, .. } = job;
         let (rows, metric) = &stand_ins::of(space.as_ref(), job.rows, scratch_folder)?;
         let transform = fit::fit(rows, job, *metric, rng)?;
-        let copies = cost::copies(transform.format, job.similarity.is_compact());
+        let copies = cost::copies(transform.format, job);
         let (points, build) = (
             Points::Rows(rows, &transform),
             Build { format: transform.format, inner: transform.is_inner(), scratch_folder },
         );
-        let pivots = (rows.len() as f32 * copies / cost::list_length(transform.format)) as usize;
+        let pivots = (rows.len() as f32 * copies / cost::list_length(transform.format, job)) as usize;
         let router = kmeans::train(points, held_out, pivots, build, rng)?;
         let mut placement = post::place(points, &router, copies)?;
         let mut order = std::mem::take(&mut placement.order);
@@ -84,8 +84,7 @@ impl SketchLists {
     }
 
     pub(super) fn open(space: &Arc<dyn Space>, rows: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
-        let width = space.stand_in().map_or(0, |(_, width)| width);
-        let (transform, mut levels) = (Transform::open(width, file, prefix)?, Vec::new());
+        let (transform, mut levels) = (Transform::open(space.as_ref(), file, prefix)?, Vec::new());
         while levels.is_empty() || file.has(&format!("{prefix}/level{}/heads", levels.len())) {
             let section = |name| file.section(&format!("{prefix}/level{}/{name}", levels.len()));
             if levels.len() == MOST_LEVELS {

@@ -7,6 +7,8 @@ use pivotry_codecs::sketch::{Format, Rotation, Words};
 use pivotry_codecs::vectors::Metric;
 use pivotry_codecs::{Damage, floats};
 
+use crate::spaces::Space;
+
 /// Centred values are cut off here, so that no square overflows.
 const LIMIT: f32 = 1e12;
 
@@ -16,6 +18,8 @@ pub(super) struct Transform {
     pub(super) metric: Metric,
     pub(super) centre: Vec<f32>,
     pub(super) scale: f64,
+    /// Whether values far from the centre are moved farther, since the largest gaps lie among them.
+    pub(super) stretches: bool,
     pub(super) format: Format,
     pub(super) turn: Turn,
 }
@@ -72,6 +76,10 @@ impl Transform {
     pub(super) fn centre(&self, vector: &mut [f32]) -> bool {
         floats::add_scaled(vector, -1.0, &self.centre);
         floats::scale(vector, self.scale);
+        if self.stretches {
+            let per_typical = (vector.len() as f32).sqrt();
+            vector.iter_mut().for_each(|value| *value *= 0.4 * (0.7 + per_typical * value.abs()));
+        }
         floats::clamp(vector, LIMIT)
     }
 
@@ -108,7 +116,8 @@ impl Transform {
         Ok(())
     }
 
-    pub(super) fn open(width: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
+    pub(super) fn open(space: &dyn Space, file: &Container, prefix: &str) -> Result<Self, Damage> {
+        let (width, stretches) = (space.stand_in().map_or(0, |(_, width)| width), space.weighs_extremes());
         let section = |name| file.section(&format!("{prefix}/{name}"));
         let (metric, scale, format): (Metric, f64, Format) = section("transform")?.json()?;
         let centre = section("centre")?.to_vec()?;
@@ -119,6 +128,6 @@ impl Transform {
             true => Turn::Axes { rows: section("axes")?.to_vec()?, steps: section("axis-steps")?.to_vec()? },
             false => Turn::rotation(width, format.width),
         };
-        Ok(Self { metric, centre, scale, format, turn })
+        Ok(Self { metric, centre, scale, stretches, format, turn })
     }
 }

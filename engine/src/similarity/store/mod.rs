@@ -109,10 +109,7 @@ impl Store {
                 };
                 rows.iter().zip(tile.values.chunks_exact_mut(store.width())).map(read).collect()
             }
-            Self::Bytes(store) => {
-                rows.iter().take(32).for_each(|&row| store.prefetch(row));
-                rows.iter().map(|&row| store.get(row)).collect()
-            }
+            Self::Bytes(store) => store.get_all(rows),
             Self::Packed(store, vectors) => {
                 store.unpack(rows, &mut tile.unpacked)?;
                 let &Some((encoding, width)) = vectors else { return Ok(tile.unpacked.rows().collect()) };
