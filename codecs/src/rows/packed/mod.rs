@@ -9,7 +9,6 @@ mod tests;
 mod writer;
 
 use std::cell::RefCell;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 pub use writer::Packer;
@@ -28,7 +27,7 @@ const LONG_ROW: u8 = u8::MAX;
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Layout {
     rows: usize,
-    rows_in_a_pack: usize,
+    rows_in_a_pack: u32,
     /// The length of every row, if they have the same.
     row_bytes: Option<usize>,
     longest_pack: usize,
@@ -121,21 +120,20 @@ impl PackedRows {
 
     fn unpack_run(&self, rows: &[u32], decoder: &mut Decoder, out: &mut Unpacked) -> Result<(), Damage> {
         let Layout { form, longest_pack, rows_in_a_pack, .. } = self.layout;
-        let pack_of = |row: u32| row as usize / rows_in_a_pack;
-        let by_pack = || rows.chunk_by(|&a, &b| pack_of(a) == pack_of(b));
-        by_pack().for_each(|rows| self.places.prefetch(pack_of(rows[0])));
-        let mut spans: [Range<usize>; RUN] = std::array::from_fn(|_| 0..0);
-        for (rows, span) in by_pack().zip(&mut spans) {
-            *span = self.places.span(pack_of(rows[0]))?;
+        let in_packs = Vec::from_iter(rows.iter().map(|&row| (row / rows_in_a_pack, row % rows_in_a_pack)));
+        let by_pack = || in_packs.chunk_by(|a, b| a.0 == b.0);
+        by_pack().for_each(|rows| self.places.prefetch(rows[0].0));
+        let mut stored = Vec::with_capacity(rows.len());
+        for rows in by_pack() {
+            let span = self.places.span(rows[0].0)?;
             self.packs.prefetch(span.start..span.end.min(span.start.saturating_add(512)));
+            stored.push(self.packs.get(span)?);
         }
-        let stored = spans.into_iter().take(by_pack().count()).map(|span| self.packs.get(span));
-        let stored = stored.collect::<Result<Vec<_>, _>>()?;
         let packs = decoder.decode(form, &stored, longest_pack, &self.dictionary);
-        for (rows, pack) in by_pack().zip(packs.map_err(|cause| self.packs.damage(format_args!("zstd says: {cause}")))?)
-        {
-            for &row in rows {
-                let bytes = self.layout.row_in(pack, row as usize % rows_in_a_pack);
+        let packs = packs.map_err(|cause| self.packs.damage(format_args!("zstd says: {cause}")))?;
+        for (rows, pack) in by_pack().zip(packs) {
+            for &(_, place) in rows {
+                let bytes = self.layout.row_in(pack, place as usize);
                 out.bytes.extend_from_slice(bytes.ok_or_else(|| self.packs.damage("a pack ends inside a row"))?);
                 out.ends.push(out.bytes.len());
             }

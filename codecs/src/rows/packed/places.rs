@@ -37,12 +37,12 @@ impl Places {
         Ok(Self { lines, length_bytes })
     }
 
-    pub(super) fn prefetch(&self, pack: usize) {
+    pub(super) fn prefetch(&self, pack: u32) {
         let start = self.line_and_place(pack).0 * LINE;
         self.lines.prefetch(start..start + LINE);
     }
 
-    pub(super) fn span(&self, pack: usize) -> Result<Range<usize>, Damage> {
+    pub(super) fn span(&self, pack: u32) -> Result<Range<usize>, Damage> {
         let (line, place) = self.line_and_place(pack);
         let [start, lengths @ ..]: [u64; LINE / START] = self.lines.read(line)?;
         let (before, length) = match self.length_bytes {
@@ -54,14 +54,16 @@ impl Places {
         Ok(start as usize..start.saturating_add(length) as usize)
     }
 
-    fn line_and_place(&self, pack: usize) -> (usize, usize) {
-        let in_a_line = (LINE - START) / self.length_bytes;
-        (pack / in_a_line, pack % in_a_line)
+    /// The pack's line, and the byte at which its length starts among the others.
+    fn line_and_place(&self, pack: u32) -> (usize, usize) {
+        // Counted in bytes, so that the divisor is a constant.
+        let at = pack as usize * self.length_bytes;
+        (at / (LINE - START), at % (LINE - START))
     }
 }
 
-/// The sum of the lengths before `place`, and the one there.
-fn sum_before<T: bytemuck::Pod + Into<u64>>(lengths: &[u64], place: usize) -> (u64, u64) {
-    let lengths: &[T] = bytemuck::cast_slice(lengths);
+/// The sum of the lengths before the byte `at`, and the one there.
+fn sum_before<T: bytemuck::Pod + Into<u64>>(lengths: &[u64], at: usize) -> (u64, u64) {
+    let (lengths, place): (&[T], _) = (bytemuck::cast_slice(lengths), at / size_of::<T>());
     (lengths[..place].iter().map(|&length| length.into()).sum(), lengths[place].into())
 }

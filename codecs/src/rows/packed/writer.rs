@@ -40,8 +40,8 @@ impl Packer {
 
     /// Learns from a sample of `rows` rows that take `plain_bytes` in all, and `row_bytes` each if that never varies.
     pub fn train(rows: usize, plain_bytes: u64, row_bytes: Option<usize>, mut read: impl ReadRow) -> io::Result<Self> {
-        let rows_in_a_pack = (PACK_BYTES * rows as u64 / plain_bytes.max(1)).clamp(1, MOST_ROWS_IN_A_PACK) as usize;
-        let longest_pack = row_bytes.map_or(0, |bytes| bytes * rows_in_a_pack);
+        let rows_in_a_pack = (PACK_BYTES * rows as u64 / plain_bytes.max(1)).clamp(1, MOST_ROWS_IN_A_PACK) as u32;
+        let longest_pack = row_bytes.map_or(0, |bytes| bytes * rows_in_a_pack as usize);
         let layout =
             Layout { rows, rows_in_a_pack, row_bytes, longest_pack, form: Form::Blocks, length_bytes: 1, plain_bytes };
         let sample = Sample::of(&layout, &mut read)?;
@@ -86,7 +86,7 @@ impl Packer {
 
 impl Layout {
     fn packs(&self) -> usize {
-        self.rows.div_ceil(self.rows_in_a_pack)
+        self.rows.div_ceil(self.rows_in_a_pack as usize)
     }
 
     /// Fills `pack`. If rows have one length then so do packs, for the last is padded.
@@ -97,13 +97,14 @@ impl Layout {
         row: &mut Vec<u8>,
         pack: &mut Vec<u8>,
     ) -> Result<(), Damage> {
+        let count = self.rows_in_a_pack as usize;
         pack.clear();
-        for place in (number * self.rows_in_a_pack..self.rows).take(self.rows_in_a_pack) {
+        for place in (number * count..self.rows).take(count) {
             row.clear();
             read(place, row)?;
             self.push_row(row, pack);
         }
-        pack.resize(self.row_bytes.map_or(pack.len(), |bytes| bytes * self.rows_in_a_pack), 0);
+        pack.resize(self.row_bytes.map_or(pack.len(), |bytes| bytes * count), 0);
         Ok(())
     }
 }
