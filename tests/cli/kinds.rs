@@ -118,7 +118,9 @@ fn the_schema_file_gives_a_matrix_and_other_settings_for_good() {
     sandbox.write("rows.jsonl", "[1, 0]\n");
     sandbox.write("form.npy", npy::floats("(2, 2)", [9.0, 0.0, 0.0, 1.0]));
     for (index, matrix) in [("inline", "matrix = [[9, 0], [0, 1.0]]"), ("filed", "matrix-file = 'form.npy'")] {
-        let settings = format!("distance = 'quadratic'\n{matrix}\ncompact = true\npermutations = {{ prefix = 3 }}");
+        let settings = format!(
+            "distance = 'quadratic'\nmethod = 'napp'\n{matrix}\ncompact = true\npermutations = {{ prefix = 3 }}"
+        );
         sandbox.write("schema.toml", format!("[similar.v]\n{settings}"));
         sandbox.succeed(&format!("add {index} rows.jsonl --schema schema.toml"));
         sandbox.succeed(&format!("add {index} rows.jsonl --schema schema.toml --compact"));
