@@ -59,4 +59,5 @@ fn a_bad_object_in_the_sample_is_refused_by_line() {
     let sandbox = Sandbox::new();
     sandbox.write("bad.jsonl", points_on_a_line(5) + "{\"v\": [1]}\n");
     sandbox.fail("add ix bad.jsonl --similar v=l2:surrogate-text", &["bad.jsonl: line 6", "\"v\"", "takes 2"]);
+    sandbox.fail("add ix bad.jsonl --similar v=quadratic:surrogate-text", &["invalid schema", "needs a matrix"]);
 }

@@ -110,6 +110,7 @@ fn arrays_hold_packed_bits_and_sets_of_points() {
     let answers = sandbox.json_lines("search clouds --queries v=clouds.npy");
     assert_eq!((hit_keys(&answers[1]), &answers[1]["hits"][1]["distance"]), (json!([1, 0]), &json!(8.0)));
     sandbox.fail("add clouds bits.npy", &["bits.npy", "(rows, points, coordinates)"]);
+    sandbox.fail("add sets bits.npy --similar v=jaccard", &["bits.npy", ".npz"]);
 }
 
 #[test]

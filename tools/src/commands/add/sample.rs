@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use fastrand::Rng;
-use pivotry::Similarity;
+use pivotry::{Method, Permutations, Schema, Similarity};
 
 use crate::input::{Input, Record, Wanted};
 
@@ -31,6 +31,9 @@ pub fn find_in_records<'a, T>(
 
 /// Pins pivots that are chosen among a seeded sample of the one field that is `wanted`.
 pub fn pin_pivots(similarity: Similarity, name: &str, files: &[PathBuf], wanted: &Wanted) -> Result<Similarity> {
+    // A fault in the settings must not be blamed on an object.
+    let unpinned = similarity.clone().with_method(Method::Scan).with_permutations(Permutations::default());
+    Schema::builder().similar(name, unpinned).build()?;
     let (mut sample, mut seen, mut rng) = (Vec::new(), 0, Rng::with_seed(0));
     find_in_records(files, wanted, |path, record| {
         let position = record.position;
@@ -45,11 +48,13 @@ pub fn pin_pivots(similarity: Similarity, name: &str, files: &[PathBuf], wanted:
         Ok(None::<()>)
     })?;
     ensure!(!sample.is_empty(), "field {name:?}: surrogate-text takes its pivots from the first add, which has none");
-    similarity.clone().with_pivots_from(sample.iter().map(|(_, _, object)| object)).map_err(|error| {
-        // An object that is refused even alone is the one at fault.
+    let objects = || sample.iter().map(|(_, _, object)| object);
+    similarity.clone().with_pivots_from(objects()).map_err(|error| {
+        // With any one pivot, the field can say which object it refuses.
+        let judge = objects().find_map(|object| similarity.clone().with_pivots([object]).ok());
         let culprit = sample.iter().find_map(|(path, position, object)| {
-            let error = similarity.clone().with_pivots([object]).err()?;
-            Some(anyhow!("{}: field {name:?}: {error}", position.in_file(path)))
+            let cause = judge.as_ref().map_or(Some(error.clone()), |judge| judge.surrogate_text(object).err())?;
+            Some(anyhow!("{}: field {name:?}: {cause}", position.in_file(path)))
         });
         culprit.unwrap_or_else(|| anyhow!("field {name:?}: {error}"))
     })

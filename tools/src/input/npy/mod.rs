@@ -16,6 +16,10 @@ use super::{Content, Position, Reader, Record, VALUES_IN_A_BLOCK, Wanted, severa
 
 pub(super) fn open(file: File, wanted: &Wanted) -> Result<Box<dyn Reader>> {
     let array = Array::open(file)?;
+    ensure!(
+        wanted.bare != Some(Kind::Set),
+        "an array's rows could list the members of sets or mark them; give sets as JSON arrays or a sparse .npz"
+    );
     let holds_points = wanted.bare == Some(Kind::Points);
     ensure!(!holds_points || array.dimensions == 3, "sets of points need the shape (rows, points, coordinates)");
     Ok(Box::new(NpyReader { array, holds_points, block: Values::U8(Vec::new()), block_rows: 0..0, next_row: 0 }))

@@ -47,10 +47,7 @@ impl Matrix {
             other => bail!("the matrix has the format {other:?}; save matrix.tocsr()"),
         };
         let (dimensions, mut shape) = (archive.len("shape")?, Vec::new());
-        ensure!(
-            dimensions == 2,
-            "expected a matrix, and the shape has {dimensions} parts; reshape it to (rows, columns)"
-        );
+        ensure!(dimensions == 2, "the array is {dimensions}-dimensional; reshape it to (rows, columns)");
         archive.for_each("shape", |size| whole_below(size, u64::MAX).map(|size| shape.push(size)))?;
         let (rows, columns) = (shape[0], shape[1]);
         ensure!(rows <= MAX_ROWS, "the matrix has {rows} rows, and the limit is {MAX_ROWS}");
