@@ -19,6 +19,9 @@ use super::store::Store;
 use super::{Method, Request, Similarity, finders};
 use crate::spaces::Space;
 
+/// If a method's exact search costs more than this for each row, many trials would take most of the build.
+const DEAR_ROW: f32 = 4.0;
+
 /// A method with its calibration.
 pub(super) struct Shortlister {
     pub(super) finder: Box<dyn Finder>,
@@ -104,6 +107,8 @@ impl Shortlister {
         rows.iter_mut().chain(&mut strangers).for_each(|trial| trial.renumber(&places));
         if answers_exactly && !first.least_knobs(1).is_empty() {
             let store = &Store::Reordered(Box::new(job.rows.clone()), order.as_slice().into());
+            let dear = first.exact_cost().is_some_and(|cost| cost > DEAR_ROW * job.rows.len() as f32);
+            let count = if dear { FEWEST_TRIALS } else { count };
             rows = trials::of_rows(Examiner { space, store, finder: Some(first) }, count, rng)?.0;
         }
         let place = |trial: &mut Trial| first.place(trial.query.row(), &mut trial.place);

@@ -34,7 +34,7 @@ const THRIFT: f32 = 2.5;
 /// The climb ends at this share of misses.
 const TOP: f32 = 0.003;
 /// Rungs whose misses differ by more than this factor get another between them.
-const WIDEST_GAP: f32 = 2.2;
+pub(super) const WIDEST_GAP: f32 = 2.2;
 /// So many trials show what a step costs.
 const COSTED: usize = 24;
 

@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Knobs;
+use super::calibrate::WIDEST_GAP;
 
 /// Measured settings, for a few values of k.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -58,6 +59,10 @@ impl Flight {
     fn setting(&self, missed: f32) -> Option<Setting> {
         let next = self.rungs.partition_point(|rung| rung.missed > missed);
         Some(match (self.rungs.get(next.wrapping_sub(1)), self.rungs.get(next)) {
+            // Misses fall off a cliff as a method runs out of rows to read, and logarithms would promise that too soon.
+            (Some(below), Some(above)) if below.missed > WIDEST_GAP * above.missed => {
+                below.setting.towards(above.setting, (below.missed - missed) / (below.missed - above.missed))
+            }
             (Some(below), Some(above)) => {
                 below.setting.towards(above.setting, place(missed, below.missed, above.missed))
             }
