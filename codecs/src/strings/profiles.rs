@@ -26,7 +26,7 @@ pub struct Profile([u8; PAIRS]);
 
 impl Profile {
     /// The cost of halving a frequency.
-    pub const BIT: f32 = 8.0;
+    pub const BIT: u16 = 8;
 
     /// Counts the pairs of a group.
     pub fn of<'a>(strings: impl Iterator<Item = &'a str>) -> Self {
@@ -34,7 +34,7 @@ impl Profile {
         strings.flat_map(pairs).for_each(|pair| counts[pair] += 1);
         let total = counts.iter().sum::<u64>().max(1) as f32;
         // The added share keeps one absent pair from ruling a group out.
-        let cost = |count: u64| (-Self::BIT * (count as f32 / total + 0.5 / PAIRS as f32).log2()) as u8;
+        let cost = |count: u64| (-f32::from(Self::BIT) * (count as f32 / total + 0.5 / PAIRS as f32).log2()) as u8;
         let absent = cost(0);
         Self(counts.map(|count| if count == 0 { absent } else { cost(count) }))
     }
@@ -67,8 +67,9 @@ impl<'a> Profiles<'a> {
         let (groups, steps) = (sums.len(), self.costs.len() / PAIRS);
         sums.resize(steps * STEP, 0);
         dispatch!(|_| for pair in pairs(text) {
-            for (sums, costs) in sums.as_chunks_mut::<STEP>().0.iter_mut().zip(&self.costs[pair * steps..]) {
-                let (mut totals, costs) = (*sums, *costs);
+            let row = &self.costs[pair * steps..][..steps];
+            for (step, sums) in sums.as_chunks_mut::<STEP>().0.iter_mut().enumerate() {
+                let (mut totals, costs) = (*sums, row[step]);
                 for at in 0..STEP {
                     totals[at] = totals[at].saturating_add(costs[at].into());
                 }

@@ -14,7 +14,7 @@ const CELL_OPERATIONS: usize = 8;
 /// Starting and counting a column takes as long as so many cells.
 const COLUMN_CELLS: usize = 3;
 /// In about nanoseconds.
-const OPERATION_COST: f32 = 0.12;
+const OPERATION_COST: f32 = 0.2;
 
 /// Each bit of each byte, spread over a word.
 static SPREAD: [[u32; 8]; 256] = {
@@ -148,8 +148,8 @@ impl Sweep {
         let (mut lanes, mut cells) = (simd.bits(first_lanes(block.shape.strings)), 0);
         for (position, lines) in block.characters.as_chunks::<DEPTH>().0.iter().enumerate() {
             let mut character = [simd.repeat(0); DEPTH];
-            for (bit, &line) in character.iter_mut().zip(lines) {
-                *bit = simd.bits(line);
+            for (at, bit) in character.iter_mut().enumerate() {
+                *bit = simd.bits(lines[at]);
             }
             if let Some(entering) = column.get_mut(position + band.behind) {
                 *entering = rising_cell;

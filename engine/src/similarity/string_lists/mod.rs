@@ -53,6 +53,8 @@ pub(super) struct StringLists {
     alphabet: Alphabet,
     exact_cost: Option<f32>,
     entries: Vec<Entry>,
+    /// Each block's least and greatest length again, packed for ranking.
+    lengths: Vec<[u16; 2]>,
     blocks: Section,
     profiles: Section,
 }
@@ -74,8 +76,7 @@ impl StringLists {
             }
         }
         let profiles = Section::trusted(OwnedBytes::new(grouping::profiles(&strings, &groups)));
-        let (space, entries) = (Levenshtein::of(job.similarity), entries(&shapes));
-        let mut lists = Self { space, alphabet, exact_cost: None, entries, blocks: blocks.finish()?, profiles };
+        let mut lists = Self::new(job.similarity, alphabet, &shapes, blocks.finish()?, profiles);
 
         let moment = |power| {
             shapes.iter().map(|shape| f64::from(shape.strings) * f64::from(shape.longest).powi(power)).sum::<f64>()
@@ -96,19 +97,26 @@ impl StringLists {
         if shapes.iter().map(|shape| shape.strings as usize).sum::<usize>() != rows {
             return Err(blocks.damage(format_args!("its blocks do not hold its {rows} strings")));
         }
-        let (space, alphabet) = (Levenshtein::of(field), Alphabet::new(alphabet.chars()));
-        Ok(Self { space, alphabet, exact_cost, entries: entries(&shapes), blocks, profiles: section("profiles")? })
+        let alphabet = Alphabet::new(alphabet.chars());
+        Ok(Self { exact_cost, ..Self::new(field, alphabet, &shapes, blocks, section("profiles")?) })
+    }
+
+    fn new(field: &Similarity, alphabet: Alphabet, shapes: &[Shape], blocks: Section, profiles: Section) -> Self {
+        let (mut row, mut offset) = (0, 0usize);
+        let place = |&shape: &Shape| {
+            let entry = Entry { shape, row, offset };
+            (row, offset) = (row + shape.strings, offset.saturating_add(shape.bytes()));
+            entry
+        };
+        let entries = shapes.iter().map(place).collect();
+        let lengths =
+            shapes.iter().map(|shape| [shape.shortest, shape.longest].map(|length| clipped(length as usize))).collect();
+        Self { space: Levenshtein::of(field), alphabet, exact_cost: None, entries, lengths, blocks, profiles }
     }
 }
 
-fn entries(shapes: &[Shape]) -> Vec<Entry> {
-    let (mut row, mut offset) = (0, 0usize);
-    let place = |&shape: &Shape| {
-        let entry = Entry { shape, row, offset };
-        (row, offset) = (row + shape.strings, offset.saturating_add(shape.bytes()));
-        entry
-    };
-    shapes.iter().map(place).collect()
+fn clipped(length: usize) -> u16 {
+    length.try_into().unwrap_or(u16::MAX)
 }
 
 impl Finder for StringLists {

@@ -5,21 +5,23 @@ use std::ops::Range;
 use pivotry_codecs::strings::{Block, Profile, Profiles, Sweep};
 use pivotry_codecs::{Damage, Pool, RowSet, split_key};
 
-use super::{Entry, StringLists};
+use super::{Entry, StringLists, clipped};
 use crate::similarity::finder::{Kept, reuse};
 use crate::similarity::refine::Sink;
 
 /// Each character by which a block's lengths miss the query's adds this to the query's cost in the block's profile.
-const GAP_COST: f32 = 1.5 * Profile::BIT;
+const GAP_COST: u16 = 3 * Profile::BIT / 2;
+/// Wider gaps count as this, so that costs fit in 16 bits.
+const WIDEST_GAP: u16 = i16::MAX as u16 / GAP_COST;
 /// An approximate search reads at most this many times the blocks that it would wait for.
 const MOST_PATIENCES: f32 = 3.0;
 /// An exact search reads so many of the likeliest blocks first, for a bound that rules out much of the others.
 const LEADERS: usize = 24;
 /// So many bytes of the next block are asked for while one is measured.
-const AHEAD: usize = 2048;
+const AHEAD: usize = 4096;
 /// In about nanoseconds: ranking a block, and starting on one.
 const RANKING_COST: f32 = 1.5;
-const BLOCK_COST: f32 = 50.0;
+const BLOCK_COST: f32 = 80.0;
 
 /// Takes the rows that a walk finds.
 pub(super) trait Keeper {
@@ -91,13 +93,13 @@ impl StringLists {
         let Buffers { sweep, sums, estimates, numbers, pool, keys, route } = buffers;
         let (blocks, count) = (self.entries.len(), count.min(self.entries.len()));
         sweep.aim(query, &self.alphabet);
+        let length = clipped(sweep.length());
+        let gap = |&[shortest, longest]: &[u16; 2]| shortest.saturating_sub(length) | length.saturating_sub(longest);
         sums.clear();
-        sums.resize(blocks, 0);
+        sums.extend(self.lengths.iter().map(|lengths| GAP_COST * gap(lengths).min(WIDEST_GAP)));
         Profiles::new(self.profiles.all()?).add(query, sums);
-        let estimate =
-            |(&sum, entry): (&u16, &Entry)| f32::from(sum) + GAP_COST * entry.shape.gap(sweep.length()) as f32;
         estimates.clear();
-        estimates.extend(sums.iter().zip(&self.entries).map(estimate));
+        estimates.extend(sums.iter().map(|&sum| f32::from(sum)));
         numbers.extend(numbers.len() as u32..blocks as u32);
         pool.reset(f32::INFINITY);
         pool.offer(estimates, &numbers[..blocks]);
@@ -115,7 +117,9 @@ impl StringLists {
             let entry = &self.entries[block as usize];
             let limit = self.most_edits(entry, sweep.length(), keeper.bound());
             let Some(limit) = limit.filter(|&limit| entry.shape.gap(sweep.length()) <= limit) else { continue };
-            if let Some(next) = route.get(step + 1).map(|&next| &self.entries[next as usize]) {
+            let next = route.get(step + 1).map(|&next| &self.entries[next as usize]);
+            // The processor itself fetches a block that follows this one.
+            if let Some(next) = next.filter(|next| next.row != entry.row + entry.shape.strings) {
                 self.blocks.prefetch(next.offset..next.offset.saturating_add(next.shape.bytes().min(AHEAD)));
             }
             read += 1;
