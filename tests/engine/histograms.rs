@@ -100,6 +100,45 @@ fn emd_matches_brute_force() {
     check_histograms(squares, along_a_line(|bin| (2 * bin + 1) as f64));
 }
 
+/// With so many bins, a batch first measures the rows whose stand-ins are nearest.
+#[test]
+fn batches_under_dear_costs_equal_single_searches() {
+    let (rng, width) = (&mut Rng::with_seed(2), 80);
+    let costs = (0..width).map(|i| (0..width).map(|j| (usize::abs_diff(i, j) as f64).sqrt()).collect()).collect();
+    let mut fixture = Fixture::new(Similarity::vectors(Distance::Emd, width).with_matrix(costs));
+    let mut make = || Vec::from_iter((0..width).map(|_| (rng.f32() - 0.9).max(0.0)));
+    (0..300).for_each(|key| fixture.put_rows(key, (0..=key % 2).map(|_| make()).collect()));
+    fixture.commit();
+    (0..50).for_each(|key| fixture.delete(3 * key));
+    let (searcher, count) = (fixture.commit(), 8 * rayon::current_num_threads());
+    let searches = Vec::from_iter((0..count).map(|_| Search::near("v", make()).exact()));
+    let singles = Vec::from_iter(searches.iter().map(|search| searcher.search(search).unwrap()));
+    assert_eq!(searcher.search_batch(&searches).unwrap(), singles);
+}
+
+/// Each query is from a family of its own, and stored rows have hundreds of relatives.
+#[test]
+fn queries_from_new_families_get_their_recall() {
+    let rng = &mut Rng::with_seed(4);
+    let founder = |rng: &mut Rng| Vec::from_iter((0..48).map(|_| 300.0 * rng.f32().powi(8)));
+    let relative = |founder: &[f32], rng: &mut Rng| {
+        let drifts = [(); 4].map(|()| (3.0 * rng.f32()).exp());
+        Vec::from_iter(founder.iter().zip(drifts.iter().cycle()).map(|(bin, drift)| (bin * drift).round() + 0.1))
+    };
+    let founders = [(); 30].map(|()| founder(rng));
+    for distance in [Distance::Kl, Distance::ReverseKl] {
+        let mut fixture = Fixture::new(Similarity::vectors(distance, 48));
+        (0..2 * MANY).for_each(|key| fixture.put(key, &relative(&founders[key as usize % 30], rng)));
+        let (searcher, mut found) = (fixture.commit(), 0);
+        for _ in 0..200 {
+            let search = Search::near("v", relative(&founder(rng), rng));
+            let last = searcher.search(&search.clone().exact()).unwrap()[9].distance;
+            found += searcher.search(&search).unwrap().iter().filter(|hit| hit.distance <= last).count();
+        }
+        assert!(found >= 1850, "{distance}: {found} of 2000");
+    }
+}
+
 #[test]
 fn kl_ranks_by_what_lies_in_the_query_s_empty_bins() {
     let rows = [[9.0, 1.0, 0.0], [5.0, 4.0, 1.0], [1.0, 1.0, 8.0], [0.0, 0.0, 1.0]];

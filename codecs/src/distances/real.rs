@@ -48,11 +48,13 @@ const EXP_SERIES: [f64; 14] = {
     series
 };
 
+/// Takes the first `TERMS` of `series`. The loop is bare so that it is unrolled early, or those around it do not vectorise.
 #[inline(always)]
-fn polynomial<T: Real>(series: &[f64], x: T) -> T {
-    let mut sum = T::of(series[series.len() - 1]);
-    for &coefficient in series.iter().rev().skip(1) {
-        sum = sum * x + T::of(coefficient);
+fn polynomial<T: Real, const TERMS: usize>(series: &[f64], x: T) -> T {
+    let (mut sum, mut power) = (T::of(series[TERMS - 1]), TERMS - 1);
+    while power > 0 {
+        power -= 1;
+        sum = sum * x + T::of(series[power]);
     }
     sum
 }
@@ -87,7 +89,7 @@ macro_rules! real {
                 let power = bits.wrapping_sub(FRAC_1_SQRT_2.to_bits() as $signed) >> POINT;
                 let rest = Self::from_bits(bits.wrapping_sub(power << POINT) as _);
                 let ratio = (rest - 1.0) / (rest + 1.0);
-                power as i32 as Self * LN_2 + ratio * polynomial(&LOG_SERIES[..$logs], ratio * ratio)
+                power as i32 as Self * LN_2 + ratio * polynomial::<_, $logs>(&LOG_SERIES, ratio * ratio)
             }
 
             #[inline(always)]
@@ -99,7 +101,7 @@ macro_rules! real {
                 const SHIFT: $float = (3u64 << (POINT - 1)) as $float;
                 let power = (self * LOG2_E).clamp(-LIMIT, LIMIT);
                 let whole = power + SHIFT;
-                let rest = polynomial(&EXP_SERIES[..$exps], (power - (whole - SHIFT)) * LN_2);
+                let rest = polynomial::<_, $exps>(&EXP_SERIES, (power - (whole - SHIFT)) * LN_2);
                 Self::from_bits(rest.to_bits().wrapping_add(whole.to_bits() << POINT))
             }
 

@@ -82,11 +82,11 @@ impl Simd for Avx512 {
     #[inline(always)]
     fn running_sums(self, mut sums: __m512) -> __m512 {
         enabled!({
-            let zero = _mm512_setzero_si512();
-            sums = _mm512_add_ps(sums, cast(_mm512_alignr_epi32::<15>(cast(sums), zero)));
-            sums = _mm512_add_ps(sums, cast(_mm512_alignr_epi32::<14>(cast(sums), zero)));
-            sums = _mm512_add_ps(sums, cast(_mm512_alignr_epi32::<12>(cast(sums), zero)));
-            _mm512_add_ps(sums, cast(_mm512_alignr_epi32::<8>(cast(sums), zero)))
+            // Rotates and masks, since shifting in zeros compiles to an instruction that waits for its destination.
+            sums = _mm512_mask_add_ps(sums, !0 << 1, sums, cast(_mm512_alignr_epi32::<15>(cast(sums), cast(sums))));
+            sums = _mm512_mask_add_ps(sums, !0 << 2, sums, cast(_mm512_alignr_epi32::<14>(cast(sums), cast(sums))));
+            sums = _mm512_mask_add_ps(sums, !0 << 4, sums, cast(_mm512_alignr_epi32::<12>(cast(sums), cast(sums))));
+            _mm512_mask_add_ps(sums, !0 << 8, sums, cast(_mm512_alignr_epi32::<8>(cast(sums), cast(sums))))
         })
     }
 

@@ -2,6 +2,7 @@
 //! rows are searched for exactly and through the method, and the cheapest knobs for each recall go in a ladder.
 
 mod calibrate;
+mod families;
 mod ladder;
 mod strangers;
 pub(super) mod trials;

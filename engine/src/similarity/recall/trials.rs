@@ -2,10 +2,11 @@
 
 use fastrand::Rng;
 use pivotry_codecs::vectors::Metric;
-use pivotry_codecs::{Damage, RowSet, distances, floats};
+use pivotry_codecs::{Damage, RowSet, floats};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::families;
 use crate::similarity::Query;
 use crate::similarity::collector::{Collector, Neighbour};
 use crate::similarity::finder::Finder;
@@ -30,8 +31,6 @@ pub(super) const LARGEST_K: usize = 100;
 const SPARE: usize = 8;
 /// They end where the next row is this many times as far.
 const JUMP: f32 = 1.5;
-/// The logarithms of the factors that make a histogram a stranger are this many times a [`bell`].
-const ESTRANGEMENT: f32 = 2.6;
 /// A trial remembers so many rows, if they tie for its last place.
 const MOST_TIES: usize = 1_000;
 
@@ -135,7 +134,7 @@ pub(in crate::similarity) fn of_rows(
     for (round, limit) in [LARGEST_K + SPARE, 2 * (LARGEST_K + SPARE)].into_iter().enumerate() {
         let mut queries = rows.iter().map(|&row| store.query(row)).collect::<Result<Vec<_>, _>>()?;
         if examiner.space.has_families() {
-            queries.iter_mut().for_each(|query| *query = estrange(query, rng));
+            queries = families::estrange(&queries, rng);
         }
         let mut solved = solve(examiner, &queries, limit)?;
         solved.par_iter_mut().zip(&rows).try_for_each(|(trial, &row)| trial.hide_copies(row, examiner))?;
@@ -154,23 +153,8 @@ pub(in crate::similarity) fn of_rows(
     Ok((trials, held_out))
 }
 
-/// A histogram of a new family: each share is multiplied by a random factor. One that falls under the least that any
-/// bin holds is emptied, as a count would be. The lowest bins count as empty, since they may have been smoothed.
-fn estrange(row: &Query, rng: &mut Rng) -> Query<'static> {
-    let bins = crate::spaces::floats(row.row());
-    let mut shares = vec![0.0; bins.len()];
-    distances::shares(bins, &mut shares);
-    let empty = shares.iter().copied().fold(1.0, f32::min);
-    let least = shares.iter().copied().filter(|&share| share > empty).reduce(f32::min).unwrap_or(0.0);
-    for share in &mut shares {
-        let changed = *share * (ESTRANGEMENT * bell(rng)).exp();
-        *share = if changed < least { empty } else { changed };
-    }
-    Query::Floats(shares.into())
-}
-
 /// About normal, with a variance of a third.
-fn bell(rng: &mut Rng) -> f32 {
+pub(super) fn bell(rng: &mut Rng) -> f32 {
     rng.f32() + rng.f32() - rng.f32() - rng.f32()
 }
 
