@@ -40,6 +40,10 @@ impl Collector {
         self.bound
     }
 
+    pub(super) fn nearest(&self) -> f64 {
+        self.found.iter().map(|neighbour| neighbour.distance).fold(f64::INFINITY, f64::min)
+    }
+
     pub(super) fn offer(&mut self, neighbour: Neighbour) {
         if neighbour.distance <= self.bound {
             self.found.push(neighbour);

@@ -32,6 +32,14 @@ pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result
             match &column.shortlister {
                 Some(method) if method.shortlist((source, hidden), query, request, shortlist)? => {
                     sink.refine(shortlist.rows())?;
+                    let horizon = method.horizon.filter(|_| request.fixed.is_none());
+                    if let Some(limit) = horizon.and_then(|horizon| horizon.widen(request.limit, sink.nearest())) {
+                        sink.expect_repeats();
+                        match method.shortlist((source, hidden), query, Request { limit, ..request }, shortlist)? {
+                            true => sink.refine(shortlist.rows())?,
+                            false => scan(hidden, sink)?,
+                        }
+                    }
                     sink.complete()?;
                 }
                 Some(method) if method.finder.exact(query, hidden, sink)? => {}

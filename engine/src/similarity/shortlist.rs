@@ -13,7 +13,7 @@ use tantivy::SegmentReader;
 use super::finder::{Ask, Finder, Job, Out};
 use super::owners::{Owners, inverse};
 use super::recall::trials::{self, Examiner, FEWEST_TRIALS};
-use super::recall::{Calibration, Setting, Trial, Tuning, usual_cost};
+use super::recall::{Calibration, Horizon, Setting, Trial, Tuning, usual_cost};
 use super::refine::{Prices, Source};
 use super::store::Store;
 use super::{Method, Request, Similarity, finders};
@@ -30,6 +30,8 @@ pub(super) struct Shortlister {
     calibration: Calibration,
     /// What an exact search costs. No dearer setting is used.
     exact_cost: f32,
+    /// Present if the objects come in families.
+    pub(super) horizon: Option<Horizon>,
 }
 
 /// Buffers that are kept from one query to the next.
@@ -128,12 +130,13 @@ impl Shortlister {
             store(&order)
         })?;
         let (best, calibration) = calibrated?;
-        Ok((Self { finder: rivals.swap_remove(best), answers_exactly, calibration, exact_cost }, order))
+        let horizon = Horizon::of(&rows).filter(|_| space.has_families());
+        Ok((Self { finder: rivals.swap_remove(best), answers_exactly, calibration, exact_cost, horizon }, order))
     }
 
     pub(super) fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
         self.finder.write(prefix, out)?;
-        out.add_json(&format!("{prefix}/calibration"), &(&self.calibration, self.exact_cost))
+        out.add_json(&format!("{prefix}/calibration"), &(&self.calibration, self.exact_cost, self.horizon))
     }
 
     pub(super) fn open(
@@ -143,9 +146,9 @@ impl Shortlister {
         file: &Container,
         prefix: &str,
     ) -> Result<Self, Damage> {
-        let (calibration, exact_cost) = file.section(&format!("{prefix}/calibration"))?.json()?;
+        let (calibration, exact_cost, horizon) = file.section(&format!("{prefix}/calibration"))?.json()?;
         let finder = finders::open(method, (field, space), place, file, prefix)?;
-        Ok(Self { finder, answers_exactly: finders::answers_exactly(field, method), calibration, exact_cost })
+        Ok(Self { finder, answers_exactly: finders::answers_exactly(field, method), calibration, exact_cost, horizon })
     }
 
     /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if an exact search is
@@ -177,22 +180,17 @@ impl Shortlister {
             Some(knobs) => self.finder.propose(ask, knobs, pool)?.map_or(0.0, |found| found.familiarity),
             None => 0.0,
         };
-        let cheap = source.space.cost(source.store.bytes() / rows) < 60.0;
+        let in_order = match source.native() {
+            Some(_) => 0,
+            None if source.space.cost(source.store.bytes() / rows) < 60.0 => k.saturating_mul(3),
+            None => usize::MAX,
+        };
         while let Some(setting) = setting(asked, familiarity) {
             if self.finder.propose(ask, &setting.knobs, pool)?.is_none() {
                 break;
             }
             let places = if hidden.is_empty() && source.owners.is_one_to_one() {
-                useful.take_all(
-                    pool,
-                    if source.native().is_some() {
-                        0
-                    } else if cheap {
-                        k.saturating_mul(3)
-                    } else {
-                        usize::MAX
-                    },
-                );
+                useful.take_all(pool, in_order);
                 (pool.len() >= k).then_some(k as f32)
             } else {
                 useful.sift(pool, (source.owners, hidden), k)?

@@ -8,6 +8,7 @@ mod strangers;
 pub(super) mod trials;
 
 pub(super) use calibrate::{Tuning, usual_cost};
+pub(super) use families::Horizon;
 pub(super) use ladder::Setting;
 pub(super) use strangers::Calibration;
 pub(super) use trials::Trial;

@@ -51,6 +51,11 @@ impl Trial {
         nearest.chain(&mut self.absent).for_each(|row| *row = places[*row as usize]);
     }
 
+    /// The distance of the nearest row.
+    pub(super) fn gap(&self) -> Option<f64> {
+        self.nearest.first().map(|row| row.distance)
+    }
+
     /// The share of an answer of `k` that `proposed` rows would get wrong. Any row that ties for the last place will do.
     pub(super) fn missed(&self, k: usize, proposed: &[u32]) -> f32 {
         let k = k.min(self.nearest.len());
