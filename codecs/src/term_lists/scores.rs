@@ -87,7 +87,18 @@ impl Sweep<'_> {
                     *score += if u16::from_le_bytes(*weight) == 0 { 0.0 } else { gain(factor, widen(weight)) };
                 }
             }
-            for (row, weight) in run.rows.iter().zip(run.weights) {
+            let ((rows, last_rows), (weights, last_weights)) = (run.rows.as_chunks(), run.weights.as_chunks());
+            for (rows, weights) in rows.iter().zip(weights) {
+                let (rows, weights): (&[_; LANES], &[_; LANES]) = (rows, weights);
+                let mut gains = [0.0; LANES];
+                for lane in 0..LANES {
+                    gains[lane] = gain(factor, widen(&weights[lane]));
+                }
+                for lane in 0..LANES {
+                    self.scores[place(&rows[lane])] += gains[lane];
+                }
+            }
+            for (row, weight) in last_rows.iter().zip(last_weights) {
                 self.scores[place(row)] += gain(factor, widen(weight));
             }
         }

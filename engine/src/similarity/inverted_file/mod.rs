@@ -23,8 +23,8 @@ const POSTINGS_IN_MEMORY: usize = 16 << 20;
 
 pub(super) struct InvertedFile {
     scoring: Scoring,
-    postings: TermLists,
-    count: usize,
+    lists: TermLists,
+    postings: usize,
     /// The segment's keys, which settle ties. Absent while it is being built.
     keys: Option<KeyColumn>,
 }
@@ -60,14 +60,14 @@ impl InvertedFile {
             postings.dedup_by_key(|posting| posting.key());
             writer.extend(&postings, |list| lists.push(list))?;
         }
-        let file = Self { scoring, postings: writer.finish(lists.finish()?), count, keys: None };
+        let file = Self { scoring, lists: writer.finish(lists.finish()?), postings: count, keys: None };
         Ok((file, (0..job.rows.len() as u32).collect()))
     }
 
     pub(super) fn open(rows: usize, max_doc: u32, file: &Container, prefix: &str) -> Result<Self, Damage> {
-        let (scoring, count) = file.section(&format!("{prefix}/scoring"))?.json()?;
+        let (scoring, postings) = file.section(&format!("{prefix}/scoring"))?.json()?;
         let keys = Some(KeyColumn::open(file, max_doc)?);
-        Ok(Self { scoring, postings: TermLists::open(file, prefix, rows)?, count, keys })
+        Ok(Self { scoring, lists: TermLists::open(file, prefix, rows)?, postings, keys })
     }
 }
 
@@ -77,16 +77,16 @@ impl Finder for InvertedFile {
     }
 
     fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
-        out.add_json(&format!("{prefix}/scoring"), &(self.scoring, self.count))?;
-        self.postings.write(prefix, out)
+        out.add_json(&format!("{prefix}/scoring"), &(self.scoring, self.postings))?;
+        self.lists.write(prefix, out)
     }
 
     fn describe(&self, stats: &mut ColumnStats) {
-        stats.lists = Some(ListStats { pivots: self.postings.terms(), postings: self.count });
+        stats.lists = Some(ListStats { pivots: self.lists.terms(), postings: self.postings });
     }
 
     fn exact(&self, query: &[u8], hidden: &RowSet, sink: &mut Sink) -> Result<bool, Damage> {
         let Some(keys) = &self.keys else { return Ok(false) };
-        search::search((&self.postings, keys), (query, &self.scoring.query(query)), hidden, sink).map(|()| true)
+        search::search((&self.lists, keys), (query, &self.scoring.query(query)), hidden, sink).map(|()| true)
     }
 }

@@ -3,21 +3,23 @@
 use pivotry_codecs::keys::KeyColumn;
 use pivotry_codecs::term_lists::{Scores, TermLists};
 use pivotry_codecs::{Damage, RowSet, split_key};
-use rustc_hash::FxHashSet;
 
 use super::scoring::Terms;
 use crate::similarity::finder::{Kept, reuse};
 use crate::similarity::refine::Sink;
 use crate::similarity::store::Tile;
 
-/// When so many rows wait, the best are measured. The bound that this gives keeps most later rows from waiting.
-const WAITING: usize = 256;
+/// When so many more rows wait, the worst are dropped, and no worse ones are taken after that.
+const WAITING: usize = 64;
+/// A bound is within this share of its score, unless terms collide or products cancel.
+const USUAL_EXCESS: f32 = 0.01;
 /// If fewer than one document in so many is unrelated, the lists find them sooner than a walk does.
 const LONGEST_WALK: usize = 32;
 
 #[derive(Default)]
 struct Buffers {
     scores: Scores,
+    /// Rows with their negated bounds, as sort keys.
     waiting: Vec<u64>,
     /// The rows that the sink has had.
     given: Vec<u32>,
@@ -26,54 +28,83 @@ struct Buffers {
 thread_local!(static BUFFERS: Kept<Buffers> = Kept::default());
 
 pub(super) fn search(
-    (postings, keys): (&TermLists, &KeyColumn),
+    (lists, keys): (&TermLists, &KeyColumn),
     (query, terms): (&[u8], &Terms),
     hidden: &RowSet,
     sink: &mut Sink,
 ) -> Result<(), Damage> {
     reuse(&BUFFERS, |buffers| {
-        buffers.give_best(postings, terms, 0.0, |row| !hidden.contains(row), sink)?;
-        if sink.bound() < terms.unrelated() {
+        buffers.given.clear();
+        buffers.give_above(0.0, (lists, terms), hidden, sink)?;
+        if sink.bound() < terms.unrelated() || give_by_key(keys, (query, terms), hidden, &mut buffers.given, sink)? {
             return Ok(());
         }
-        let mut given = FxHashSet::from_iter(buffers.given.iter().copied());
-        if give_by_key(keys, (query, terms), hidden, &mut given, sink)? {
-            return Ok(());
-        }
-        buffers.give_best(postings, terms, f32::MIN, |row| !hidden.contains(row) && !given.contains(&row), sink)
+        buffers.give_above(f32::MIN, (lists, terms), hidden, sink)
     })
 }
 
 impl Buffers {
-    /// Gives the `wanted` rows that may score above `least` and be within the sink's bound.
-    fn give_best(
+    /// Gives every row that may score above `least` and be within the sink's bound.
+    ///
+    /// The best few bounds nearly always belong to the nearest rows, so a first pass keeps only those. The sink's bound
+    /// then shows whether any that it dropped could matter.
+    fn give_above(
         &mut self,
-        postings: &TermLists,
-        terms: &Terms,
         least: f32,
-        wanted: impl Fn(u32) -> bool,
+        (lists, terms): (&TermLists, &Terms),
+        hidden: &RowSet,
         sink: &mut Sink,
     ) -> Result<(), Damage> {
-        let Self { scores, waiting, given } = self;
-        let floor = |sink: &Sink| terms.floor(sink.bound()).max(least);
-        let (mut sweep, mut more) = (scores.sweep(postings, &terms.factors, terms.gain)?, true);
-        given.clear();
-        waiting.clear();
-        while more {
-            more = sweep.advance(floor(sink), WAITING.max(sink.limit().saturating_mul(8)), waiting);
-            let mut batch = sink.limit().max(1);
-            while !waiting.is_empty() {
-                let (best, before) = (batch.min(waiting.len()), given.len());
-                waiting.select_nth_unstable(best - 1);
-                given.extend(waiting.drain(..best).map(|key| split_key(key).1).filter(|&row| wanted(row)));
-                sink.refine(&given[before..])?;
-                let floor = floor(sink);
-                waiting.retain(|&key| -split_key(key).0 > floor);
+        let needed = |sink: &Sink| terms.floor(sink.bound()).max(least);
+        let rows_a_document = if sink.source.owners.is_one_to_one() { 1 } else { 3 };
+        for keep in [sink.limit().max(1).saturating_mul(rows_a_document), usize::MAX] {
+            let floor = self.gather((lists, terms), needed(sink), keep, hidden)?;
+            let (mut rest, mut batch) = (&self.waiting[..], sink.limit().max(1));
+            while !rest.is_empty() {
+                let (needed, before) = (needed(sink), self.given.len());
+                let best = rest.split_off(..batch.min(rest.len())).unwrap_or_default().iter();
+                self.given.extend(best.take_while(|&&key| bound(key) > needed).map(|&key| key as u32));
+                sink.refine(&self.given[before..])?;
                 batch = batch.saturating_mul(4);
+            }
+            if needed(sink) >= floor {
+                break;
             }
         }
         Ok(())
     }
+
+    /// Sets `waiting` to the new rows whose bounds are above a floor, the best first. Returns that floor, which rises
+    /// from the given one to a little below the best `keep`.
+    fn gather(
+        &mut self,
+        (lists, terms): (&TermLists, &Terms),
+        mut floor: f32,
+        keep: usize,
+        hidden: &RowSet,
+    ) -> Result<f32, Damage> {
+        let Self { scores, waiting, given } = self;
+        let (mut sweep, mut more) = (scores.sweep(lists, &terms.factors, terms.gain)?, true);
+        given.sort_unstable();
+        waiting.clear();
+        while more {
+            more = sweep.advance(floor, WAITING + 2 * waiting.len(), waiting);
+            if !hidden.is_empty() || !given.is_empty() {
+                waiting.retain(|&key| !hidden.contains(key as u32) && given.binary_search(&(key as u32)).is_err());
+            }
+            if waiting.len() > keep {
+                let last = bound(*waiting.select_nth_unstable(keep - 1).1);
+                floor = floor.max(last - USUAL_EXCESS * last.abs());
+                waiting.retain(|&key| bound(key) > floor);
+            }
+        }
+        waiting.sort_unstable();
+        Ok(floor)
+    }
+}
+
+fn bound(key: u64) -> f32 {
+    -split_key(key).0
 }
 
 /// Unrelated rows tie, and keys settle ties. So this gives rows by rising key until enough documents are no farther than
@@ -82,11 +113,13 @@ fn give_by_key(
     keys: &KeyColumn,
     (query, terms): (&[u8], &Terms),
     hidden: &RowSet,
-    given: &mut FxHashSet<u32>,
+    given: &mut Vec<u32>,
     sink: &mut Sink,
 ) -> Result<bool, Damage> {
     let (source, mut tile) = (sink.source, Tile::default());
     let (mut ruler, mut near, mut far) = (source.space.ruler(query), 0, 0);
+    given.sort_unstable();
+    let earlier = given.len();
     for doc in keys.docs_by_key() {
         if near >= sink.limit() || far / LONGEST_WALK > near + LONGEST_WALK {
             return Ok(near >= sink.limit());
@@ -97,7 +130,8 @@ fn give_by_key(
             if !hidden.contains(row) {
                 let distance = ruler.distance(source.store.read(&[row], &mut tile)?[0], f64::INFINITY);
                 nearest = nearest.min(distance);
-                if given.insert(row) {
+                if given[..earlier].binary_search(&row).is_err() {
+                    given.push(row);
                     sink.offer(row, distance)?;
                 }
             }
