@@ -2,13 +2,14 @@
 //! sets' Hausdorff distance, so the largest difference bounds it from below.
 //!
 //! ```text
-//! frame  for a block of 256 profiles: each anchor's lowest entry, each one's highest, and a step (all f32)
+//! frame  for a block of 256 profiles: each anchor's mean entry, each one's lowest, each one's highest, and a step (all f32)
 //! codes  for each 64 profiles of the block, for each anchor, each profile's steps above the lowest entry (u8)
 //! ```
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::simd::{Line, dispatch, largest};
+use crate::floats;
+use crate::simd::{Line, dispatch, largest, prefetch, round};
 
 /// The entries of a profile.
 pub const ANCHORS: usize = 128;
@@ -30,6 +31,7 @@ pub type Profile = [f32; ANCHORS];
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Frame {
+    means: Profile,
     lows: Profile,
     highs: Profile,
     step: f32,
@@ -39,12 +41,15 @@ impl Frame {
     /// Encodes a block of 1 to [`BLOCK_ROWS`] profiles. One that is not full repeats its last.
     pub fn encode(profiles: &[Profile]) -> (Self, Vec<u8>) {
         let column = |anchor: usize| profiles.iter().map(move |profile| profile[anchor]);
+        let means = std::array::from_fn(|anchor| {
+            column(anchor).map(|entry| entry / profiles.len() as f32).sum::<f32>().min(f32::MAX)
+        });
         let lows: Profile = std::array::from_fn(|anchor| column(anchor).fold(f32::MAX, f32::min));
         let highs: Profile = std::array::from_fn(|anchor| column(anchor).fold(0.0, f32::max));
         let widest = lows.iter().zip(&highs).map(|(low, high)| high - low).fold(0.0, f32::max);
         // A step is many times the rounding error of an entry.
         let step = (widest / 255.0).max(largest(&highs) * 16.0 * f32::EPSILON).max(1e-35);
-        let frame = Self { lows, highs, step };
+        let frame = Self { means, lows, highs, step };
         let mut codes = vec![0; BLOCK_BYTES];
         for row in 0..BLOCK_ROWS {
             for (anchor, code) in frame.codes(&profiles[row.min(profiles.len() - 1)]).into_iter().enumerate() {
@@ -54,13 +59,11 @@ impl Frame {
         (frame, codes)
     }
 
-    /// How far `profile` is from the middle of the box.
+    /// How far `profile` is from the mean of the block.
     pub fn remoteness(&self, profile: &Profile) -> f32 {
         let mut gaps = *profile;
-        dispatch!(|_| for ((gap, low), high) in gaps.iter_mut().zip(&self.lows).zip(&self.highs) {
-            *gap -= 0.5 * low + 0.5 * high;
-        });
-        crate::floats::length(&gaps) as f32
+        floats::add_scaled(&mut gaps, -1.0, &self.means);
+        floats::length(&gaps) as f32
     }
 
     /// A lower bound on the distance from the set with this `profile` to any set of the block.
@@ -80,12 +83,18 @@ impl Frame {
         let most = (bound / self.step + 1.0 + SLACK) as u8;
         let (least, mut lines_read) = (self.least_gap(profile), 0);
         dispatch!(|_| {
-            let own = self.codes(profile);
-            'groups: for (group, lines) in codes.as_chunks::<GROUP>().0.chunks(ANCHORS).enumerate() {
+            let (own, outside) = (self.codes(profile), self.steps_outside(profile));
+            'groups: for (group, lines) in codes.as_chunks::<GROUP>().0.as_chunks::<ANCHORS>().0.iter().enumerate() {
                 let mut gaps = [0u8; GROUP];
-                for (lines, own) in lines.as_chunks::<STAGE>().0.iter().zip(own.as_chunks::<STAGE>().0) {
-                    for (line, &own) in lines.iter().zip(own) {
-                        gaps = widened(gaps, line, own);
+                for stage in 0..ANCHORS / STAGE {
+                    // The processor cannot foresee the jump to the next group.
+                    let ahead = ((group + 1) * ANCHORS + stage * STAGE) * GROUP;
+                    prefetch::<false>(codes.get(ahead..ahead + STAGE * GROUP).filter(|_| stage < 2).unwrap_or(&[]));
+                    for anchor in stage * STAGE..(stage + 1) * STAGE {
+                        for lane in 0..GROUP {
+                            let gap = lines[anchor][lane].abs_diff(own[anchor]).saturating_add(outside[anchor]);
+                            gaps[lane] = gaps[lane].max(gap);
+                        }
                     }
                     lines_read += STAGE;
                     if gaps.iter().fold(u8::MAX, |least, &gap| least.min(gap)) > most {
@@ -103,17 +112,20 @@ impl Frame {
     #[inline(always)]
     fn codes(&self, profile: &Profile) -> [u8; ANCHORS] {
         let (mut codes, scale) = ([0; ANCHORS], 1.0 / self.step);
-        for ((code, entry), low) in codes.iter_mut().zip(profile).zip(&self.lows) {
-            *code = crate::simd::round(((entry - low) * scale).clamp(0.0, 255.0)) as u8;
+        for anchor in 0..ANCHORS {
+            codes[anchor] = round(((profile[anchor] - self.lows[anchor]) * scale).clamp(0.0, 255.0)) as u8;
         }
         codes
     }
-}
 
-#[inline(always)]
-fn widened(mut gaps: Line, codes: &Line, own: u8) -> Line {
-    for lane in 0..GROUP {
-        gaps[lane] = gaps[lane].max(codes[lane].saturating_sub(own) | own.saturating_sub(codes[lane]));
+    /// How far each entry is beyond what a code can say.
+    #[inline(always)]
+    fn steps_outside(&self, profile: &Profile) -> [u8; ANCHORS] {
+        let (mut outside, scale) = ([0; ANCHORS], 1.0 / self.step);
+        for anchor in 0..ANCHORS {
+            let steps = (profile[anchor] - self.lows[anchor]) * scale;
+            outside[anchor] = round(((steps - 127.5).abs() - 127.5).clamp(0.0, 255.0)) as u8;
+        }
+        outside
     }
-    gaps
 }

@@ -15,15 +15,23 @@ pub struct TermLists {
     pub(super) directory: Section,
 }
 
+pub(super) type Words<'a> = &'a [[u8; 2]];
+
 /// What is left of a term's list.
 #[derive(Clone, Copy)]
-pub(super) struct List<'a>(&'a [[u8; 2]]);
+pub(super) struct List<'a>(Words<'a>);
 
-/// A term's postings in one window. A dense run has no `rows`, and a weight for each row of the window.
-#[derive(Clone, Copy)]
-pub(super) struct Run<'a> {
-    pub(super) rows: &'a [[u8; 2]],
-    pub(super) weights: &'a [[u8; 2]],
+/// A term's postings in one window.
+pub(super) enum Run<'a> {
+    Sparse {
+        rows: Words<'a>,
+        weights: Words<'a>,
+    },
+    /// A weight for each row of the window, and the lowest and the highest of those that are not zero.
+    Dense {
+        extremes: Words<'a>,
+        weights: Words<'a>,
+    },
 }
 
 impl TermLists {
@@ -86,11 +94,16 @@ impl<'a> List<'a> {
     #[inline(always)]
     pub(super) fn take(&mut self, rows: usize) -> Option<Run<'a>> {
         let (count, len) = (self.header()? % WINDOW + 1, window_len(self.window()?, rows));
-        let (places, weights) = if is_dense(count, len) { (0, len) } else { (count, count) };
-        let (run, rest) = std::mem::take(&mut self.0)[2..].split_at_checked(places + weights)?;
+        let (head, weights) = if is_dense(count, len) { (2, len) } else { (count, count) };
+        let (run, rest) = std::mem::take(&mut self.0)[2..].split_at_checked(head + weights)?;
         self.0 = rest;
-        crate::simd::prefetch::<false>(rest[..rest.len().min(256)].as_flattened());
-        let (rows, weights) = run.split_at(places);
-        Some(Run { rows, weights })
+        // The next run is likely to be as long as this one.
+        crate::simd::prefetch::<false>(rest[..rest.len().min(2 * head + 32)].as_flattened());
+        let (head, weights) = run.split_at(head);
+        Some(if is_dense(count, len) {
+            Run::Dense { extremes: head, weights }
+        } else {
+            Run::Sparse { rows: head, weights }
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Adds up a query's lists, a window of rows at a time.
 
-use super::reader::{List, Run, TermLists};
-use super::{WINDOW, window_len};
+use super::reader::{List, Run, TermLists, Words};
+use super::{WINDOW, widen, window_len};
 use crate::simd::{LANES, Simd, dispatch};
 use crate::{Damage, sort_key};
 
@@ -9,6 +9,10 @@ use crate::{Damage, sort_key};
 const WEIGHT_ERROR: f32 = 1.01 / 256.0;
 /// More than a gain can lose to underflow.
 const TINY: f32 = 1e-30;
+
+/// Dense runs that together can add at most this share of the floor are not added, but looked up for the few rows that
+/// reach the rest of it. This is the idea of MaxScore.
+const DEFERRED_SHARE: f32 = 0.4;
 
 /// What a posting adds to its row's score.
 #[derive(Clone, Copy)]
@@ -30,7 +34,10 @@ pub struct Sweep<'a> {
     scores: &'a mut [f32; WINDOW],
     rows: usize,
     lists: Vec<(List<'a>, f32)>,
-    runs: Vec<Run<'a>>,
+    /// The rows of the window's sparse runs.
+    touched: Vec<Words<'a>>,
+    /// The weights of its dense runs that were not added, each with its factor.
+    deferred: Vec<(Words<'a>, f32)>,
     gain: Gain,
     /// The share of a gain that covers the rounding of its weight and of the sum.
     margin: f32,
@@ -46,10 +53,12 @@ impl Default for Scores {
 impl Scores {
     /// Starts on a query, which has a factor for each of its terms.
     pub fn sweep<'a>(&'a mut self, file: &'a TermLists, terms: &[(u32, f32)], gain: Gain) -> Result<Sweep<'a>, Damage> {
-        let lists = file.lists(terms)?;
+        let mut lists = file.lists(terms)?;
+        // Small factors are deferred first.
+        lists.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
         let margin = WEIGHT_ERROR + (lists.len() + 8) as f32 * f32::EPSILON;
-        let runs = Vec::with_capacity(lists.len());
-        Ok(Sweep { scores: &mut self.0.0, rows: file.rows, lists, runs, gain, margin, next: 0 })
+        let (touched, deferred) = (Vec::with_capacity(lists.len()), Vec::new());
+        Ok(Sweep { scores: &mut self.0.0, rows: file.rows, lists, touched, deferred, gain, margin, next: 0 })
     }
 }
 
@@ -60,79 +69,108 @@ impl Sweep<'_> {
         let margin = self.margin;
         dispatch!(|simd| while self.next < self.rows && found.len() < enough {
             match self.gain {
-                Gain::Product => self.add(
+                Gain::Product => self.score(
+                    (simd, floor, found),
                     #[inline(always)]
                     |factor, weight| factor * weight + (factor.abs() * margin * weight.abs() + TINY),
                 ),
-                Gain::Share(own) => self.add(
+                Gain::Share(own) => self.score(
+                    (simd, floor, found),
                     #[inline(always)]
                     |factor, weight| factor * (1.0 + margin) / (own + weight),
                 ),
             }
-            self.collect(simd, floor, found);
             self.next += WINDOW;
         });
         self.next < self.rows
     }
 
+    /// Does the next window.
     #[inline(always)]
-    fn add(&mut self, gain: impl Fn(f32, f32) -> f32) {
-        let widen = |weight: &[u8; 2]| f32::from_bits(u32::from(u16::from_le_bytes(*weight)) << 16);
-        self.runs.clear();
-        for (list, factor) in self.lists.iter_mut().filter(|(list, _)| list.window() == Some(self.next)) {
-            let (Some(run), factor) = (list.take(self.rows), *factor) else { continue };
-            self.runs.push(run);
-            if run.rows.is_empty() {
-                for (score, weight) in self.scores.iter_mut().zip(run.weights) {
-                    *score += if u16::from_le_bytes(*weight) == 0 { 0.0 } else { gain(factor, widen(weight)) };
+    fn score<S: Simd>(&mut self, (simd, floor, found): (S, f32, &mut Vec<u64>), gain: impl Fn(f32, f32) -> f32 + Copy) {
+        let (first, len) = (self.next, window_len(self.next, self.rows));
+        let (mut postings, mut most_deferred) = (0, 0.0);
+        self.touched.clear();
+        self.deferred.clear();
+        for (list, factor) in &mut self.lists {
+            let run = if list.window() == Some(first) { list.take(self.rows) } else { None };
+            match run {
+                Some(Run::Sparse { rows, weights }) => {
+                    add_sparse(self.scores, rows, (weights, *factor), gain);
+                    self.touched.push(rows);
+                    postings += rows.len();
                 }
-            }
-            let ((rows, last_rows), (weights, last_weights)) = (run.rows.as_chunks(), run.weights.as_chunks());
-            for (rows, weights) in rows.iter().zip(weights) {
-                let (rows, weights): (&[_; LANES], &[_; LANES]) = (rows, weights);
-                let mut gains = [0.0; LANES];
-                for lane in 0..LANES {
-                    gains[lane] = gain(factor, widen(&weights[lane]));
+                Some(Run::Dense { extremes, weights }) => {
+                    let most = extremes.iter().fold(0.0, |most, weight| gain(*factor, widen(weight)).max(most));
+                    if most_deferred + most < DEFERRED_SHARE * floor {
+                        most_deferred += most;
+                        self.deferred.push((weights, *factor));
+                    } else {
+                        for (score, weight) in self.scores.iter_mut().zip(weights) {
+                            *score += dense_gain(*factor, weight, gain);
+                        }
+                        postings += len;
+                    }
                 }
-                for lane in 0..LANES {
-                    self.scores[place(&rows[lane])] += gains[lane];
-                }
-            }
-            for (row, weight) in last_rows.iter().zip(last_weights) {
-                self.scores[place(row)] += gain(factor, widen(weight));
+                None => {}
             }
         }
-    }
-
-    /// Takes the window's scores, by its postings if they are few and otherwise by its rows.
-    #[inline(always)]
-    fn collect<S: Simd>(&mut self, simd: S, floor: f32, found: &mut Vec<u64>) {
-        let (first, len) = (self.next, window_len(self.next, self.rows));
-        let postings: usize = self.runs.iter().map(|run| run.weights.len()).sum();
+        let (deferred, lower_floor) = (&self.deferred, floor - 1.001 * most_deferred);
+        let mut offer = |place: usize, mut score: f32| {
+            if place < len {
+                deferred.iter().for_each(|(weights, factor)| score += dense_gain(*factor, &weights[place], gain));
+                found.extend((score > floor).then(|| sort_key(-score, (first + place) as u32)));
+            }
+        };
+        // Scores are taken, and cleared, by the postings if those are few, and otherwise by the rows.
         if floor >= 0.0 && postings * LANES < len {
-            for run in &self.runs {
-                for place in run.rows.iter().map(place) {
+            for rows in &self.touched {
+                for place in rows.iter().map(place) {
                     let score = std::mem::take(&mut self.scores[place]);
-                    if score > floor && place < len {
-                        found.push(sort_key(-score, (first + place) as u32));
+                    if score > lower_floor {
+                        offer(place, score);
                     }
                 }
             }
             return;
         }
-        let floors = simd.splat(floor);
         for (line, scores) in self.scores.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            let mut above = simd.less(floors, simd.load(scores));
+            let mut above = simd.less(simd.splat(lower_floor), simd.load(scores));
             while above != 0 {
-                let lane = above.trailing_zeros() as usize;
-                if line * LANES + lane < len {
-                    found.push(sort_key(-scores[lane % LANES], (first + line * LANES + lane) as u32));
-                }
+                let lane = above.trailing_zeros() as usize % LANES;
+                offer(line * LANES + lane, scores[lane]);
                 above &= above - 1;
             }
             *scores = [0.0; LANES];
         }
     }
+}
+
+#[inline(always)]
+fn add_sparse(
+    scores: &mut [f32; WINDOW],
+    rows: Words,
+    (weights, factor): (Words, f32),
+    gain: impl Fn(f32, f32) -> f32,
+) {
+    let ((rows, last_rows), (weights, last_weights)) = (rows.as_chunks::<LANES>(), weights.as_chunks::<LANES>());
+    for (rows, weights) in rows.iter().zip(weights) {
+        let mut gains = [0.0; LANES];
+        for lane in 0..LANES {
+            gains[lane] = gain(factor, widen(&weights[lane]));
+        }
+        for lane in 0..LANES {
+            scores[place(&rows[lane])] += gains[lane];
+        }
+    }
+    for (row, weight) in last_rows.iter().zip(last_weights) {
+        scores[place(row)] += gain(factor, widen(weight));
+    }
+}
+
+#[inline(always)]
+fn dense_gain(factor: f32, weight: &[u8; 2], gain: impl Fn(f32, f32) -> f32) -> f32 {
+    if u16::from_le_bytes(*weight) == 0 { 0.0 } else { gain(factor, widen(weight)) }
 }
 
 #[inline(always)]

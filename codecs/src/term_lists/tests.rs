@@ -44,7 +44,7 @@ fn bounds(scores: &mut Scores, file: &TermLists, terms: &[(u32, f32)], gain: Gai
 fn check(gain: Gain, factors: [f32; 6], weight: impl Fn(&mut Rng) -> f32) {
     let (lists, container) = file(weight);
     let (file, mut scores) = (TermLists::open(&container, "p", ROWS).unwrap(), Scores::default());
-    for (first, floor) in [(0, 0.0), (1, 0.2), (3, 0.0), (3, -0.1), (5, 0.0), (6, 0.0)] {
+    for (first, floor) in [(0, 0.0), (0, 0.8), (1, 0.2), (3, 0.0), (3, -0.1), (5, 0.0), (6, 0.0)] {
         let terms = Vec::from_iter((first..6).map(|number| (term(number), factors[number])).chain([(77, 1.0)]));
         at_each_level(|| {
             let bounds = bounds(&mut scores, &file, &terms, gain, floor);

@@ -59,8 +59,12 @@ impl TermListsWriter {
     fn encode(&self, run: &[Posting], words: &mut Vec<u16>) {
         let first = run[0].row as usize / WINDOW * WINDOW;
         words.extend(bytemuck::cast::<u32, [u16; 2]>((first + run.len() - 1) as u32));
-        let (start, len) = (words.len(), window_len(first, self.rows));
+        let len = window_len(first, self.rows);
         if is_dense(run.len(), len) {
+            let weights = run.iter().map(|posting| posting.weight);
+            let order = |a: &u16, b: &u16| bf16::from_bits(*a).total_cmp(&bf16::from_bits(*b));
+            words.extend(weights.clone().min_by(order).into_iter().chain(weights.max_by(order)));
+            let start = words.len();
             words.resize(start + len, 0);
             run.iter().for_each(|posting| words[start + posting.row as usize - first] = posting.weight);
         } else {

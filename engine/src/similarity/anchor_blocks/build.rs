@@ -6,7 +6,7 @@ use fastrand::Rng;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::points::profiles::{ANCHORS, BLOCK_ROWS, Frame, Profile};
 use pivotry_codecs::points::{Cloud, Points, gaps_to};
-use pivotry_codecs::{Damage, OwnedBytes, sort_key};
+use pivotry_codecs::{Damage, OwnedBytes, floats, sort_key};
 
 use super::AnchorBlocks;
 use crate::similarity::finder::Job;
@@ -15,8 +15,8 @@ use crate::spaces::points::points;
 
 /// Anchors are chosen among so many points. Among more, outliers would take too many of the places.
 const CANDIDATES: usize = 16 * ANCHORS;
-/// So many rows show which anchor divides a range best.
-const JUDGES: usize = 64;
+/// So many pairs of rows show in which direction a range spreads most.
+const PAIRS: usize = 128;
 
 pub(in crate::similarity) fn build(job: Job, rng: &mut Rng) -> io::Result<(AnchorBlocks, Vec<u32>)> {
     let (width, rows) = (job.similarity.width(), job.rows.len());
@@ -63,19 +63,13 @@ fn choose_anchors(job: Job, rng: &mut Rng) -> Result<Vec<[u8; 4]>, Damage> {
     Ok(anchors)
 }
 
-/// Halves the rows at the anchor whose entries spread most, again and again, until they are blocks.
+/// Halves the rows across their main axis, again and again, until they are blocks.
 fn divide(profiles: &Section, rows: &mut [u32], rng: &mut Rng) -> Result<(), Damage> {
     if rows.len() <= BLOCK_ROWS {
         return Ok(());
     }
-    let mut spreads = [0.0; ANCHORS];
-    for _ in 0..JUDGES {
-        let mut draw = || profiles.read::<Profile>(rows[rng.usize(..rows.len())] as usize);
-        let (a, b) = (draw()?, draw()?);
-        (0..ANCHORS).for_each(|anchor| spreads[anchor] += f64::from((a[anchor] - b[anchor]).abs()));
-    }
-    let anchor = (0..ANCHORS).max_by(|&a, &b| spreads[a].total_cmp(&spreads[b])).unwrap_or(0);
-    let key = |&row: &u32| Ok(sort_key(profiles.read(row as usize * ANCHORS + anchor)?, row));
+    let axis = main_axis(profiles, rows, rng)?;
+    let key = |&row: &u32| Ok(sort_key(floats::dot(&profiles.read::<Profile>(row as usize)?, &axis), row));
     let mut keys = rows.iter().map(key).collect::<Result<Vec<u64>, Damage>>()?;
     let half = rows.len().div_ceil(BLOCK_ROWS) / 2 * BLOCK_ROWS;
     keys.select_nth_unstable(half);
@@ -83,4 +77,22 @@ fn divide(profiles: &Section, rows: &mut [u32], rng: &mut Rng) -> Result<(), Dam
     let (low, high) = rows.split_at_mut(half);
     divide(profiles, low, rng)?;
     divide(profiles, high, rng)
+}
+
+/// By power iteration. Each pair has the same say, so that outliers have little.
+fn main_axis(profiles: &Section, rows: &[u32], rng: &mut Rng) -> Result<Profile, Damage> {
+    let mut draw = || profiles.read::<Profile>(rows[rng.usize(..rows.len())] as usize);
+    let mut gaps = vec![[0.0; ANCHORS]; PAIRS];
+    for gap in &mut gaps {
+        *gap = draw()?;
+        floats::add_scaled(gap, -1.0, &draw()?);
+        floats::normalise(gap);
+    }
+    let mut axis: Profile = std::array::from_fn(|_| rng.f32() - 0.5);
+    for _ in 0..8 {
+        let last = std::mem::replace(&mut axis, [0.0; ANCHORS]);
+        gaps.iter().for_each(|gap| floats::add_scaled(&mut axis, floats::dot(gap, &last), gap));
+        floats::normalise(&mut axis);
+    }
+    Ok(axis)
 }

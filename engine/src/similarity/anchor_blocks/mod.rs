@@ -20,7 +20,7 @@ use crate::spaces::points::points;
 /// About the nanoseconds of ranking a frame, of preparing to read its block, and of reading a line of codes.
 const FRAME_COST: f32 = 35.0;
 const BLOCK_COST: f32 = 80.0;
-const LINE_COST: f32 = 1.5;
+const LINE_COST: f32 = 3.0;
 
 pub(super) struct AnchorBlocks {
     width: usize,
@@ -37,6 +37,13 @@ pub(super) struct AnchorBlocks {
 struct Found {
     rows: Vec<u32>,
     lows: Vec<f32>,
+}
+
+impl Found {
+    fn clear(&mut self) {
+        self.rows.clear();
+        self.lows.clear();
+    }
 }
 
 impl AnchorBlocks {
@@ -68,7 +75,7 @@ impl AnchorBlocks {
         keys.into_iter().map(|key| key as u32 as usize)
     }
 
-    /// Sets `found` to the block's `wanted` rows that may be within `bound`, and returns the cost.
+    /// Adds to `found` the block's `wanted` rows that may be within `bound`, and returns the cost.
     fn read(
         &self,
         block: usize,
@@ -76,8 +83,6 @@ impl AnchorBlocks {
         wanted: impl Fn(u32) -> bool,
         found: &mut Found,
     ) -> Result<f32, Damage> {
-        found.rows.clear();
-        found.lows.clear();
         if self.frames[block].least_gap(profile) > bound {
             return Ok(0.0);
         }
@@ -126,6 +131,7 @@ impl Finder for AnchorBlocks {
         for block in self.ranked_blocks(profile, blocks) {
             cost += self.read(block, (profile, pool.bound()), |row| !ask.absent.contains(&row), &mut found)?;
             pool.offer(&found.lows, &found.rows);
+            found.clear();
             pool.tighten(keep, keep / 4);
         }
         pool.tighten(keep, 0);
@@ -134,9 +140,13 @@ impl Finder for AnchorBlocks {
 
     fn exact(&self, query: &[u8], hidden: &RowSet, sink: &mut Sink) -> Result<bool, Damage> {
         let (profile, mut found) = (&self.profile(query), Found::default());
-        for block in self.ranked_blocks(profile, usize::MAX) {
+        for (block, read) in self.ranked_blocks(profile, usize::MAX).zip(1usize..) {
             self.read(block, (profile, (sink.bound() as f32).next_up()), |row| !hidden.contains(row), &mut found)?;
-            sink.settle(&found.rows, &found.lows)?;
+            // Rows wait ever longer, so that the best of many lower the bound before the others are measured.
+            if read.is_power_of_two() || read == self.frames.len() {
+                sink.settle(&found.rows, &found.lows)?;
+                found.clear();
+            }
         }
         Ok(true)
     }
