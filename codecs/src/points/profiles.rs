@@ -48,7 +48,7 @@ impl Frame {
         let highs: Profile = std::array::from_fn(|anchor| column(anchor).fold(0.0, f32::max));
         let widest = lows.iter().zip(&highs).map(|(low, high)| high - low).fold(0.0, f32::max);
         // A step is many times the rounding error of an entry.
-        let step = (widest / 255.0).max(largest(&highs) * 16.0 * f32::EPSILON).max(1e-35);
+        let step = (widest / 255.0).max(16.0 * f32::EPSILON * largest(&highs)).max(1e-35);
         let frame = Self { means, lows, highs, step };
         let mut codes = vec![0; BLOCK_BYTES];
         for row in 0..BLOCK_ROWS {

@@ -1,68 +1,57 @@
-//! The algorithm of Zhang and Shasha, kept to the band of its tables that a limit on the edits allows.
-//!
-//! An edit script that maps the first `x` nodes of one tree to the first `y` of the other costs at least
-//! `|x - y|` for those, and the same difference for the rest.
+//! The algorithm of Zhang and Shasha, for those pairs of subtrees that start and end in the corridor.
 
-use std::ops::Range;
-
+use super::corridor::{Band, Corridor, FAR};
 use super::postorder::Postorder;
-
-/// The cost of a cell outside the band.
-const FAR: u16 = u16::MAX;
 
 /// The tables, which are kept from one pair of trees to the next.
 #[derive(Default)]
 pub(super) struct Tables {
-    /// The distance between the subtrees of two nodes.
+    corridor: Corridor,
+    /// For two nodes' subtrees, the cost of a script that is as good as any that matches those nodes.
     trees: Vec<u16>,
     /// The distance between two keyroots' subtrees, cut off after two nodes.
     forests: Vec<u16>,
 }
 
-/// The cells `(x, y)` with `y` from `x - below` to `x + above`.
-#[derive(Clone, Copy)]
-struct Band {
-    below: usize,
-    above: usize,
-    /// A cell is stored at `x * stride + y`. Rows overlap outside the band.
-    stride: usize,
-}
-
-impl Band {
-    fn new(rows: usize, columns: usize, limit: usize) -> Self {
-        let spare = limit.saturating_sub(rows.abs_diff(columns)) / 2;
-        let (below, above) = (rows.saturating_sub(columns) + spare, columns.saturating_sub(rows) + spare);
-        Self { below, above, stride: (below + above + 2).min(columns + 2) }
-    }
-
-    /// The band's part of `columns` in row `x`.
-    #[inline]
-    fn columns(self, x: usize, columns: Range<usize>) -> Range<usize> {
-        x.saturating_sub(self.below).max(columns.start)..(x + self.above + 1).min(columns.end)
-    }
-
-    fn rows(self, y: usize, rows: Range<usize>) -> Range<usize> {
-        Self { below: self.above, above: self.below, ..self }.columns(y, rows)
-    }
-}
-
 impl Tables {
-    /// The edit distance if it is at most `limit`, and otherwise a larger number.
+    /// The edit distance if it is at most `limit`, and otherwise some number that is no less than the distance.
     pub(super) fn edits(&mut self, a: &Postorder, b: &Postorder, limit: usize) -> usize {
-        let band = Band::new(a.len(), b.len(), limit);
-        let last = a.len() * band.stride + b.len();
-        self.trees.clear();
-        self.trees.resize(last + 1, FAR);
-        self.forests.resize(self.forests.len().max(last + 2), FAR);
-        compare_leaves(a, b, |x| band.columns(x, 1..b.len() + 1), |x, y, cost| self.trees[x * band.stride + y] = cost);
-        compare_leaves(b, a, |y| band.rows(y, 1..a.len() + 1), |y, x, cost| self.trees[x * band.stride + y] = cost);
+        self.corridor.survey(a, b, limit, [&mut self.trees, &mut self.forests]);
+        let band = self.corridor.band;
+        self.match_leaves(a, b, band);
         for &i in &a.keyroots {
-            let starts = band.columns(a.start(i), 0..b.len());
-            for &j in b.keyroots.iter().filter(|&&j| starts.contains(&b.start(j))) {
-                self.compare_keyroots((a, i), (b, j), band);
+            for &j in b.keyroots.iter().filter(|&&j| (i, j) != (a.len(), b.len())) {
+                if let Some((i, j)) = self.needed_part((a, i), (b, j)) {
+                    self.compare_keyroots((a, i), (b, j), band);
+                }
             }
         }
-        self.trees[last].into()
+        // The roots need not be matched, so these two are compared whole.
+        self.compare_keyroots((a, a.len()), (b, b.len()), band);
+        self.forests[a.len() * band.stride + b.len()].into()
+    }
+
+    /// Sets the cost of each pair of subtrees: far, unless one is a leaf.
+    fn match_leaves(&mut self, a: &Postorder, b: &Postorder, band: Band) {
+        for (x, node) in a.nodes.iter().enumerate().skip(1) {
+            let (columns, below) = (band.columns(x, 1..b.len() + 1), x as u16 - node.start - 1);
+            let cells = self.trees[x * band.stride + columns.start..].iter_mut().zip(&b.nodes[columns.clone()]);
+            for ((cell, other), y) in cells.zip(columns) {
+                let other_below = y as u16 - other.start - 1;
+                let known = (below.min(other_below) == 0) & band.contains(node.start.into(), other.start.into());
+                *cell = if known { below + other_below + u16::from(node.label != other.label) } else { FAR };
+            }
+        }
+    }
+
+    /// The highest nodes on the leftmost paths from two keyroots that a script within the corridor can match.
+    #[inline]
+    fn needed_part(&self, (a, i): (&Postorder, usize), (b, j): (&Postorder, usize)) -> Option<(usize, usize)> {
+        if !self.corridor.contains(a.start(i), b.start(j)) {
+            return None;
+        }
+        let highest = |x| Some((x, b.left_path(j).find(|&y| self.corridor.contains(x, y))?));
+        a.left_path(i).filter_map(highest).reduce(|(x, y), (_, other)| (x, y.max(other)))
     }
 
     fn compare_keyroots(&mut self, (a, i): (&Postorder, usize), (b, j): (&Postorder, usize), band: Band) {
@@ -97,25 +86,6 @@ impl Tables {
                 }
             }
             current[columns.len()] = FAR;
-        }
-    }
-}
-
-/// Gives the distance from each leaf of `a` to each subtree of `b` that lies wholly among the nodes `near` it.
-fn compare_leaves(
-    a: &Postorder,
-    b: &Postorder,
-    near: impl Fn(usize) -> Range<usize>,
-    mut set: impl FnMut(usize, usize, u16),
-) {
-    for leaf in (1..=a.len()).filter(|&node| a.start(node) + 1 == node) {
-        let (nodes, mut last_equal) = (near(leaf), 0);
-        for node in nodes.clone() {
-            last_equal = if b.nodes[node].label == a.nodes[leaf].label { node } else { last_equal };
-            let start = b.start(node);
-            if start + 1 >= nodes.start {
-                set(leaf, node, (node - start) as u16 - u16::from(last_equal > start));
-            }
         }
     }
 }

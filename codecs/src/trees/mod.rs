@@ -5,6 +5,7 @@
 //! node  the nodes in its subtree (u16), the length of its label (u16), the label in UTF-8
 //! ```
 
+mod corridor;
 mod edits;
 mod notation;
 mod pattern;

@@ -5,8 +5,8 @@ use super::edits::Tables;
 use super::postorder::Postorder;
 use crate::strings::Pattern;
 
-/// The narrowest band that is tried. Trees that are large and alike never need a wide one.
-const FIRST_LIMIT: usize = 48;
+/// A first try allows so many edits above the lower bound, and each further one four times as many.
+const FIRST_SLACK: usize = 3;
 
 /// A tree that is ready to be compared with many others.
 pub struct TreePattern {
@@ -53,18 +53,22 @@ impl TreePattern {
     pub fn edits(&mut self, tree: Tree, limit: usize) -> usize {
         let Some(least) = self.lower_bound(tree, limit) else { return limit.saturating_add(1) };
         let Scratch { other, tables, .. } = &mut self.scratch;
+        if self.own[0].len().min(other[0].len()) == 0 {
+            return least;
+        }
         other.iter_mut().for_each(Postorder::find_keyroots);
         let [left, right] = [0, 1].map(|side| self.own[side].steps() * other[side].steps());
         let (own, other) = (&self.own[usize::from(right < left)], &other[usize::from(right < left)]);
 
-        let (mut limit, mut tried) = (limit.min(own.len() + other.len()), FIRST_LIMIT.max(least + least / 4));
+        let (mut limit, mut slack) = (limit.min(own.len() + other.len()), FIRST_SLACK + least / 16);
         loop {
-            let edits = tables.edits(own, other, tried.min(limit));
-            if edits <= tried || tried >= limit {
+            let tried = if least + 2 * slack < limit { least + slack } else { limit };
+            let edits = tables.edits(own, other, tried);
+            if edits <= tried + 1 || tried == limit {
                 return edits;
             }
-            // What a narrow band finds is the cost of some script.
-            (limit, tried) = (limit.min(edits), 3 * tried);
+            // What a narrow corridor finds is the cost of some script.
+            (limit, slack) = (limit.min(edits), 4 * slack);
         }
     }
 

@@ -1,3 +1,6 @@
+use std::iter::successors;
+use std::mem::replace;
+
 /// A tree whose labels are numbers. Its nodes count from 1, children before their parent.
 #[derive(Default)]
 pub(super) struct Postorder {
@@ -5,6 +8,8 @@ pub(super) struct Postorder {
     pub(super) nodes: Vec<Entry>,
     /// The root and each node with a left sibling, unless they are leaves, in order. Set by [`Self::find_keyroots`].
     pub(super) keyroots: Vec<usize>,
+    /// Each node's first child, or 0. Set with the keyroots.
+    first_children: Vec<u16>,
     /// Scratch space.
     stack: Vec<u16>,
 }
@@ -63,16 +68,27 @@ impl Postorder {
     }
 
     pub(super) fn find_keyroots(&mut self) {
+        // Even in a damaged tree, the root is above all the rest.
+        self.nodes.last_mut().into_iter().for_each(|root| root.start = 0);
         // The highest node above each leaf that has it as its first.
         self.stack.clear();
         self.stack.resize(self.nodes.len(), 0);
-        self.nodes.iter().zip(0..).for_each(|(entry, node)| self.stack[usize::from(entry.start)] = node);
+        self.first_children.clear();
+        let nodes = self.nodes.iter().zip(0..);
+        self.first_children.extend(nodes.map(|(entry, node)| replace(&mut self.stack[usize::from(entry.start)], node)));
         let is_keyroot = |&node: &usize| {
             let start = usize::from(self.nodes[node].start);
             usize::from(self.stack[start]) == node && start + 1 < node
         };
         self.keyroots.clear();
         self.keyroots.extend((1..self.nodes.len()).filter(is_keyroot));
+    }
+
+    /// A node that is no leaf, its first child, and so on, without the leaf at the end.
+    #[inline]
+    pub(super) fn left_path(&self, node: usize) -> impl Iterator<Item = usize> {
+        let first_child = |&node: &usize| Some(usize::from(self.first_children[node]));
+        successors(Some(node), first_child).take_while(|&node| self.first_children[node] != 0)
     }
 
     /// Comparing two trees takes the product of their steps.

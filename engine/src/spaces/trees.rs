@@ -32,7 +32,7 @@ impl Space for Trees {
     }
 
     fn cost(&self, row_bytes: usize) -> f32 {
-        50.0 + 4.0 * row_bytes as f32
+        400.0 + 5.0 * row_bytes as f32
     }
 
     fn stand_in(&self) -> Option<(Metric, usize)> {
