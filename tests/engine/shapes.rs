@@ -136,6 +136,15 @@ fn hausdorff_finds_neighbours_at_any_scale_and_offset() {
 }
 
 #[test]
+fn hausdorff_finds_neighbours_in_many_dimensions() {
+    let draw = |random: &mut Rng| {
+        let (count, centre) = (random.usize(1..6), [(); 8].map(|()| 2.0 * random.f32()));
+        points(8, (0..8 * count).map(|at| centre[at % 8] + random.f32()).collect(), vec![])
+    };
+    check_life(Similarity::vectors(Distance::Hausdorff, 8), Method::SketchLists, &[], draw);
+}
+
+#[test]
 fn sqfd_finds_neighbours_far_from_the_origin() {
     let strangers = [points(2, vec![3e38; 4], vec![3e38; 2]), points(2, vec![0.0; 2], vec![0.0])];
     check_life(Similarity::vectors(SQFD, 2), Method::SketchLists, &strangers, |random| cloud(random, 1e4, 1.0));

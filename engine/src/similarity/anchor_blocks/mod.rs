@@ -17,6 +17,11 @@ use super::refine::Sink;
 use super::{ColumnStats, ListStats, Method};
 use crate::spaces::points::points;
 
+/// Up to this width the bounds are so close that an exact search is as quick as an approximate one.
+const WIDEST_EXACT: usize = 3;
+/// Among fewer, one block more or less changes the recall by too much for the ladder to interpolate.
+const FEWEST_BLOCKS: usize = 8;
+
 /// About the nanoseconds of ranking a frame, of preparing to read its block, and of reading a line of codes.
 const FRAME_COST: f32 = 35.0;
 const BLOCK_COST: f32 = 80.0;
@@ -120,7 +125,7 @@ impl Finder for AnchorBlocks {
 
     /// The blocks to read, and the rows to keep.
     fn least_knobs(&self, k: usize) -> Vec<f32> {
-        vec![1.0 + (k / BLOCK_ROWS) as f32, k as f32]
+        if self.width <= WIDEST_EXACT { Vec::new() } else { vec![(FEWEST_BLOCKS + k / BLOCK_ROWS) as f32, k as f32] }
     }
 
     fn propose(&self, ask: &Ask, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
