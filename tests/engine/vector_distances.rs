@@ -1,7 +1,7 @@
 //! `l1`, `linf`, `lp`, `angular`, `quadratic` and `hamming`, and the checks that histograms share with them.
 
 use fastrand::Rng;
-use pivotry::{Distance, Document, Hit, Key, Method, Object, Schema, Search, Searcher, Similarity};
+use pivotry::{Distance, Document, Hit, Method, Object, Schema, Search, Searcher, Similarity};
 
 use crate::support::*;
 
@@ -172,7 +172,7 @@ fn bits_are_whole_bytes_and_come_back_as_such() {
     assert_refused(add([0.5, 1.0].into()), &["index 0", "0.5"]);
     assert_refused(add("ab".into()), &["a string"]);
     add([255.0, 7.0].into()).unwrap();
-    let document = fixture.commit().get(&Key::from(1)).unwrap().unwrap();
+    let document = fixture.commit().get(1).unwrap().unwrap();
     assert_eq!(Vec::from_iter(document.objects("v")), [&Object::from([255u8, 7])]);
 }
 

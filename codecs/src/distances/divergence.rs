@@ -18,8 +18,8 @@ pub enum Formula {
     Chi2,
 }
 
-/// What a logarithm takes an empty bin's share to be. No histogram of single floats has a smaller one.
-const EMPTY: f64 = 1e-100;
+/// The logarithm of an empty bin's share, taken as 10⁻¹⁰⁰. No histogram of single floats has a smaller one.
+const LOG_EMPTY: f64 = -100.0 * std::f64::consts::LN_10;
 
 /// A query under a [`Formula`].
 pub struct Divergence {
@@ -91,7 +91,17 @@ impl Divergence {
         let half = T::of(0.5);
         match self.formula {
             Formula::Kl => sum!(|p, _, log_q| p * (p.ln() - log_q)),
-            Formula::ReverseKl => sum!(|p, q, log_q| q * (log_q - log(p))),
+            // A share can underflow a single float, so the bin says whether it is empty.
+            Formula::ReverseKl => sum_with_two(
+                simd,
+                row,
+                [shares, images],
+                #[inline(always)]
+                |bin: T, q: T, log_q: T| {
+                    let log_p = (bin * scale).ln();
+                    q * (log_q - if bin > T::ZERO { log_p } else { T::of(LOG_EMPTY) })
+                },
+            ),
             Formula::Js => sum!(|p, q, log_q| {
                 let log_mean = (half * (p + q)).ln();
                 half * (p * (p.ln() - log_mean) + q * (log_q - log_mean))
@@ -102,10 +112,9 @@ impl Divergence {
     }
 }
 
-/// In single floats it is too high for the least shares, which only lowers an estimate.
 #[inline(always)]
-fn log<T: Real>(share: T) -> T {
-    share.at_least(T::of(EMPTY)).ln()
+fn log(share: f64) -> f64 {
+    Real::ln(share).at_least(LOG_EMPTY)
 }
 
 /// The entropy is scaled down by this, and its factor up, which keeps both vectors of a product short.

@@ -53,6 +53,6 @@ impl Horizon {
     /// How many neighbours to ask for instead of `k`, if the `nearest` row found is well beyond the horizon.
     pub(in crate::similarity) fn widen(self, k: usize, nearest: f64) -> Option<usize> {
         let factor = (nearest / self.0).powi(6).min(100.0);
-        (factor >= 2.0).then(|| (k.max(10) as f64 * factor) as usize)
+        (factor >= 8.0).then(|| (k.max(10) as f64 * factor) as usize)
     }
 }
