@@ -22,9 +22,8 @@ fn file(weight: impl Fn(&mut Rng) -> f32) -> (Vec<BTreeMap<u32, f32>>, Container
     let mut writer = TermListsWriter::new(ROWS);
     let (mut lists, mut bytes) = (Vec::new(), Vec::new());
     for (number, share) in SHARES.into_iter().enumerate() {
-        let list = BTreeMap::from_iter(
-            (0..ROWS as u32).filter_map(|row| (random.f32() < share).then(|| (row, weight(&mut random)))),
-        );
+        let rows = Vec::from_iter((0..ROWS as u32).filter(|_| random.f32() < share));
+        let list = BTreeMap::from_iter(rows.into_iter().map(|row| (row, weight(&mut random))));
         let postings = list.iter().map(|(&row, &weight)| Posting::new(term(number), row, weight));
         writer.extend(&Vec::from_iter(postings), |list| bytes.write_all(list)).unwrap();
         lists.push(list);
