@@ -43,6 +43,10 @@ struct Manual;
 #[doc = include_str!("../../docs/strings.md")]
 struct Strings;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/permutations.md")]
+struct PermutationsPage;
+
 /// Runs the README's examples as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

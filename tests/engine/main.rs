@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)] // Helpers fail a test as its own body would.
 
 mod compact;
+mod custom;
 mod damage;
 mod documents;
 mod folders;
@@ -10,12 +11,14 @@ mod histograms;
 mod keys;
 mod merges;
 mod model;
+mod permutations;
 mod processes;
 mod recall;
 mod searches;
 mod shapes;
 mod sparse;
 mod strings;
+mod spaces;
 mod support;
 mod twins;
 mod vector_distances;

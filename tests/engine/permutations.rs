@@ -1,0 +1,110 @@
+//! Pinned pivots, surrogate text, and the settings of the permutation methods.
+
+use fastrand::Rng;
+use pivotry::{Distance, Document, Index, Method, Permutations, Ranking, Schema, Search, Selection, Similarity};
+
+use crate::support::*;
+
+fn corners() -> Similarity {
+    let whole = Permutations { prefix: Some(4), ..Permutations::default() };
+    let field = Similarity::l2(2).with_method(Method::SurrogateText).with_permutations(whole);
+    field.with_pivots([[0f32, 0.0], [10.0, 0.0], [0.0, 10.0], [10.0, 10.0]]).unwrap()
+}
+
+#[test]
+fn a_text_repeats_each_pivot_by_its_rank_and_ties_go_to_the_first() {
+    assert_eq!(corners().surrogate_text(&[9f32, 2.0].into()).unwrap(), "p1 p1 p1 p1 p3 p3 p3 p0 p0 p2");
+    assert_eq!(corners().surrogate_text(&[5f32, 5.0].into()).unwrap(), "p0 p0 p0 p0 p1 p1 p1 p2 p2 p3");
+    assert!(corners().surrogate_text(&[1f32].into()).is_err());
+    assert!(Similarity::l2(2).surrogate_text(&[1f32, 1.0].into()).is_err());
+}
+
+#[test]
+fn the_texts_are_terms_that_tantivy_alone_can_search() {
+    let (folder, index) = new_index(schema(corners()));
+    let mut writer = index.writer().unwrap();
+    for (key, point) in [[1f32, 2.0], [8.0, 1.0], [9.0, 8.0]].into_iter().enumerate() {
+        writer.upsert(Document::new().with_key(key as i64).with_object("v", point)).unwrap();
+    }
+    writer.commit().unwrap();
+    assert_eq!(Index::open(&folder).unwrap().schema().similarity("v"), Some(&corners()));
+
+    let plain = tantivy::Index::open_in_dir(&folder).unwrap();
+    let parser = tantivy::query::QueryParser::for_index(&plain, vec![plain.schema().get_field("field0").unwrap()]);
+    let query = parser.parse_query("p1^4 p0^3 p3^2 p2").unwrap();
+    let best = tantivy::collector::TopDocs::with_limit(1).order_by_score();
+    assert_eq!(plain.reader().unwrap().searcher().search(&query, &best).unwrap()[0].1.doc_id, 1);
+}
+
+#[test]
+fn settings_that_would_have_no_effect_are_refused() {
+    let settings = |json| serde_json::from_str::<Permutations>(json).unwrap();
+    let napp = Similarity::l2(2).with_method(Method::Napp);
+    for (field, cause) in [
+        (Similarity::l2(2).with_method(Method::SurrogateText), "pinned pivots"),
+        (Similarity::l2(2).with_method(Method::InvertedFile), "does not index"),
+        (Similarity::custom("any").with_method(Method::SketchLists), "does not index"),
+        (Similarity::l2(2).with_permutations(settings(r#"{"pivots": 9}"#)), "no permutation settings"),
+        (napp.clone().with_permutations(settings(r#"{"window": 2}"#)), "only mi-file"),
+        (napp.clone().with_permutations(settings(r#"{"pivot-sets": 2}"#)), "only pp-index"),
+        (napp.clone().with_permutations(settings(r#"{"prefix": 0}"#)), "from 1 to 128"),
+        (Similarity::custom("any").with_permutations(settings(r#"{"selection": "means"}"#)), "stand-in"),
+        (napp.with_matrix(vec![vec![0.0; 2]; 2]), "no matrix"),
+        (Similarity::sparse(Distance::L2), "does not measure"),
+        (Similarity::new(Distance::Custom), "Similarity::custom"),
+    ] {
+        assert_refused(Schema::builder().similar("v", field).build(), &["\"v\"", cause]);
+    }
+    assert!(Similarity::l2(2).with_pivots([[1f32]]).is_err());
+    assert!(Similarity::l2(2).with_pivots_from(Vec::<[f32; 2]>::new()).is_err());
+}
+
+/// Documents of one to three rows, with the recall of the default target.
+fn check(method: Method, settings: Permutations) {
+    println!("{method}, {settings:?}");
+    let random = &mut Rng::with_seed(3);
+    let sample = Vec::from_iter((0..1_000).map(|_| random_vector(random, 6)));
+    let field = Similarity::l2(6).with_method(method).with_permutations(settings);
+    let mut fixture = Fixture::new(if method == Method::SurrogateText { field.with_pivots_from(&sample).unwrap() } else { field });
+    for key in 0..MANY {
+        fixture.put_rows(key, (0..1 + key % 3).map(|_| random_vector(random, 6)).collect());
+    }
+    fixture.commit();
+    (0..MANY).step_by(9).for_each(|key| fixture.delete(key));
+    let searcher = fixture.commit();
+    fixture.model.check(&searcher, &sample[0], 10);
+    let mut found = [0, 0];
+    for query in (0..100).map(|_| random_vector(random, 6)) {
+        let search = Search::near("v", &query);
+        let tenth = searcher.search(&search.clone().exact()).unwrap()[9].distance;
+        for (found, search) in found.iter_mut().zip([search.clone(), search.candidates(60, 40)]) {
+            *found += searcher.search(&search).unwrap().iter().filter(|hit| hit.distance <= tenth).count();
+        }
+    }
+    assert!(found[0] >= 920 && (300..1_000).contains(&found[1]), "{found:?} of 1,000");
+}
+
+#[test]
+fn every_setting_keeps_the_recall_target() {
+    let usual = Permutations::default();
+    for selection in [Selection::Means, Selection::Medoids, Selection::FarthestFirst] {
+        check(Method::Napp, Permutations { selection: Some(selection), ..usual });
+    }
+    check(Method::MiFile, Permutations { ranking: Some(Ranking::Footrule), window: Some(6), prefix: Some(24), ..usual });
+    check(Method::PpIndex, Permutations { pivot_sets: Some(1), pivots: Some(300), prefix: Some(3), ..usual });
+    check(Method::SurrogateText, usual);
+}
+
+#[test]
+fn the_least_settings_and_thousands_of_copies_still_give_whole_answers() {
+    let least = Permutations { pivots: Some(1), prefix: Some(128), ..Permutations::default() };
+    for method in [Method::Napp, Method::MiFile, Method::PpIndex] {
+        for (settings, kinds) in [(least, MANY), (Permutations::default(), 3), (Permutations::default(), 1)] {
+            let mut fixture = Fixture::new(Similarity::l2(2).with_method(method).with_permutations(settings));
+            (0..MANY).for_each(|key| fixture.put(key, &[(key % kinds) as f32, 1.0]));
+            let searcher = fixture.commit();
+            let [exact, near] = fixture.model.check(&searcher, &[0.0, 1.0], 20);
+            assert_eq!(near[0].distance, exact[0].distance, "{method}, {kinds} kinds");
+        }
+    }
+}
