@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 
 use roaring::RoaringBitmap;
 
-use super::{invert, section_of, span};
+use super::{Tally, invert, section_of, span};
 use crate::Damage;
 use crate::container::Section;
 
@@ -24,8 +24,8 @@ impl RoaringLists {
         let (mut starts, mut bitmaps) = (vec![0], Vec::new());
         for list in ends.windows(2) {
             let rows = rows[list[0] as usize..list[1] as usize].iter().copied();
-            let mut bitmap = RoaringBitmap::from_sorted_iter(rows).map_err(io::Error::other)?;
-            bitmap.optimize();
+            // Runs would save little, and are several times slower to read.
+            let bitmap = RoaringBitmap::from_sorted_iter(rows).map_err(io::Error::other)?;
             bitmap.serialize_into(&mut bitmaps)?;
             starts.push(bitmaps.len() as u64);
         }
@@ -42,9 +42,8 @@ impl RoaringLists {
         [&self.starts, &self.bitmaps]
     }
 
-    /// A pivot's rows, and their number.
-    #[inline]
-    pub fn rows(&self, pivot: usize) -> Result<(impl Iterator<Item = u32>, usize), Damage> {
+    /// Raises the scores of a pivot's rows, and returns their number.
+    pub fn tally(&self, pivot: usize, gain: u16, tally: &mut Tally) -> Result<usize, Damage> {
         let span = span(&self.starts, pivot)?;
         let bitmap = match self.opened[pivot].get() {
             Some(bitmap) => bitmap,
@@ -54,6 +53,10 @@ impl RoaringLists {
                 self.opened[pivot].get_or_init(|| bitmap)
             }
         };
-        Ok((bitmap.iter(), bitmap.len() as usize))
+        let (mut rows, mut buffer) = (bitmap.iter(), [0; 256]);
+        while let run @ [_, ..] = rows.next_many(&mut buffer) {
+            tally.add(run.iter().copied(), gain);
+        }
+        Ok(bitmap.len() as usize)
     }
 }

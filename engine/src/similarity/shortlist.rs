@@ -96,9 +96,12 @@ impl Shortlister {
         let examiner = Examiner { space, store: job.rows, finder: None };
         let (answers_exactly, prices) =
             (finders::answers_exactly(job.similarity, method), Prices::new(space, job.reading));
-        let cheap =
-            method == Method::SketchLists && (answers_exactly || space.screen().is_some() || prices.scanned < 100.0);
-        let count = if cheap { trials::most(space) } else { FEWEST_TRIALS };
+        let count = match method {
+            _ if !answers_exactly && space.screen().is_none() && prices.scanned > 100.0 => FEWEST_TRIALS,
+            Method::SketchLists => trials::most(space),
+            // The others take longer over each.
+            _ => 2 * FEWEST_TRIALS,
+        };
         let (mut rows, held_out) =
             if answers_exactly { Default::default() } else { trials::of_rows(examiner, count, rng)? };
         let (mut rivals, order) = finders::build(method, Job { held_out: &held_out, ..job }, rng)?;

@@ -33,9 +33,7 @@ impl Postings for Napp {
         let shared = usize::from(u16::MAX) / (self.length + 1);
         for (position, &pivot) in closest.iter().enumerate() {
             let early = shared / self.length * (closest.len() - 1 - position) / closest.len();
-            let (rows, count) = self.lists.rows(pivot.into())?;
-            tally.add(rows, (shared + early) as u16);
-            cost += 200.0 + 1.2 * count as f32;
+            cost += 200.0 + 0.8 * self.lists.tally(pivot.into(), (shared + early) as u16, tally)? as f32;
         }
         Ok(cost)
     }
