@@ -43,7 +43,10 @@ fn index_of(field: Similarity, objects: impl IntoIterator<Item = Vec<u8>>) -> (t
 
 #[test]
 fn a_distance_may_be_asymmetric_negative_or_not_a_number() {
-    let field = registered("rise", |object, query| if object[0] == 9 { f64::NAN } else { f64::from(object[0]) - f64::from(query[0]) });
+    let field = registered(
+        "rise",
+        |object, query| if object[0] == 9 { f64::NAN } else { f64::from(object[0]) - f64::from(query[0]) },
+    );
     let (_folder, index) = index_of(field, [9, 7, 1].map(|byte| vec![byte]));
     let hits = index.searcher().unwrap().search(&Search::near("v", [5u8])).unwrap();
     assert_eq!(keys(&hits), integers([2, 1, 0]));
@@ -52,7 +55,9 @@ fn a_distance_may_be_asymmetric_negative_or_not_a_number() {
 
 #[test]
 fn an_index_builds_and_answers_whatever_the_distance_returns() {
-    let wild = |a: &[u8], b: &[u8]| [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1e300, -1e300, 0.0][usize::from(a[0] ^ b[1]) % 6];
+    let wild = |a: &[u8], b: &[u8]| {
+        [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1e300, -1e300, 0.0][usize::from(a[0] ^ b[1]) % 6]
+    };
     for field in [registered("wild", wild), registered("constant", |_, _| 1.0)] {
         let (_folder, index) = index_of(field, (0..1_200u16).map(|number| number.to_le_bytes().to_vec()));
         let (searcher, search) = (index.searcher().unwrap(), Search::near("v", [3u8, 1]));
@@ -83,7 +88,10 @@ fn a_name_is_registered_once() {
 /// Run by the next test, in a process of its own.
 #[test]
 fn a_process_without_the_distance_can_only_inspect() {
-    assert_refused(Index::create(tempfile::tempdir().unwrap(), schema(Similarity::custom("absent"))), &["\"absent\"", "\"v\""]);
+    assert_refused(
+        Index::create(tempfile::tempdir().unwrap(), schema(Similarity::custom("absent"))),
+        &["\"absent\"", "\"v\""],
+    );
     let Some(folder) = std::env::var_os("INDEX_WITH_A_CUSTOM_DISTANCE") else { return };
     assert_refused(Index::open(&folder), &["\"manhattan\"", "not registered"]);
     let index = Index::inspect(&folder).unwrap();
@@ -119,12 +127,15 @@ fn every_method_meets_its_targets_with_few_distances() {
     let [objects, queries] = [OBJECTS, 200].map(|count| Vec::from_iter((0..count).map(|_| sheet(random))));
     for method in [Method::Auto, Method::Napp, Method::MiFile, Method::PpIndex, Method::SurrogateText] {
         let field = manhattan().with_method(method);
-        let field = if method == Method::SurrogateText { field.with_pivots_from(&objects[..1_000]).unwrap() } else { field };
+        let field =
+            if method == Method::SurrogateText { field.with_pivots_from(&objects[..1_000]).unwrap() } else { field };
         let (_folder, index) = index_of(field, objects.clone());
         let searcher = index.searcher().unwrap();
         let exact = |query| searcher.search(&Search::near("v", query).limit(100).exact()).unwrap();
         let answers = Vec::from_iter(queries.iter().map(exact));
-        for (k, target, least) in [(1, 0.95, 0.91), (10, 0.8, 0.77), (10, 0.95, 0.93), (10, 0.99, 0.98), (100, 0.95, 0.93)] {
+        for (k, target, least) in
+            [(1, 0.95, 0.91), (10, 0.8, 0.77), (10, 0.95, 0.93), (10, 0.99, 0.98), (100, 0.95, 0.93)]
+        {
             CALLS.set(0);
             let found = queries.iter().zip(&answers).map(|(query, answer)| {
                 let hits = searcher.search(&Search::near("v", query).limit(k).recall(target)).unwrap();

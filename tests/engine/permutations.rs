@@ -65,7 +65,8 @@ fn check(method: Method, settings: Permutations) {
     let random = &mut Rng::with_seed(3);
     let sample = Vec::from_iter((0..1_000).map(|_| random_vector(random, 6)));
     let field = Similarity::l2(6).with_method(method).with_permutations(settings);
-    let mut fixture = Fixture::new(if method == Method::SurrogateText { field.with_pivots_from(&sample).unwrap() } else { field });
+    let mut fixture =
+        Fixture::new(if method == Method::SurrogateText { field.with_pivots_from(&sample).unwrap() } else { field });
     for key in 0..MANY {
         fixture.put_rows(key, (0..1 + key % 3).map(|_| random_vector(random, 6)).collect());
     }
@@ -90,7 +91,10 @@ fn every_setting_keeps_the_recall_target() {
     for selection in [Selection::Means, Selection::Medoids, Selection::FarthestFirst] {
         check(Method::Napp, Permutations { selection: Some(selection), ..usual });
     }
-    check(Method::MiFile, Permutations { ranking: Some(Ranking::Footrule), window: Some(6), prefix: Some(24), ..usual });
+    check(
+        Method::MiFile,
+        Permutations { ranking: Some(Ranking::Footrule), window: Some(6), prefix: Some(24), ..usual },
+    );
     check(Method::PpIndex, Permutations { pivot_sets: Some(1), pivots: Some(300), prefix: Some(3), ..usual });
     check(Method::SurrogateText, usual);
 }

@@ -19,10 +19,17 @@ fn object(field: &Similarity, random: &mut Rng) -> Object<'static> {
     let letters = bytes.iter().map(|byte| ['a', 'b', 'c', 'd', 'é', '字'][usize::from(byte % 6)]);
     match field.kind() {
         Kind::Vector => floats.into(),
-        Kind::Sparse => Object::sparse(Vec::from_iter(bytes.iter().zip(0..).map(|(&byte, at)| 8 * at + u32::from(byte % 8))), floats),
+        Kind::Sparse => Object::sparse(
+            Vec::from_iter(bytes.iter().zip(0..).map(|(&byte, at)| 8 * at + u32::from(byte % 8))),
+            floats,
+        ),
         Kind::Set => Vec::from_iter(bytes.into_iter().map(i64::from)).into(),
         Kind::Text => String::from_iter(letters).into(),
-        Kind::Tree => format!("{{r{}}}", String::from_iter(letters.zip(0..).map(|(letter, at)| format!("{{{letter}{}", ["", "}}"][at % 2])))).into(),
+        Kind::Tree => format!(
+            "{{r{}}}",
+            String::from_iter(letters.zip(0..).map(|(letter, at)| format!("{{{letter}{}", ["", "}}"][at % 2])))
+        )
+        .into(),
         Kind::Points => Object::Points { width: 2, coordinates: floats.into(), weights: Vec::new().into() },
         _ => bytes.into(),
     }
@@ -94,7 +101,8 @@ fn vectors() {
 
 #[test]
 fn histograms() {
-    let ring = |from: usize| Vec::from_iter((0..WIDTH).map(|to| from.abs_diff(to).min(WIDTH - from.abs_diff(to)) as f64));
+    let ring =
+        |from: usize| Vec::from_iter((0..WIDTH).map(|to| from.abs_diff(to).min(WIDTH - from.abs_diff(to)) as f64));
     check(Similarity::vectors(Distance::Emd, WIDTH).with_matrix((0..WIDTH).map(ring).collect()));
     for name in ["kl", "reverse-kl", "js", "hellinger", "chi2", "emd"] {
         check(Similarity::vectors(name.parse().unwrap(), WIDTH));
