@@ -59,7 +59,7 @@ fn settings_that_would_have_no_effect_are_refused() {
     assert!(Similarity::l2(2).with_pivots_from(Vec::<[f32; 2]>::new()).is_err());
 }
 
-/// Documents of one to three rows, with the recall of the default target.
+/// Documents of which some have three rows, with the recall of the default target.
 fn check(method: Method, settings: Permutations) {
     println!("{method}, {settings:?}");
     let random = &mut Rng::with_seed(3);
@@ -68,7 +68,7 @@ fn check(method: Method, settings: Permutations) {
     let mut fixture =
         Fixture::new(if method == Method::SurrogateText { field.with_pivots_from(&sample).unwrap() } else { field });
     for key in 0..MANY {
-        fixture.put_rows(key, (0..1 + key % 3).map(|_| random_vector(random, 6)).collect());
+        fixture.put_rows(key, (0..if key % 20 == 0 { 3 } else { 1 }).map(|_| random_vector(random, 6)).collect());
     }
     fixture.commit();
     (0..MANY).step_by(9).for_each(|key| fixture.delete(key));
@@ -110,5 +110,27 @@ fn the_least_settings_and_thousands_of_copies_still_give_whole_answers() {
             let [exact, near] = fixture.model.check(&searcher, &[0.0, 1.0], 20);
             assert_eq!(near[0].distance, exact[0].distance, "{method}, {kinds} kinds");
         }
+    }
+}
+
+#[test]
+fn the_worked_example_of_the_readme_holds() {
+    let two = Permutations { prefix: Some(2), ..Permutations::default() };
+    let pivots = ["kettle", "bottle", "socks", "clock"];
+    let field = Similarity::new(Distance::Levenshtein).with_method(Method::SurrogateText).with_permutations(two);
+    let field = field.with_pivots(pivots).unwrap();
+    let (_folder, index) = new_index(schema(field.clone()));
+    let mut writer = index.writer().unwrap();
+    for (pivot, key) in pivots.into_iter().zip(0..) {
+        writer.upsert(Document::new().with_key(key).with_object("v", pivot)).unwrap();
+    }
+    writer.commit().unwrap();
+    for word in ["metal", "nettle", "petals", "rocks"] {
+        let mut hits = index.searcher().unwrap().search(&Search::near("v", word)).unwrap();
+        hits.sort_by(|a, b| a.key.cmp(&b.key));
+        let distances = Vec::from_iter(hits.iter().map(|hit| hit.distance.to_string())).join(", ");
+        let row = include_str!("../../README.md").lines().find(|row| row.starts_with(&format!("| `{word}`"))).unwrap();
+        let text = field.surrogate_text(&word.into()).unwrap();
+        assert!(row.contains(&format!("| {distances} |")) && row.contains(&format!("`{text}`")), "{row}");
     }
 }

@@ -111,8 +111,11 @@ fn histograms() {
 
 #[test]
 fn strings_sets_and_sparse_vectors() {
-    [Distance::Levenshtein, Distance::NormalizedLevenshtein, Distance::Jaccard].map(Similarity::new).map(check);
-    [Distance::Cosine, Distance::Dot].map(Similarity::sparse).map(check);
+    for distance in [Distance::Levenshtein, Distance::NormalizedLevenshtein, Distance::Jaccard] {
+        check(Similarity::new(distance));
+    }
+    check(Similarity::sparse(Distance::Cosine));
+    check(Similarity::sparse(Distance::Dot));
 }
 
 #[test]

@@ -29,7 +29,8 @@ pub const LANES: usize = 16;
 pub(crate) type Line = [u8; 64];
 
 /// Evaluates `$body` with `$simd` bound to the current instruction set. All that it calls must be
-/// `#[inline(always)]`, closures too, or it is compiled without that set.
+/// `#[inline(always)]`, closures too, or it is compiled without that set. `array::from_fn` and
+/// `zip` are not, and only link-time optimisation is sure to inline them.
 macro_rules! dispatch {
     (|$simd:pat_param| $body:expr) => {
         $crate::simd::dispatch!(@ $simd, $body, Scalar all(), Avx2 target_arch = "x86_64",
