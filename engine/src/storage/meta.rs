@@ -5,6 +5,7 @@ use std::io;
 use pivotry_codecs::container::FORMAT_VERSION;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tantivy::store::{Compressor, ZstdCompressor};
 use tantivy::{IndexMeta, IndexSettings};
 
 use super::{EXTENSION, StoredFields};
@@ -47,9 +48,14 @@ fn parse<T: DeserializeOwned>(meta: &IndexMeta) -> Result<T, Damage> {
 /// The file of a new index. tantivy's own would lack the payload until a second write, which a crash could prevent.
 pub(crate) fn first(schema: Schema) -> io::Result<Vec<u8>> {
     let empty = IndexMeta::with_schema(StoredFields::tantivy_schema(&schema));
+    // Without that thread, a segment that is dropped unfinished has stopped writing.
+    let mut index_settings = IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
+    // Even a document with no fields takes four bytes under LZ4.
+    if schema.similarities().any(|(_, similarity)| similarity.is_compact()) {
+        index_settings.docstore_compression = Compressor::Zstd(ZstdCompressor::default());
+    }
     let meta = IndexMeta {
-        // Without that thread, a segment that is dropped unfinished has stopped writing.
-        index_settings: IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() },
+        index_settings,
         persisted_custom_extensions: vec![EXTENSION.to_owned()],
         payload: Some(Payload { format: FORMAT_VERSION, schema, next_automatic_key: 0 }.to_json()?),
         ..empty
