@@ -55,6 +55,7 @@ fn settings_that_would_have_no_effect_are_refused() {
     ] {
         assert_refused(Schema::builder().similar("v", field).build(), &["\"v\"", cause]);
     }
+    assert!(Similarity::l2(2).with_permutations(settings(r#"{"pivots": 0}"#)).with_pivots_from([[1f32, 2.0]]).is_err());
     assert!(Similarity::l2(2).with_pivots([[1f32]]).is_err());
     assert!(Similarity::l2(2).with_pivots_from(Vec::<[f32; 2]>::new()).is_err());
 }
@@ -132,5 +133,27 @@ fn the_worked_example_of_the_readme_holds() {
         let row = include_str!("../../README.md").lines().find(|row| row.starts_with(&format!("| `{word}`"))).unwrap();
         let text = field.surrogate_text(&word.into()).unwrap();
         assert!(row.contains(&format!("| {distances} |")) && row.contains(&format!("`{text}`")), "{row}");
+    }
+}
+
+#[test]
+fn one_mean_is_found_whichever_rows_calibration_hides() {
+    let one = Permutations { pivots: Some(1), ..Permutations::default() };
+    // The draws depend on the number of rows.
+    for rows in 4_000..4_016 {
+        let mut fixture = Fixture::new(Similarity::l2(2).with_method(Method::Napp).with_permutations(one));
+        (0..rows).for_each(|key| fixture.put(key, &[(key / 2) as f32, 1.0]));
+        let searcher = fixture.commit();
+        fixture.model.check(&searcher, &[7.0, 1.0], 3);
+    }
+}
+
+#[test]
+fn other_methods_ignore_fixed_candidates() {
+    let mut fixture = Fixture::with_ballast(Similarity::l2(2).with_method(Method::SketchLists));
+    let searcher = fixture.commit();
+    for limit in [10, usize::MAX] {
+        let search = Search::near("v", [-25f32, -25.0]).limit(limit);
+        assert_eq!(searcher.search(&search.clone().candidates(1, 1)).unwrap(), searcher.search(&search).unwrap());
     }
 }

@@ -35,11 +35,15 @@ fn object(field: &Similarity, random: &mut Rng) -> Object<'static> {
     }
 }
 
-/// The index has the same objects in a field for each method, and in one that is scanned.
 fn check(field: Similarity) {
+    check_on(field, OBJECTS);
+}
+
+/// The index has the same objects in a field for each method, and in one that is scanned.
+fn check_on(field: Similarity, count: i64) {
     println!("{field}");
     let random = &mut Rng::with_seed(1);
-    let objects = Vec::from_iter((0..OBJECTS).map(|_| object(&field, random)));
+    let objects = Vec::from_iter((0..count).map(|_| object(&field, random)));
     let few = Permutations { pivots: Some(32), ..Permutations::default() };
     let mut schema = Schema::builder().similar("scan", field.clone().with_method(Method::Scan));
     for method in METHODS {
@@ -57,7 +61,7 @@ fn check(field: Similarity) {
         let fields = index.schema().similarities();
         writer.upsert(fields.fold(Document::new(), |document, (name, _)| document.with_object(name, object))).unwrap();
         // The small segments are scanned, and the merge builds the methods.
-        if key == OBJECTS / 2 {
+        if key == count / 2 {
             writer.commit().unwrap();
         }
     }
@@ -71,9 +75,14 @@ fn check(field: Similarity) {
     let searcher = Index::open(&folder).unwrap().searcher().unwrap();
     let queries = Vec::from_iter((0..40).map(|_| object(&field, random)));
     for (method, stats) in METHODS.into_iter().zip(&searcher.stats().unwrap().fields[1..]) {
-        assert!(method == Method::Auto || stats.segments[0].method == method, "{method}: {}", stats.segments[0]);
+        let used = stats.segments[0].method;
+        assert!(
+            if method == Method::Auto { used != Method::Scan || count < MANY } else { used == method },
+            "{method}: {}",
+            stats.segments[0]
+        );
         let (name, mut found) = (&stats.name, [0, 0]);
-        let document = searcher.get(OBJECTS - 1).unwrap().unwrap();
+        let document = searcher.get(count - 1).unwrap().unwrap();
         assert!(document.objects(name).eq(document.objects("scan")));
         for query in &queries {
             let all = searcher.search(&Search::near("scan", query).limit(usize::MAX)).unwrap();
@@ -123,6 +132,14 @@ fn points_and_trees() {
     check(Similarity::vectors(Distance::Hausdorff, 2));
     check(Similarity::vectors(Distance::Sqfd { alpha: 1.0 }, 2));
     check(Similarity::new(Distance::TreeEdit));
+}
+
+/// A larger segment gets means for pivots, and under `auto` sketch lists.
+#[test]
+fn stand_ins() {
+    check_on(Similarity::vectors(Distance::Js, WIDTH), MANY);
+    check_on(Similarity::vectors(Distance::Hamming, WIDTH), MANY);
+    check_on(Similarity::new(Distance::TreeEdit), MANY);
 }
 
 #[test]

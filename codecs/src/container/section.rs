@@ -37,6 +37,11 @@ impl Section {
         Self::new(File { name: "a section in memory".to_owned(), body: bytes, checksums: OwnedBytes::empty() }, !0)
     }
 
+    /// A copy of values that this process has just produced.
+    pub fn of_values<T: Pod>(values: &[T]) -> Self {
+        Self::trusted(OwnedBytes::new(bytemuck::cast_slice(values).to_vec()))
+    }
+
     fn new(file: File, verified: u64) -> Self {
         let verified = (0..=file.body.len() / BLOCK / 64).map(|_| AtomicU64::new(verified)).collect();
         Self { bytes: file.body.clone(), offset: 0, verified, whole: Arc::default(), file: Arc::new(file) }

@@ -3,6 +3,8 @@
 //! The prices that solve one problem are feasible for the dual of every other with the same query. So each solved row
 //! leaves a *floor*: a linear function of a histogram that its distance is never below. Most rows fall to one of those.
 
+use std::cell::RefCell;
+
 use super::lanes::{Padded, padded, slack, sum};
 use super::shares::{fill, rough_scale};
 use super::shipping::{MOST_SINKS, Shipping};
@@ -68,10 +70,12 @@ pub struct Transport<'a> {
     /// Bins with their amounts.
     sources: Vec<(usize, f64)>,
     sinks: Vec<(usize, f64)>,
-    shipping: Shipping,
     /// Those that rule out rows rise to the front.
     floors: Vec<Floor>,
 }
+
+// It can be large, and a batch has hundreds of queries.
+thread_local!(static SHIPPING: RefCell<Shipping> = RefCell::default());
 
 impl<'a> Transport<'a> {
     const MOST_FLOORS: usize = 64;
@@ -83,11 +87,15 @@ impl<'a> Transport<'a> {
         let mut shares = vec![0.0; query.len()];
         dispatch!(|simd| fill(simd, query, &mut shares, |share| share));
         let (sources, sinks, floors) = Default::default();
-        Self { ground, row: shares.clone(), query: shares, sources, sinks, shipping: Shipping::default(), floors }
+        Self { ground, row: shares.clone(), query: shares, sources, sinks, floors }
     }
 
     /// The distance from `row`, or infinity if it is clearly above `bound`.
     pub fn distance(&mut self, row: &[f32], bound: f64) -> f64 {
+        SHIPPING.with_borrow_mut(|shipping| self.solve(row, bound, shipping))
+    }
+
+    fn solve(&mut self, row: &[f32], bound: f64, shipping: &mut Shipping) -> f64 {
         let limit = bound / self.ground.unit + 2.0 * slack(row.len());
         dispatch!(|simd| {
             let scale = rough_scale(simd, row).filter(|_| limit < f64::INFINITY);
@@ -99,12 +107,12 @@ impl<'a> Transport<'a> {
                     }
                 }
             }
-            self.pose(simd, row);
+            self.pose(simd, row, shipping);
             let mut left: f64 = self.sources.iter().map(|source| source.1).sum();
             let mut next_stage = left / Self::STAGE;
             for &(from, supply) in &self.sources {
                 if let Some(scale) = scale.filter(|_| left < next_stage) {
-                    let floor = self.floor();
+                    let floor = self.floor(shipping);
                     if floor.under(simd, row, scale) > limit {
                         self.keep(floor);
                         return f64::INFINITY;
@@ -112,19 +120,19 @@ impl<'a> Transport<'a> {
                     next_stage = if left > 1e-4 { left / Self::STAGE } else { f64::NEG_INFINITY };
                 }
                 let costs = &self.ground.costs[from];
-                self.shipping.add_source(supply, self.sinks.iter().map(|&(to, _)| costs[to]));
+                shipping.add_source(supply, self.sinks.iter().map(|&(to, _)| costs[to]));
                 left -= supply;
             }
             if !self.sinks.is_empty() {
-                self.keep(self.floor());
+                self.keep(self.floor(shipping));
             }
-            self.shipping.total()
+            shipping.total()
         })
     }
 
     /// Sets the sinks, and the sources by falling supply.
     #[inline(always)]
-    fn pose(&mut self, simd: impl Simd, row: &[f32]) {
+    fn pose(&mut self, simd: impl Simd, row: &[f32], shipping: &mut Shipping) {
         fill(simd, row, &mut self.row, |share| share);
         self.sources.clear();
         self.sinks.clear();
@@ -138,15 +146,15 @@ impl<'a> Transport<'a> {
         self.sources.retain(|source| source.1 > speck);
         self.sinks.retain(|sink| sink.1 > speck);
         self.sources.sort_by(|a, b| b.1.total_cmp(&a.1));
-        self.shipping.reset(self.sinks.iter().map(|sink| sink.1));
+        shipping.reset(self.sinks.iter().map(|sink| sink.1));
     }
 
     /// From the prices so far: a bin's slope is the least that it would pay at any sink.
     #[inline(always)]
-    fn floor(&self) -> Floor {
+    fn floor(&self, shipping: &Shipping) -> Floor {
         let mut slopes = vec![[2.0f32; LANES]; self.query.len().div_ceil(LANES)];
         let mut paid = 0.0;
-        for (&(to, demand), price) in self.sinks.iter().zip(self.shipping.prices()) {
+        for (&(to, demand), price) in self.sinks.iter().zip(shipping.prices()) {
             let price = price / self.ground.unit;
             paid += price * demand;
             for (slope, cost) in slopes.as_flattened_mut().iter_mut().zip(self.ground.towards[to].as_flattened()) {

@@ -12,8 +12,8 @@ pub use trie::Trie;
 
 use std::ops::Range;
 
+use crate::Damage;
 use crate::container::Section;
-use crate::{Damage, OwnedBytes};
 
 /// Groups rows by list. `postings` yields each list and row, by rising row. Returns where each list starts, then the
 /// end, and the rows.
@@ -39,8 +39,4 @@ fn span(starts: &Section, list: usize) -> Result<Range<usize>, Damage> {
 fn rows_in(rows: &Section, range: Range<usize>) -> Result<impl ExactSizeIterator<Item = u32>, Damage> {
     let bytes = rows.get(range.start.saturating_mul(4)..range.end.saturating_mul(4))?;
     Ok(bytes.as_chunks().0.iter().map(|&row| u32::from_le_bytes(row)))
-}
-
-fn section_of<T: bytemuck::Pod>(values: &[T]) -> Section {
-    Section::trusted(OwnedBytes::new(bytemuck::cast_slice(values).to_vec()))
 }

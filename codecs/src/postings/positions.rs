@@ -1,4 +1,4 @@
-use super::{invert, rows_in, section_of, span};
+use super::{invert, rows_in, span};
 use crate::Damage;
 use crate::container::Section;
 
@@ -16,7 +16,7 @@ impl PositionLists {
             prefix.iter().enumerate().map(move |(position, &pivot)| (usize::from(pivot) * length + position, row))
         });
         let (starts, rows) = invert(pivots * length, postings);
-        Self::open([section_of(&starts), section_of(&rows)], length)
+        Self::open([Section::of_values(&starts), Section::of_values(&rows)], length)
     }
 
     /// Opens the starts and the rows.

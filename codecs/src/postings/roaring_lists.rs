@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 
 use roaring::RoaringBitmap;
 
-use super::{Tally, invert, section_of, span};
+use super::{Tally, invert, span};
 use crate::Damage;
 use crate::container::Section;
 
@@ -29,7 +29,7 @@ impl RoaringLists {
             bitmap.serialize_into(&mut bitmaps)?;
             starts.push(bitmaps.len() as u64);
         }
-        Ok(Self::open([section_of(&starts), section_of(&bitmaps)]))
+        Ok(Self::open([Section::of_values(&starts), Section::of_values(&bitmaps)]))
     }
 
     /// Opens the starts and the bitmaps.

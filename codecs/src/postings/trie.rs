@@ -4,7 +4,7 @@ use std::io;
 
 use fst::raw::{Builder, Fst, Output};
 
-use super::{Tally, rows_in, section_of};
+use super::{Tally, rows_in};
 use crate::container::Section;
 use crate::{Damage, sort_key, split_key};
 
@@ -35,7 +35,7 @@ impl Trie {
                 end -= child.len();
             }
         }
-        Ok(Self::open([section_of(&leaves.into_inner().map_err(io::Error::other)?), section_of(&rows)]))
+        Ok(Self::open([Section::of_values(&leaves.into_inner().map_err(io::Error::other)?), Section::of_values(&rows)]))
     }
 
     /// Opens the leaves and the rows.

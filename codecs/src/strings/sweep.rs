@@ -45,6 +45,8 @@ impl Sweep {
         self.query.clear();
         self.query.extend(alphabet.codes(query));
         self.column.resize(self.query.len(), Zeroable::zeroed());
+        // At 128 bytes a character, one long query must not keep its room for good.
+        self.column.shrink_to(1 << 12);
     }
 
     /// The query's length in characters.

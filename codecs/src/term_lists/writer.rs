@@ -3,7 +3,6 @@ use std::io;
 use half::bf16;
 
 use super::{TermLists, WINDOW, bucket, is_dense, window_len};
-use crate::OwnedBytes;
 use crate::container::Section;
 
 /// A row's weight for a term.
@@ -81,8 +80,7 @@ impl TermListsWriter {
         let mut directory = vec![0u32; buckets + 1];
         self.terms.iter().for_each(|&term| directory[bucket(term, buckets) + 1] += 1);
         (0..buckets).for_each(|bucket| directory[bucket + 1] += directory[bucket]);
-        let [terms, directory] = [entries.collect(), directory]
-            .map(|words| Section::trusted(OwnedBytes::new(bytemuck::cast_slice(&words).to_vec())));
+        let [terms, directory] = [entries.collect(), directory].map(|words| Section::of_values(&words));
         TermLists { rows: self.rows, lists, terms, directory }
     }
 }

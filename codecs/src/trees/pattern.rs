@@ -1,3 +1,5 @@
+use std::cell::RefCell;
+
 use rustc_hash::FxHashMap;
 
 use super::Tree;
@@ -25,8 +27,10 @@ struct Scratch {
     other: [Postorder; 2],
     unmatched: Vec<u16>,
     text: String,
-    tables: Tables,
 }
+
+// They can be large, and a batch has hundreds of patterns.
+thread_local!(static TABLES: RefCell<Tables> = RefCell::default());
 
 impl TreePattern {
     /// Prepares `tree`.
@@ -52,7 +56,7 @@ impl TreePattern {
     /// `limit`. Otherwise some number above `limit`.
     pub fn edits(&mut self, tree: Tree, limit: usize) -> usize {
         let Some(least) = self.lower_bound(tree, limit) else { return limit.saturating_add(1) };
-        let Scratch { other, tables, .. } = &mut self.scratch;
+        let other = &mut self.scratch.other;
         if self.own[0].len().min(other[0].len()) == 0 {
             return least;
         }
@@ -63,7 +67,7 @@ impl TreePattern {
         let (mut limit, mut slack) = (limit.min(own.len() + other.len()), FIRST_SLACK + least / 16);
         loop {
             let tried = if least + 2 * slack < limit { least + slack } else { limit };
-            let edits = tables.edits(own, other, tried);
+            let edits = TABLES.with_borrow_mut(|tables| tables.edits(own, other, tried));
             if edits <= tried + 1 || tried == limit {
                 return edits;
             }

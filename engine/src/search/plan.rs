@@ -80,7 +80,8 @@ impl<'a> Plan<'a> {
         let recall = (self.search.recall as f32).max(f32::MIN_POSITIVE);
         // One more, in case the example finds itself.
         let limit = self.search.limit.saturating_add(self.example.is_some().into());
-        Request { limit: limit.max(1), recall: (recall < 1.0).then_some(recall), fixed: self.search.candidates }
+        let fixed = self.search.candidates.map(|(proposed, measured)| (proposed.max(limit), measured.max(limit)));
+        Request { limit: limit.max(1), recall: (recall < 1.0).then_some(recall), fixed }
     }
 
     fn hits(&self, mut neighbours: Vec<Neighbour>) -> Result<Vec<Hit>> {

@@ -25,7 +25,11 @@ impl Snapshot {
         let _lock = FileLock::for_opening(folder.path())?;
         let meta = index.load_metas()?;
         let schema = Payload::of(&meta)?.schema;
-        let known = previous.filter(|previous| previous.schema == schema).map_or(&[][..], |known| &known.segments);
+        // The earlier copy has what was derived from it, such as a matrix's factors.
+        let (schema, known) = match previous {
+            Some(previous) if previous.schema == schema => (previous.schema.clone(), &previous.segments[..]),
+            _ => (schema, &[][..]),
+        };
         let open = |segment| Segment::open(&index.segment(segment), &schema, known);
         Ok(Self {
             segments: meta.segments.iter().cloned().map(open).collect::<Result<_>>()?,

@@ -76,7 +76,7 @@ impl Similarity {
     pub const MAX_WIDTH: usize = vectors::MAX_WIDTH;
 
     /// The most rows of a matrix.
-    pub const MAX_MATRIX: usize = 1_024;
+    pub const MAX_MATRIX: usize = pivotry_codecs::distances::Ground::MAX_BINS;
 
     /// Objects that have no width: strings, trees or sets.
     pub fn new(distance: Distance) -> Self {

@@ -22,10 +22,16 @@ pub(super) type Built = (Vec<Box<dyn Finder>>, Vec<u32>);
 /// A column with fewer rows is scanned.
 const FEWEST_ROWS: usize = 1_000;
 
+impl Method {
+    /// Whether a method that [`choose`] gave is a permutation method.
+    pub(super) fn permutes(self) -> bool {
+        !matches!(self, Self::SketchLists | Self::InvertedFile | Self::Scan)
+    }
+}
+
 pub(super) fn validate(field: &Similarity, space: &dyn Space) -> Result<(), Unfit> {
     let (method, settings, pins) = (field.method(), field.permutations(), &field.pivots);
     let chosen = choose(field, space, usize::MAX);
-    let permutes = !matches!(chosen, Method::SketchLists | Method::InvertedFile | Method::Scan);
     let fault = match method {
         Method::SketchLists | Method::InvertedFile if own_method(field, space) != Some(method) => {
             format!("{method} does not index this distance; auto, napp, mi-file, pp-index and scan index any")
@@ -33,7 +39,7 @@ pub(super) fn validate(field: &Similarity, space: &dyn Space) -> Result<(), Unfi
         Method::SurrogateText if pins.is_empty() => {
             "surrogate-text needs pinned pivots, from with_pivots or with_pivots_from".to_owned()
         }
-        _ if !permutes && pins.is_empty() && !settings.is_default() => {
+        _ if !chosen.permutes() && pins.is_empty() && !settings.is_default() => {
             format!("{chosen} has no permutation settings; they are for napp, mi-file, pp-index and surrogate-text")
         }
         _ if !matches!(chosen, Method::MiFile | Method::Auto)

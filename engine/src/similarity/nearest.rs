@@ -29,6 +29,8 @@ pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result
     reuse(&BUFFERS, |(buffers, shortlist)| {
         for (Part { column, hidden }, source) in sources(parts) {
             let sink = &mut Sink::new(source, query, buffers, &mut collector);
+            let permutes = |_: &_| column.shortlister.as_ref().is_some_and(|method| method.finder.method().permutes());
+            let request = Request { fixed: request.fixed.filter(permutes), ..request };
             match &column.shortlister {
                 Some(method) if method.shortlist((source, hidden), query, request, shortlist)? => {
                     sink.refine(shortlist.rows())?;

@@ -13,7 +13,7 @@ use tantivy::SegmentReader;
 use super::finder::{Ask, Finder, Job, Out};
 use super::owners::{Owners, inverse};
 use super::recall::trials::{self, Examiner, FEWEST_TRIALS};
-use super::recall::{Calibration, Horizon, Setting, Trial, Tuning, usual_cost};
+use super::recall::{Calibration, Horizon, Trial, Tuning, usual_cost};
 use super::refine::{Prices, Source};
 use super::store::Store;
 use super::{Method, Request, Similarity, finders};
@@ -169,8 +169,12 @@ impl Shortlister {
         let rows = source.store.len();
         let mut asked = k as f32 * rows as f32 / (rows - hidden.len()) as f32;
         let setting = |asked: f32, familiarity: f32| {
-            let cheap = |setting: &Setting| fixed.is_some() || setting.cost < self.exact_cost;
-            self.calibration.setting(asked, recall?, familiarity).filter(cheap)
+            let for_recall = |recall: f32| self.calibration.setting(asked, recall, familiarity);
+            match fixed {
+                None => for_recall(recall?).filter(|setting| setting.cost < self.exact_cost),
+                // The method is used whatever it costs, and whatever it can reach.
+                Some(_) => [recall?, 0.9, 0.5, 0.0].into_iter().find_map(for_recall),
+            }
         };
         // Placing a query can cost many distances, so it waits until some setting is of use.
         if self.calibration.probe().map_or_else(|| setting(asked, 0.0).is_none(), |_| recall.is_none()) {

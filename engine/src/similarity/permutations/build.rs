@@ -4,10 +4,10 @@ use std::io;
 use std::sync::Arc;
 
 use fastrand::Rng;
+use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::{PositionLists, RoaringLists};
 use pivotry_codecs::vectors::Metric;
-use pivotry_codecs::{Damage, OwnedBytes};
 use rayon::prelude::*;
 
 use super::hyperplanes::{self, Plane};
@@ -50,7 +50,7 @@ pub(in crate::similarity) fn build(method: Method, job: Job, rng: &mut Rng) -> i
     let order = marks.order(method, shape);
     let Marks { prefixes, dealt, sketches } = marks.in_order(&order);
 
-    let sketches = Section::trusted(OwnedBytes::new(bytemuck::cast_slice(&sketches).to_vec()));
+    let sketches = Section::of_values(&sketches);
     let inner = job.space.metric() == Some(Metric::Dot);
     let frame = Arc::new(Frame { pivots, pinned: pinned.is_some(), inner, shape, planes, sketches });
     let length = shape.length;

@@ -21,6 +21,7 @@ impl Similarity {
     /// Unless [`Permutations`] says otherwise, they are up to 512 medoids.
     pub fn with_pivots_from<'a>(self, sample: impl IntoIterator<Item: Into<Object<'a>>>) -> Result<Self, Unfit> {
         let (mut sample, settings) = (self.rows_of(sample)?, self.permutations());
+        settings.validate()?;
         fastrand::Rng::with_seed(0).shuffle(&mut sample);
         let affordable =
             Pins::MAX_BYTES / 8 * sample.len() / sample.iter().map(|row| row.row().len()).sum::<usize>().max(1);
@@ -36,6 +37,7 @@ impl Similarity {
                 "only a field with pinned pivots, such as one under surrogate-text, has a text".to_owned(),
             ));
         };
+        self.permutations().validate()?;
         let mut distances = vec![0.0; self.pivots.0.len()];
         pivots.measure(self.query(object)?.row(), &mut distances);
         Ok(surrogate::text(Sorter::default().closest(&distances, self.permutations().prefix_among(distances.len()))))

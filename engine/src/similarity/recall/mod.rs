@@ -9,7 +9,6 @@ pub(super) mod trials;
 
 pub(super) use calibrate::{Tuning, usual_cost};
 pub(super) use families::Horizon;
-pub(super) use ladder::Setting;
 pub(super) use strangers::Calibration;
 pub(super) use trials::Trial;
 

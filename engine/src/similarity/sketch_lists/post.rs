@@ -4,7 +4,7 @@ use std::io;
 
 use pivotry_codecs::container::Section;
 use pivotry_codecs::sketch::{BLOCK, BlockWriter, Lists};
-use pivotry_codecs::{Damage, OwnedBytes, split_key};
+use pivotry_codecs::{Damage, split_key};
 use rayon::prelude::*;
 
 use super::points::Points;
@@ -139,7 +139,7 @@ pub(super) fn write(
             starts.push((blocks.len() / format.block_bytes()) as u32);
         }
     }
-    let starts = Section::trusted(OwnedBytes::new(bytemuck::cast_slice(&starts).to_vec()));
+    let starts = Section::of_values(&starts);
     levels.push(Level { pivots, lists: Lists::open([starts, blocks.finish()?], format)? });
     Ok(levels)
 }

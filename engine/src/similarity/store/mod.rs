@@ -4,10 +4,10 @@ mod plan;
 
 use std::sync::Arc;
 
+use pivotry_codecs::Damage;
 use pivotry_codecs::container::{Container, Section};
 use pivotry_codecs::rows::{PackedRows, RowStore, Unpacked};
 use pivotry_codecs::vectors::{Encoding, VectorStore};
-use pivotry_codecs::{Damage, OwnedBytes};
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::plan::Plan;
@@ -51,7 +51,7 @@ pub(super) struct Reading {
 impl Store {
     /// Rows as [`Similarity::encode`] wrote them, one after another. Vectors need no `ends`.
     pub(super) fn of_encoded(similarity: &Similarity, rows: Section, ends: &[u64]) -> Result<Self, Damage> {
-        let ends = || Section::trusted(OwnedBytes::new(bytemuck::cast_slice(ends).to_vec()));
+        let ends = || Section::of_values(ends);
         Ok(match similarity.encoding() {
             Some(encoding) => Self::Vectors(VectorStore::open(rows, encoding, similarity.width())?),
             None => Self::Bytes(RowStore::open(rows, ends())),
