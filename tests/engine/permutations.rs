@@ -157,3 +157,27 @@ fn other_methods_ignore_fixed_candidates() {
         assert_eq!(searcher.search(&search.clone().candidates(1, 1)).unwrap(), searcher.search(&search).unwrap());
     }
 }
+
+#[test]
+fn sparse_products_with_heavy_tails_meet_the_target() {
+    let random = &mut Rng::with_seed(5);
+    let mut row = |_| {
+        let indices = std::collections::BTreeSet::from_iter((0..8).map(|_| (3_000.0 * random.f32().powi(3)) as u32));
+        let values = Vec::from_iter(indices.iter().map(|_| (4.0 * (random.f32() - random.f32())).exp()));
+        pivotry::Object::sparse(Vec::from_iter(indices), values)
+    };
+    let (_folder, index) = new_index(schema(Similarity::sparse(Distance::Dot).with_method(Method::Napp)));
+    let mut writer = index.writer().unwrap();
+    for key in 0..8_000 {
+        writer.upsert(Document::new().with_key(key).with_object("v", row(key))).unwrap();
+    }
+    writer.commit().unwrap();
+    let searcher = index.searcher().unwrap();
+    let found = (0..200).map(row).map(|query| {
+        let search = Search::near("v", query);
+        let tenth = searcher.search(&search.clone().exact()).unwrap()[9].distance;
+        searcher.search(&search).unwrap().iter().filter(|hit| hit.distance <= tenth).count()
+    });
+    let found: usize = found.sum();
+    assert!(found >= 1_840, "{found} of 2,000");
+}

@@ -247,3 +247,19 @@ fn zero_rows_do_not_crowd_out_weak_neighbours_under_cosine() {
     let rows = [clusters.draw(ROWS), vec![vec![0.0; 128]; 300]].concat();
     Exam::new(&mut fixture_of(Distance::Cosine, &rows), &clusters.draw(QUERIES)).assert_meets_targets();
 }
+
+#[test]
+fn queries_whose_clusters_were_deleted_meet_the_targets() {
+    let mut clusters = Clusters::new(21, WIDTH, [0.15; 50]);
+    let rows = clusters.draw(ROWS);
+    let mut fixture = fixture_of(Distance::L2, &rows);
+    fixture.commit();
+    let gone = &clusters.clusters[..8];
+    let within = |row: &[f32], centre: &[f32]| row.iter().zip(centre).all(|(a, b)| (a - b).abs() < 0.2);
+    for (_, key) in rows.iter().zip(0..).filter(|(row, _)| gone.iter().any(|(centre, _)| within(row, centre))) {
+        fixture.delete(key);
+    }
+    let random = &mut Rng::with_seed(22);
+    let queries = Vec::from_iter(gone.iter().cycle().take(QUERIES).map(|(centre, _)| near(centre, 0.15, random)));
+    Exam::new(&mut fixture, &queries).assert_meets_targets();
+}

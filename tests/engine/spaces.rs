@@ -89,7 +89,9 @@ fn check_on(field: Similarity, count: i64) {
             assert_eq!(searcher.search(&Search::near(name, query).exact()).unwrap(), all[..10], "{method}");
             // Fixing the candidates uses the method, even where so small a segment is cheaper to scan.
             let search = Search::near(name, query);
-            for (found, search) in found.iter_mut().zip([search.clone(), search.candidates(400, 300)]) {
+            for (found, search) in
+                found.iter_mut().zip([search.clone(), search.candidates(count as usize / 3, count as usize / 4)])
+            {
                 let hits = searcher.search(&search).unwrap();
                 assert!(hits.len() == 10 && hits.iter().all(|hit| all.contains(hit)), "{method}: {hits:?}");
                 *found += hits.iter().filter(|hit| hit.distance <= all[9].distance).count();

@@ -29,23 +29,27 @@ pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result
     reuse(&BUFFERS, |(buffers, shortlist)| {
         for (Part { column, hidden }, source) in sources(parts) {
             let sink = &mut Sink::new(source, query, buffers, &mut collector);
-            let permutes = |_: &_| column.shortlister.as_ref().is_some_and(|method| method.finder.method().permutes());
-            let request = Request { fixed: request.fixed.filter(permutes), ..request };
-            match &column.shortlister {
-                Some(method) if method.shortlist((source, hidden), query, request, shortlist)? => {
-                    sink.refine(shortlist.rows())?;
-                    let horizon = method.horizon.filter(|_| request.fixed.is_none());
-                    if let Some(limit) = horizon.and_then(|horizon| horizon.widen(request.limit, sink.nearest())) {
-                        sink.expect_repeats();
-                        match method.shortlist((source, hidden), query, Request { limit, ..request }, shortlist)? {
-                            true => sink.refine(shortlist.rows())?,
-                            false => scan(hidden, sink)?,
-                        }
-                    }
-                    sink.complete()?;
-                }
-                Some(method) if method.finder.exact(query, hidden, sink)? => {}
-                _ => scan(hidden, sink)?,
+            let Some(method) = &column.shortlister else {
+                scan(hidden, sink)?;
+                continue;
+            };
+            let request = Request { fixed: request.fixed.filter(|_| method.finder.method().permutes()), ..request };
+            let mut refine = |limit: usize, sink: &mut Sink| {
+                let found = method.shortlist((source, hidden), query, Request { limit, ..request }, shortlist)?;
+                found.then(|| sink.refine(shortlist.rows())).transpose().map(|_| found)
+            };
+            let mut answered = refine(request.limit, sink)?;
+            if answered
+                && request.fixed.is_none()
+                && let Some(limit) = method.horizon.widen(request.limit, sink.nearest(), sink.bound())
+            {
+                sink.expect_repeats();
+                answered = refine(limit, sink)?;
+            }
+            if answered {
+                sink.complete()?;
+            } else if !method.finder.exact(query, hidden, sink)? {
+                scan(hidden, sink)?;
             }
         }
         Ok(collector.finish())

@@ -31,7 +31,7 @@ pub(super) struct Shortlister {
     /// What an exact search costs. No dearer setting is used.
     exact_cost: f32,
     /// Present if the objects come in families.
-    pub(super) horizon: Option<Horizon>,
+    pub(super) horizon: Horizon,
 }
 
 /// Buffers that are kept from one query to the next.
@@ -133,7 +133,7 @@ impl Shortlister {
             store(&order)
         })?;
         let (best, calibration) = calibrated?;
-        let horizon = Horizon::of(&rows).filter(|_| space.has_families());
+        let horizon = if strangers.is_empty() { Horizon::of(&rows, space.has_families()) } else { Horizon::default() };
         Ok((Self { finder: rivals.swap_remove(best), answers_exactly, calibration, exact_cost, horizon }, order))
     }
 

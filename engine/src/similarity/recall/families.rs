@@ -1,11 +1,9 @@
-//! Histograms from a new family are far from every row. Trials are made as far, and a query that proves to be farther
-//! still is searched again.
+//! Histograms from a new family are far from every row. Trials are made as far.
 
 use fastrand::Rng;
 use pivotry_codecs::distances;
-use serde::{Deserialize, Serialize};
 
-use super::trials::{Trial, bell};
+use super::trials::bell;
 use crate::similarity::Query;
 use crate::spaces::floats;
 
@@ -37,22 +35,4 @@ fn shares_of(row: &Query) -> (Vec<f32>, f32) {
     distances::shares(bins, &mut shares);
     let empty = shares.iter().copied().fold(1.0, f32::min);
     (shares, empty)
-}
-
-/// The distance within which three trials in four have a row. The ladder says little about queries beyond it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(in crate::similarity) struct Horizon(f64);
-
-impl Horizon {
-    pub(in crate::similarity) fn of(trials: &[Trial]) -> Option<Self> {
-        let mut gaps = Vec::from_iter(trials.iter().filter_map(Trial::gap));
-        gaps.sort_by(f64::total_cmp);
-        gaps.get(gaps.len() * 3 / 4).copied().filter(|&gap| gap > 0.0).map(Self)
-    }
-
-    /// How many neighbours to ask for instead of `k`, if the `nearest` row found is well beyond the horizon.
-    pub(in crate::similarity) fn widen(self, k: usize, nearest: f64) -> Option<usize> {
-        let factor = (nearest / self.0).powi(6).min(100.0);
-        (factor >= 8.0).then(|| (k.max(10) as f64 * factor) as usize)
-    }
 }

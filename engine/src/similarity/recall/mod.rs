@@ -3,12 +3,13 @@
 
 mod calibrate;
 mod families;
+mod horizon;
 mod ladder;
 mod strangers;
 pub(super) mod trials;
 
 pub(super) use calibrate::{Tuning, usual_cost};
-pub(super) use families::Horizon;
+pub(super) use horizon::Horizon;
 pub(super) use strangers::Calibration;
 pub(super) use trials::Trial;
 

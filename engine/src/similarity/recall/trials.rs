@@ -51,9 +51,9 @@ impl Trial {
         nearest.chain(&mut self.absent).for_each(|row| *row = places[*row as usize]);
     }
 
-    /// The distance of the nearest row.
-    pub(super) fn gap(&self) -> Option<f64> {
-        self.nearest.first().map(|row| row.distance)
+    /// The distance of the `k`-th nearest row.
+    pub(super) fn gap(&self, k: usize) -> Option<f64> {
+        self.nearest.get(k - 1).map(|row| row.distance)
     }
 
     /// The share of an answer of `k` that `proposed` rows would get wrong. Any row that ties for the last place will do.
@@ -66,7 +66,8 @@ impl Trial {
     /// Hides the row that the trial was made of, and its near-copies. They would be trivial to find, and a real query
     /// need have none.
     fn hide_copies(&mut self, own: u32, Examiner { space, store, .. }: Examiner) -> Result<(), Damage> {
-        let others = self.nearest.iter().filter(|row| row.doc != own).take(2 * (LARGEST_K + SPARE));
+        // No more, so that a whole answer is left.
+        let others = self.nearest.iter().filter(|row| row.doc != own).take(LARGEST_K + SPARE);
         let (mut gaps, mut farthest) =
             (Vec::from_iter(others.map(|row| (row.distance as f32, row.doc))), f32::INFINITY);
         match space.stand_in() {
@@ -91,6 +92,10 @@ impl Trial {
             None => {
                 let nought = space.ruler(self.query.row()).distance(self.query.row(), f64::INFINITY) as f32;
                 gaps.iter_mut().for_each(|(gap, _)| *gap = (*gap - nought).abs());
+                // Under a product, or where a row is not its own nearest, a distance does not tell a near-copy.
+                if nought < 0.0 || self.nearest.first().is_some_and(|row| (row.distance as f32) < nought) {
+                    farthest = 0.0;
+                }
             }
         }
         gaps.insert(0, (0.0, own));

@@ -1,0 +1,34 @@
+//! The ladder says little about a query that is far harder than the trials. One whose hits prove to be far beyond theirs
+//! is searched again, for more neighbours.
+
+use serde::{Deserialize, Serialize};
+
+use super::Trial;
+use super::calibrate::MEASURED_KS;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(in crate::similarity) struct Horizon {
+    /// The distance within which three trials in four have a row, if they were made to be of new families.
+    first: Option<f64>,
+    /// For each k that is measured, the distance within which all but one trial in a hundred have so many rows.
+    last: [Option<f64>; MEASURED_KS.len()],
+}
+
+impl Horizon {
+    pub(in crate::similarity) fn of(trials: &[Trial], families: bool) -> Self {
+        let within = |k: usize, percent: usize| {
+            let mut gaps = Vec::from_iter(trials.iter().filter_map(|trial| trial.gap(k)));
+            gaps.sort_by(f64::total_cmp);
+            gaps.get(gaps.len() * percent / 100).copied().filter(|&gap| gap > 0.0 && gap.is_finite())
+        };
+        Self { first: within(1, 75).filter(|_| families), last: MEASURED_KS.map(|k| within(k, 99)) }
+    }
+
+    /// How many neighbours to ask for instead of `k`, if the `first` or the `last` of those found is well beyond.
+    pub(in crate::similarity) fn widen(&self, k: usize, first: f64, last: f64) -> Option<usize> {
+        let usual = self.last.get(MEASURED_KS.partition_point(|&measured| measured < k)).copied().flatten();
+        let beyond = |found: f64, usual: Option<f64>| usual.map_or(0.0, |usual| found / usual);
+        let factor = beyond(first, self.first).max(beyond(last, usual)).max(0.0).powi(6).min(100.0);
+        (factor >= 8.0).then(|| (k.max(10) as f64 * factor) as usize)
+    }
+}
