@@ -59,6 +59,15 @@ impl Space for Levenshtein {
         8.0 + 2.4 * row_bytes as f32 * row_bytes.div_ceil(64) as f32
     }
 
+    /// Swaps two neighbours, which gives pairs of characters that the rows seldom have.
+    fn mistype(&self, row: &mut Vec<u8>, rng: &mut fastrand::Rng) {
+        let mut characters = Vec::from_iter(String::from_utf8_lossy(row).chars());
+        if let Some(second) = rng.choice(1..characters.len()) {
+            characters.swap(second - 1, second);
+            *row = String::from_iter(characters).into_bytes();
+        }
+    }
+
     fn panel(&self, pivots: &[&[u8]]) -> Option<Box<dyn Panel>> {
         let pivots: Vec<_> = pivots.iter().map(|pivot| str::from_utf8(pivot).ok()).collect::<Option<_>>()?;
         Some(Box::new(SlicedPivots::new(*self, &pivots)))

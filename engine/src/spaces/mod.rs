@@ -113,6 +113,9 @@ pub(crate) trait Space: Send + Sync {
         false
     }
 
+    /// Makes a row into a trial query, where real queries tend to be harder than rows.
+    fn mistype(&self, _row: &mut Vec<u8>, _rng: &mut fastrand::Rng) {}
+
     /// What lets a matrix product rule out rows for many queries at once.
     fn screen(&self) -> Option<&dyn Screen> {
         None

@@ -146,6 +146,11 @@ pub(in crate::similarity) fn of_rows(
         if examiner.space.has_families() {
             queries = families::estrange(&queries, rng);
         }
+        for query in &mut queries {
+            if let Query::Bytes(row) = query {
+                examiner.space.mistype(row, rng);
+            }
+        }
         let mut solved = solve(examiner, &queries, limit)?;
         solved.par_iter_mut().zip(&rows).try_for_each(|(trial, &row)| trial.hide_copies(row, examiner))?;
         for (trial, row) in solved.into_iter().zip(std::mem::take(&mut rows)) {
