@@ -28,6 +28,11 @@ impl Tally {
         });
     }
 
+    /// Sets the scores of `rows` to zero.
+    pub fn clear(&mut self, rows: &[u32]) {
+        rows.iter().for_each(|&row| self.scores[row as usize] = 0);
+    }
+
     /// Each row's score.
     #[inline]
     pub fn scores(&mut self) -> &mut [u16] {

@@ -49,6 +49,11 @@ trait Postings: Send + Sync {
     /// Scores the rows that are near a query with these `distances` to the pivots, and returns about the nanoseconds
     /// that this takes. The higher the `reach`, the more postings are read.
     fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage>;
+
+    /// Finishes the tally as if `rows` were not there.
+    fn hide(&self, rows: &[u32], tally: &mut Tally) {
+        tally.clear(rows);
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -172,7 +177,7 @@ impl Finder for Permuted {
             let Scratch { sorter, tally, best, .. } = scratch;
             tally.start(self.frame.rows());
             let reading = self.postings.tally(ask.place, reach, sorter, tally);
-            ask.absent.iter().for_each(|&row| tally.scores()[row as usize] = 0);
+            self.postings.hide(ask.absent, tally);
             // Also after an error, since it clears the tally.
             tally.take_best(proposed, best);
             let cost = self.frame.pivots.cost() + reading? + 0.03 * self.frame.rows() as f32 + 25.0 * best.len() as f32;

@@ -130,13 +130,17 @@ impl Postings for Rehearsal {
     fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
         /// How much dearer a posting is in a Boolean query.
         const DEARER: f32 = 8.0;
-        let cost = DEARER * self.file.tally(distances, reach, sorter, tally)?;
-        // A document's texts are one to tantivy.
+        Ok(DEARER * self.file.tally(distances, reach, sorter, tally)?)
+    }
+
+    /// A document's texts are one to tantivy. A hidden row's must not count for the others.
+    fn hide(&self, rows: &[u32], tally: &mut Tally) {
+        tally.clear(rows);
         self.sizes.iter().fold(tally.scores(), |scores, &size| {
             let (own, rest) = scores.split_at_mut(size);
             own.fill(own.iter().fold(0, |sum, &score| score.saturating_add(sum)));
             rest
         });
-        Ok(cost)
+        tally.clear(rows);
     }
 }
