@@ -2,8 +2,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::storage::{Folder, Payload, meta};
-use crate::{Error, Result, Schema, Searcher, Writer};
+use crate::storage::{CommitFiles, Folder, Payload, meta};
+use crate::{Damage, Error, Result, Schema, Searcher, Writer};
 
 /// A folder of segments. It has at most one writer and any number of searchers, across threads and processes.
 ///
@@ -77,6 +77,23 @@ impl Index {
     pub fn writer(&self) -> Result<Writer> {
         self.schema().require_distances()?;
         Writer::open(self.clone())
+    }
+
+    /// Verifies the checksums of every file of the latest commit, and then that its segments open. Returns the damage.
+    pub fn check(&self) -> Result<Vec<Damage>> {
+        let Shared { folder, segments, .. } = &*self.0;
+        let checked = CommitFiles::open(folder, segments).and_then(|files| match files.damage()? {
+            none if none.is_empty() => Searcher::open(folder, segments, None).map(|_| none),
+            damage => Ok(damage),
+        });
+        checked.or_else(|error| if let Error::Damaged(damage) = error { Ok(vec![damage]) } else { Err(error) })
+    }
+
+    /// Copies the latest commit to a folder that is absent or empty, which is then an index. A writer may go on meanwhile.
+    ///
+    /// Nothing is copied if a file is damaged, and a copy that was interrupted never opens.
+    pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
+        CommitFiles::open(&self.0.folder, &self.0.segments)?.copy_to(destination.as_ref())
     }
 
     /// A snapshot of the latest commit, whichever process made it. If nothing has changed, this reads one small file.

@@ -154,6 +154,8 @@ fn an_index_with_a_distance_that_the_command_lacks_can_be_read_but_not_searched(
     drop(writer);
 
     assert!(sandbox.succeed("stats ix").contains("custom: lengths"));
-    assert_eq!(sandbox.json("get ix 0")["fields"]["v"], json!([7, 8]));
+    sandbox.succeed("backup ix copy");
+    sandbox.succeed("check copy");
+    assert_eq!(sandbox.json("get copy 0")["fields"]["v"], json!([7, 8]));
     sandbox.fail("search ix --near v=[7]", &["\"v\"", "\"lengths\""]);
 }

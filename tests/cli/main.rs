@@ -10,6 +10,7 @@ mod examples;
 mod export;
 mod json_files;
 mod kinds;
+mod maintenance;
 mod manners;
 mod npy;
 mod sandbox;

@@ -100,7 +100,7 @@ fn a_flipped_bit_never_misleads_a_searcher() {
 }
 
 #[test]
-fn a_flipped_bit_never_misleads_a_searcher_of_sketch_lists() {
+fn a_flipped_bit_never_misleads_a_searcher_of_lists() {
     Sample::new(MANY, Method::SketchLists).check_flips(".pivotry", 100, read_everything);
     for method in [Method::Napp, Method::MiFile, Method::PpIndex] {
         Sample::new(1_100, method).check_flips(".pivotry", 30, read_everything);

@@ -33,7 +33,7 @@ impl CheckedFile {
         Ok(Self { name: name.to_owned(), bytes, body_length: body.len(), checksum: footer.crc, verdict })
     }
 
-    fn verify(&self) -> Result<(), Damage> {
+    pub fn verify(&self) -> Result<(), Damage> {
         match (crc32fast::hash(&self.bytes[..self.body_length]), self.checksum) {
             (found, expected) if found == expected => Ok(()),
             (found, expected) => {

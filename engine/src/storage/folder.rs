@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use tantivy::directory::error::{DeleteError, LockError, OpenReadError, OpenWriteError};
 use tantivy::directory::{
-    DirectoryLock, FileHandle, INDEX_WRITER_LOCK, Lock, META_LOCK, MmapDirectory, WatchCallback, WatchHandle, WritePtr,
+    DirectoryLock, FileHandle, INDEX_WRITER_LOCK, Lock, META_LOCK, MmapDirectory, OwnedBytes, WatchCallback,
+    WatchHandle, WritePtr,
 };
 use tantivy::{Directory, TantivyError};
 
@@ -60,6 +61,11 @@ impl Folder {
 
     /// Makes an absent or empty folder into an index, durably and in one step.
     pub fn create(path: &Path, first_meta: &[u8]) -> Result<()> {
+        Self::create_with(path, &[], &meta::seal(first_meta))
+    }
+
+    /// The same with some files. `meta.json` comes last, so that an interrupted copy never opens.
+    pub(super) fn create_with(path: &Path, files: &[(&str, OwnedBytes)], sealed_meta: &[u8]) -> Result<()> {
         let new_levels = path.ancestors().take_while(|level| !level.as_os_str().is_empty() && !level.exists()).count();
         if path.is_file() {
             return Err(at_path(path)(io::Error::new(
@@ -78,7 +84,16 @@ impl Folder {
         for parent in folder.path.ancestors().skip(1).take(new_levels) {
             Self::open(parent)?.sync_directory()?;
         }
-        Ok(folder.write_meta(first_meta)?)
+        for (name, bytes) in files {
+            write_synced(&folder.path.join(name), bytes)?;
+        }
+        folder.sync_directory()?;
+        Ok(folder.write_meta(sealed_meta)?)
+    }
+
+    /// A whole file, with its footer, unverified.
+    pub(super) fn map(&self, file: &Path) -> Result<OwnedBytes> {
+        Ok(self.files.open_read(file).map_err(TantivyError::from)?.read_bytes()?)
     }
 
     pub fn path(&self) -> &Path {
@@ -128,14 +143,16 @@ impl Folder {
     }
 
     /// tantivy's own write leaves the file readable by its owner alone, and the rename not yet durable.
-    fn write_meta(&self, json: &[u8]) -> io::Result<()> {
+    fn write_meta(&self, sealed: &[u8]) -> io::Result<()> {
         let next = self.path.join(NEXT_META);
-        let mut file = File::create(&next)?;
-        file.write_all(&meta::seal(json))?;
-        file.sync_data()?;
+        write_synced(&next, sealed)?;
         fs::rename(next, self.path.join(meta::FILE))?;
         self.files.sync_directory()
     }
+}
+
+fn write_synced(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    File::create(path).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data())).map_err(at_path(path))
 }
 
 /// Whether only an index would give a file this name. A user's own files are never removed.
@@ -180,7 +197,7 @@ impl Directory for Folder {
             return Ok(());
         }
         self.check_running()?;
-        self.stop_on_error(self.write_meta(data))
+        self.stop_on_error(self.write_meta(&meta::seal(data)))
     }
 
     fn sync_directory(&self) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! The files of an index, and how tantivy is made to write and read them.
 
 mod checked_file;
+mod commit_files;
 mod folder;
 mod locks;
 pub(crate) mod meta;
@@ -8,6 +9,7 @@ mod plugin;
 mod segment_file;
 mod stored_fields;
 
+pub(crate) use commit_files::CommitFiles;
 pub(crate) use folder::Folder;
 pub(crate) use locks::FileLock;
 pub(crate) use meta::Payload;

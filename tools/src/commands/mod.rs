@@ -1,6 +1,8 @@
 //! A module for each command.
 
 mod add;
+mod backup;
+mod check;
 mod delete;
 mod demo;
 mod export;
@@ -20,6 +22,8 @@ pub enum Command {
     Get(get::Get),
     Delete(delete::Delete),
     Stats(stats::StatsCommand),
+    Check(check::Check),
+    Backup(backup::Backup),
     Export(export::Export),
     Demo(demo::Demo),
 }
@@ -33,6 +37,8 @@ impl Command {
             Self::Get(command) => command.run(output),
             Self::Delete(command) => command.run(output),
             Self::Stats(command) => command.run(output),
+            Self::Check(command) => command.run(output),
+            Self::Backup(command) => command.run(output),
             Self::Export(command) => command.run(output),
             Self::Demo(command) => command.run(output),
         };

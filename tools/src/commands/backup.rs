@@ -1,0 +1,24 @@
+//! `pivotry backup`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use pivotry::Index;
+
+use crate::output::Output;
+
+/// Copy the last commit to a new index, also while a writer runs
+#[derive(clap::Args)]
+pub struct Backup {
+    /// The index's folder
+    index: PathBuf,
+    /// A folder that is absent or empty
+    destination: PathBuf,
+}
+
+impl Backup {
+    pub fn run(self, output: &mut Output) -> Result<()> {
+        Index::inspect(&self.index)?.backup(&self.destination)?;
+        output.line("Copied the last commit.")
+    }
+}
