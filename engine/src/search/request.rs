@@ -53,8 +53,8 @@ impl<'a> Search<'a> {
     }
 
     /// For experiments: in each segment, a permutation method proposes `proposed` rows, and the `measured` of them whose
-    /// sketches are nearest get true distances. Both are raised to the limit. The recall target then sets only how many lists are read, and no longer
-    /// holds. Other methods ignore this.
+    /// sketches are nearest get true distances. Both are raised to the limit. The recall target then sets only how many
+    /// lists are read, and no longer holds. Other methods ignore this.
     pub fn candidates(self, proposed: usize, measured: usize) -> Self {
         Self { candidates: Some((proposed, measured)), ..self }
     }

@@ -25,6 +25,7 @@ mod screen;
 mod settings;
 mod shortlist;
 mod sketch_lists;
+mod sorter;
 mod spool;
 mod stand_ins;
 mod store;

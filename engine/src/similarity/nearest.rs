@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use super::collector::{Collector, Neighbour};
 use super::finder::{Kept, reuse};
 use super::refine::{Buffers, Sink, Source};
-use super::scan::{scan, scan_together};
+use super::scan::{exactly, scan, scan_together};
 use super::shortlist::Shortlist;
 use super::{Part, Query};
 
@@ -48,8 +48,8 @@ pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result
             }
             if answered {
                 sink.complete()?;
-            } else if !method.finder.exact(query, hidden, sink)? {
-                scan(hidden, sink)?;
+            } else {
+                exactly(method.finder.as_ref(), query, hidden, sink)?;
             }
         }
         Ok(collector.finish())

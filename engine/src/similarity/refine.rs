@@ -39,10 +39,7 @@ pub(super) struct Prices {
 impl Prices {
     pub(super) fn new(space: &dyn Space, Reading { bytes, decoding, .. }: Reading) -> Self {
         let in_place = space.metric().is_some() && decoding == 0.0;
-        Self::of_bytes(bytes, if in_place { 0.0 } else { decoding + space.cost(bytes) })
-    }
-
-    pub(super) fn of_bytes(bytes: usize, work: f32) -> Self {
+        let work = if in_place { 0.0 } else { decoding + space.cost(bytes) };
         Self { candidate: 25.0 + 0.07 * bytes as f32 + work, scanned: 5.0 + 0.05 * bytes as f32 + work }
     }
 }

@@ -3,6 +3,7 @@
 use pivotry_codecs::{Damage, RowSet};
 
 use super::collector::Collector;
+use super::finder::Finder;
 use super::owners::Owners;
 use super::refine::{Buffers, Sink, Source};
 use super::screen::Screener;
@@ -23,6 +24,11 @@ pub(super) fn scan(hidden: &RowSet, sink: &mut Sink) -> Result<(), Damage> {
         sink.refine(&rows)?;
     }
     Ok(())
+}
+
+/// Answers by the method's own exact search, or else by a scan.
+pub(super) fn exactly(finder: &dyn Finder, query: &[u8], hidden: &RowSet, sink: &mut Sink) -> Result<(), Damage> {
+    if finder.exact(query, hidden, sink)? { Ok(()) } else { scan(hidden, sink) }
 }
 
 /// Scans for many queries at once, so that each tile of rows is read once.

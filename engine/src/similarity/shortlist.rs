@@ -30,7 +30,6 @@ pub(super) struct Shortlister {
     calibration: Calibration,
     /// What an exact search costs. No dearer setting is used.
     exact_cost: f32,
-    /// Present if the objects come in families.
     pub(super) horizon: Horizon,
 }
 

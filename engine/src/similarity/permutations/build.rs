@@ -13,14 +13,15 @@ use rayon::prelude::*;
 use super::hyperplanes::{self, Plane};
 use super::mi_file::MiFile;
 use super::napp::Napp;
-use super::pivots::{Objects, Pivots, Sorter};
+use super::pivots::{Objects, Pivots};
 use super::pp_index::{Deal, PpIndex};
 use super::select::{SAMPLE_PER_PIVOT, select};
 use super::surrogate::Rehearsal;
 use super::{Frame, Permuted, Postings, Shape};
 use crate::similarity::finder::{Finder, Job};
 use crate::similarity::finders::Built;
-use crate::similarity::sketch_lists::{FEWEST_ROWS, Means, sample};
+use crate::similarity::sketch_lists::{FEWEST_ROWS, Means, drop_held_out, sample};
+use crate::similarity::sorter::Sorter;
 use crate::similarity::store::Tile;
 use crate::{Method, Permutations, Ranking, Selection};
 
@@ -94,9 +95,9 @@ fn choose_pivots(job: Job, rng: &mut Rng) -> io::Result<Pivots> {
     if means {
         return Ok(Pivots::Means(Box::new(Means::train(job, count, rng)?)));
     }
-    let drawn = sample(rows, (SAMPLE_PER_PIVOT * count).min(rows / 2), rng);
-    let (usable, hidden): (Vec<u32>, Vec<u32>) = drawn.iter().partition(|row| job.held_out.binary_search(row).is_err());
-    let objects = if usable.is_empty() { hidden } else { usable }.into_iter().map(|row| job.rows.query(row));
+    let mut drawn = sample(rows, (SAMPLE_PER_PIVOT * count).min(rows / 2), rng);
+    drop_held_out(&mut drawn, job.held_out);
+    let objects = drawn.into_iter().map(|row| job.rows.query(row));
     let chosen = select(job.space, objects.collect::<Result<_, _>>()?, count, selection);
     Ok(Pivots::Objects(Objects::new(job.space, chosen)))
 }
@@ -116,7 +117,7 @@ impl Marks {
             let mut marks = Self::default();
             for row in job.rows.read(rows, tile)? {
                 pivots.measure(row, distances)?;
-                marks.prefixes.extend_from_slice(sorter.closest(distances, shape.length));
+                marks.prefixes.extend(sorter.closest(distances, shape.length).iter().map(|&pivot| pivot as u16));
                 marks.sketches.push(hyperplanes::sketch(planes, distances));
                 if deals {
                     shape.deal.prefixes(distances, sorter, &mut marks.dealt);

@@ -7,9 +7,9 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::{PositionLists, Tally};
 
-use super::pivots::Sorter;
 use super::{Method, Postings};
 use crate::Ranking;
+use crate::similarity::sorter::Sorter;
 
 pub(super) struct MiFile {
     pub(super) lists: PositionLists,
@@ -55,7 +55,7 @@ impl Postings for MiFile {
             let stretched = (position * self.length) as f32 / closest.len() as f32;
             let within = |at: &usize| self.window.is_none_or(|window| at.abs_diff(stretched as usize) <= window);
             for at in (0..self.length).filter(within) {
-                let rows = self.lists.rows(pivot.into(), at)?;
+                let rows = self.lists.rows(pivot as usize, at)?;
                 cost += 15.0 + 0.8 * rows.len() as f32;
                 let gain = self.gain(self.length as f32 - stretched, (self.length - at) as f32);
                 tally.add(rows, ((unit * gain) as u16).max(1));

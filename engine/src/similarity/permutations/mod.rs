@@ -26,10 +26,10 @@ use serde::{Deserialize, Serialize};
 pub(crate) use surrogate::text_options;
 
 use self::hyperplanes::{Gauge, Plane};
-use self::pivots::Sorter;
 use self::pp_index::Deal;
 use super::finder::{Ask, Finder, Kept, Out, Proposal, reuse};
 use super::recall::Knobs;
+use super::sorter::Sorter;
 use super::{ColumnStats, ListStats, Method};
 
 /// An inverted file of prefixes.

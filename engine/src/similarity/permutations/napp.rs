@@ -4,8 +4,8 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::{RoaringLists, Tally};
 
-use super::pivots::Sorter;
 use super::{Method, Postings};
+use crate::similarity::sorter::Sorter;
 
 pub(super) struct Napp {
     pub(super) lists: RoaringLists,
@@ -33,7 +33,7 @@ impl Postings for Napp {
         let shared = usize::from(u16::MAX) / (self.length + 1);
         for (position, &pivot) in closest.iter().enumerate() {
             let early = shared / self.length * (closest.len() - 1 - position) / closest.len();
-            cost += 200.0 + 0.8 * self.lists.tally(pivot.into(), (shared + early) as u16, tally)? as f32;
+            cost += 200.0 + 0.8 * self.lists.tally(pivot as usize, (shared + early) as u16, tally)? as f32;
         }
         Ok(cost)
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::pivots::{Objects, Pivots, Sorter};
+use super::pivots::{Objects, Pivots};
 use super::select::select;
 use super::surrogate;
 use crate::similarity::Query;
 use crate::similarity::settings::Pins;
+use crate::similarity::sorter::Sorter;
 use crate::{Object, Permutations, Selection, Similarity, Unfit};
 
 impl Similarity {

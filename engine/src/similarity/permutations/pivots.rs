@@ -3,8 +3,8 @@
 use std::io;
 use std::sync::Arc;
 
+use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
-use pivotry_codecs::{Damage, Pool, split_key};
 
 use crate::Kind;
 use crate::similarity::Query;
@@ -25,11 +25,16 @@ pub(in crate::similarity) struct Objects {
     space: Arc<dyn Space>,
     rows: Vec<Query<'static>>,
     panel: Option<Box<dyn Panel>>,
+    /// About the nanoseconds of measuring them all.
+    cost: f32,
 }
 
 impl Objects {
     pub(in crate::similarity) fn new(space: &Arc<dyn Space>, rows: Vec<Query<'static>>) -> Self {
-        Self { space: space.clone(), panel: space.panel(&Vec::from_iter(rows.iter().map(Query::row))), rows }
+        let panel = space.panel(&Vec::from_iter(rows.iter().map(Query::row)));
+        let one_by_one = || rows.iter().map(|row| space.cost(row.row().len())).sum();
+        let cost = panel.as_ref().map_or_else(one_by_one, |panel| panel.cost());
+        Self { space: space.clone(), rows, panel, cost }
     }
 
     pub(super) fn measure(&self, row: &[u8], out: &mut [f32]) {
@@ -54,8 +59,7 @@ impl Pivots {
     pub(super) fn cost(&self) -> f32 {
         match self {
             Self::Means(means) => means.cost(),
-            Self::Objects(Objects { panel: Some(panel), .. }) => panel.cost(),
-            Self::Objects(Objects { space, rows, .. }) => rows.iter().map(|row| space.cost(row.row().len())).sum(),
+            Self::Objects(objects) => objects.cost,
         }
     }
 
@@ -91,28 +95,5 @@ impl Pivots {
             bytes.get(end - length..end).map(|row| Query::copy_of(row, kind))
         };
         Ok(Self::Objects(Objects::new(space, lengths.into_iter().map(row).collect::<Result<_, _>>()?)))
-    }
-}
-
-/// Finds the closest pivots. It keeps its buffers from one use to the next.
-#[derive(Default)]
-pub(super) struct Sorter {
-    numbers: Vec<u32>,
-    pool: Pool,
-    keys: Vec<u64>,
-    closest: Vec<u16>,
-}
-
-impl Sorter {
-    /// The closest `count` pivots or all, in order. Of two at one distance, the lower number comes first.
-    pub(super) fn closest(&mut self, distances: &[f32], count: usize) -> &[u16] {
-        self.numbers.extend(self.numbers.len() as u32..distances.len() as u32);
-        self.pool.reset(f32::INFINITY);
-        self.pool.offer(distances, &self.numbers[..distances.len()]);
-        self.pool.tighten(count, count.max(16));
-        self.pool.rank(&mut self.keys);
-        self.closest.clear();
-        self.closest.extend(self.keys.iter().take(count).map(|&key| split_key(key).1 as u16));
-        &self.closest
     }
 }

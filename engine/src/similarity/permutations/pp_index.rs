@@ -7,8 +7,8 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::{Tally, Trie};
 
-use super::pivots::Sorter;
 use super::{Method, Postings};
+use crate::similarity::sorter::Sorter;
 
 /// A leaf with more rows is split.
 const LEAF: usize = 24;
@@ -73,7 +73,7 @@ impl Postings for PpIndex {
         let (wanted, most, mut cost) = (reach * reach, f32::from(u16::MAX) / self.deal.sets as f32, 0.0);
         for (set, trie) in self.tries.iter().enumerate() {
             let distances = self.deal.of_set(set, distances);
-            let distance = |pivot: u16| distances.get(usize::from(pivot)).copied().unwrap_or(0.0);
+            let distance = |pivot: u32| distances.get(pivot as usize).copied().unwrap_or(0.0);
             let own = sorter.closest(&distances, self.deal.depth).iter().zip(0..);
             let own = Vec::from_iter(own.map(|(&pivot, depth)| (distance(pivot), FADE.powi(depth))));
             let toll = |depth: usize, pivot: u8| {

@@ -10,10 +10,10 @@ use tantivy::schema::{Field, IndexRecordOption, TextFieldIndexing, TextOptions};
 use tantivy::{ReloadPolicy, Searcher, SegmentReader, Term};
 
 use super::mi_file::MiFile;
-use super::pivots::Sorter;
 use super::{Method, Postings};
 use crate::Error;
 use crate::similarity::owners::Owners;
+use crate::similarity::sorter::Sorter;
 
 /// The options of the tantivy field that holds the texts.
 pub(crate) fn text_options() -> TextOptions {
@@ -21,14 +21,14 @@ pub(crate) fn text_options() -> TextOptions {
     TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs))
 }
 
-pub(super) fn text(prefix: &[u16]) -> String {
-    let repeated = |(position, &pivot): (usize, &u16)| format!("{} ", word(pivot)).repeat(prefix.len() - position);
+pub(super) fn text(prefix: &[u32]) -> String {
+    let repeated = |(position, &pivot): (usize, &u32)| format!("{} ", word(pivot)).repeat(prefix.len() - position);
     let mut text: String = prefix.iter().enumerate().map(repeated).collect();
     text.pop();
     text
 }
 
-fn word(pivot: u16) -> String {
+fn word(pivot: u32) -> String {
     format!("p{pivot}")
 }
 
@@ -44,8 +44,8 @@ pub(super) struct Texts {
 }
 
 impl Texts {
-    fn each_match(&self, closest: &[u16], visit: &mut dyn FnMut(u32, f32)) -> tantivy::Result<()> {
-        let clause = |(position, &pivot): (usize, &u16)| -> Box<dyn Query> {
+    fn each_match(&self, closest: &[u32], visit: &mut dyn FnMut(u32, f32)) -> tantivy::Result<()> {
+        let clause = |(position, &pivot): (usize, &u32)| -> Box<dyn Query> {
             let term = TermQuery::new(Term::from_field_text(self.field, &word(pivot)), IndexRecordOption::WithFreqs);
             Box::new(BoostQuery::new(Box::new(term), 1.0 - position as f32 / closest.len() as f32))
         };

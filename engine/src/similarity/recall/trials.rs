@@ -12,7 +12,7 @@ use crate::similarity::collector::{Collector, Neighbour};
 use crate::similarity::finder::Finder;
 use crate::similarity::owners::Owners;
 use crate::similarity::refine::{Buffers, Sink, Source};
-use crate::similarity::scan::{scan, scan_together};
+use crate::similarity::scan::{exactly, scan_together};
 use crate::similarity::sketch_lists::sample;
 use crate::similarity::store::{Store, Tile};
 use crate::spaces::Space;
@@ -199,10 +199,7 @@ fn solve(
             Some(finder) => {
                 for (query, collector) in rows.iter().zip(&mut collectors) {
                     let buffers = &mut Buffers::default();
-                    let sink = &mut Sink::new(source, query, buffers, collector);
-                    if !finder.exact(query, hidden, sink)? {
-                        scan(hidden, sink)?;
-                    }
+                    exactly(finder, query, hidden, &mut Sink::new(source, query, buffers, collector))?;
                 }
             }
         }

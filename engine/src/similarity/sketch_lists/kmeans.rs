@@ -39,11 +39,7 @@ pub(super) fn train(points: Points, held_out: &[u32], count: usize, build: Build
         let size = size.min(points.count());
         let mut drawn =
             if build.inner { weighted_sample(&weights, size, rng) } else { super::sample(points.count(), size, rng) };
-        let usable = |point: &u32| held_out.binary_search(point).is_err();
-        // A draw for a very few pivots can be held out whole.
-        if drawn.iter().any(usable) {
-            drawn.retain(usable);
-        }
+        super::drop_held_out(&mut drawn, held_out);
         drawn
     };
     let mut buffers = Buffers::default();

@@ -131,3 +131,11 @@ pub(super) fn sample(count: usize, size: usize, rng: &mut Rng) -> Vec<u32> {
     numbers.truncate(size);
     numbers
 }
+
+/// Takes out the rows that are `held_out`, which is sorted. A draw for a very few pivots stays, if it is held out whole.
+pub(super) fn drop_held_out(drawn: &mut Vec<u32>, held_out: &[u32]) {
+    let usable = |row: &u32| held_out.binary_search(row).is_err();
+    if drawn.iter().any(usable) {
+        drawn.retain(usable);
+    }
+}

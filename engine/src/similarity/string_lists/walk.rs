@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use pivotry_codecs::strings::{Block, Profile, Profiles, Sweep};
-use pivotry_codecs::{Damage, Pool, RowSet, split_key};
+use pivotry_codecs::{Damage, RowSet};
 
 use super::{Entry, StringLists, clipped};
 use crate::similarity::finder::{Kept, reuse};
 use crate::similarity::refine::Sink;
+use crate::similarity::sorter::Sorter;
 
 /// Each character by which a block's lengths miss the query's adds this to the query's cost in the block's profile.
 const GAP_COST: u16 = 3 * Profile::BIT / 2;
@@ -59,9 +60,7 @@ struct Buffers {
     sweep: Sweep,
     sums: Vec<u16>,
     estimates: Vec<f32>,
-    numbers: Vec<u32>,
-    pool: Pool,
-    keys: Vec<u64>,
+    sorter: Sorter,
     /// The blocks to read, in order.
     route: Vec<u32>,
 }
@@ -90,8 +89,7 @@ impl StringLists {
 
     /// Sets the route to the `count` likeliest blocks.
     fn rank(&self, query: &str, count: usize, buffers: &mut Buffers) -> Result<(), Damage> {
-        let Buffers { sweep, sums, estimates, numbers, pool, keys, route } = buffers;
-        let (blocks, count) = (self.entries.len(), count.min(self.entries.len()));
+        let Buffers { sweep, sums, estimates, sorter, route } = buffers;
         sweep.aim(query, &self.alphabet);
         let length = clipped(sweep.length());
         let gap = |&[shortest, longest]: &[u16; 2]| shortest.saturating_sub(length) | length.saturating_sub(longest);
@@ -100,13 +98,7 @@ impl StringLists {
         Profiles::new(self.profiles.all()?).add(query, sums);
         estimates.clear();
         estimates.extend(sums.iter().map(|&sum| f32::from(sum)));
-        numbers.extend(numbers.len() as u32..blocks as u32);
-        pool.reset(f32::INFINITY);
-        pool.offer(estimates, &numbers[..blocks]);
-        pool.tighten(count, count / 4);
-        pool.rank(keys);
-        route.clear();
-        route.extend(keys.iter().take(count).map(|&key| split_key(key).1));
+        sorter.closest(estimates, count.min(estimates.len())).clone_into(route);
         Ok(())
     }
 
