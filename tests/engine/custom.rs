@@ -6,6 +6,7 @@ use fastrand::Rng;
 use pivotry::{CustomDistance, Document, Error, Index, Key, Method, Object, Search, Similarity, register_distance};
 
 use crate::support::*;
+use crate::twins::index_of;
 
 thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
 
@@ -31,23 +32,13 @@ pub fn manhattan() -> Similarity {
     registered("manhattan", |a, b| a.iter().zip(b).map(|(a, b)| f64::from(a.abs_diff(*b))).sum())
 }
 
-fn index_of(field: Similarity, objects: impl IntoIterator<Item = Vec<u8>>) -> (tempfile::TempDir, Index) {
-    let (folder, index) = new_index(schema(field));
-    let mut writer = index.writer().unwrap();
-    for (object, key) in objects.into_iter().zip(0..) {
-        writer.upsert(Document::new().with_key(key).with_object("v", object)).unwrap();
-    }
-    writer.commit().unwrap();
-    (folder, index)
-}
-
 #[test]
 fn a_distance_may_be_asymmetric_negative_or_not_a_number() {
     let field = registered(
         "rise",
         |object, query| if object[0] == 9 { f64::NAN } else { f64::from(object[0]) - f64::from(query[0]) },
     );
-    let (_folder, index) = index_of(field, [9, 7, 1].map(|byte| vec![byte]));
+    let (_folder, index) = index_of(field, [9u8, 7, 1].map(|byte| vec![byte]));
     let hits = index.searcher().unwrap().search(&Search::near("v", [5u8])).unwrap();
     assert_eq!(keys(&hits), integers([2, 1, 0]));
     assert_eq!(Vec::from_iter(hits.iter().map(|hit| hit.distance)), [-4.0, 2.0, f64::INFINITY]);
@@ -81,7 +72,7 @@ fn what_the_distance_refuses_never_reaches_it() {
 fn a_name_is_registered_once() {
     assert!(register_distance("once", Function(|_, _| 1.0)));
     assert!(!register_distance("once", Function(|_, _| 2.0)));
-    let (_folder, index) = index_of(Similarity::custom("once"), [vec![1]]);
+    let (_folder, index) = index_of(Similarity::custom("once"), [vec![1u8]]);
     assert_eq!(index.searcher().unwrap().search(&Search::near("v", [1u8])).unwrap()[0].distance, 1.0);
 }
 

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use pivotry::{Distance, Document, Index, Method, Permutations, Ranking, Schema, Search, Selection, Similarity};
 
 use crate::support::*;
+use crate::twins::index_of;
 
 fn corners() -> Similarity {
     let whole = Permutations { prefix: Some(4), ..Permutations::default() };
@@ -120,12 +121,7 @@ fn the_worked_example_of_the_readme_holds() {
     let pivots = ["kettle", "bottle", "socks", "clock"];
     let field = Similarity::new(Distance::Levenshtein).with_method(Method::SurrogateText).with_permutations(two);
     let field = field.with_pivots(pivots).unwrap();
-    let (_folder, index) = new_index(schema(field.clone()));
-    let mut writer = index.writer().unwrap();
-    for (pivot, key) in pivots.into_iter().zip(0..) {
-        writer.upsert(Document::new().with_key(key).with_object("v", pivot)).unwrap();
-    }
-    writer.commit().unwrap();
+    let (_folder, index) = index_of(field.clone(), pivots);
     for word in ["metal", "nettle", "petals", "rocks"] {
         let mut hits = index.searcher().unwrap().search(&Search::near("v", word)).unwrap();
         hits.sort_by(|a, b| a.key.cmp(&b.key));
@@ -166,12 +162,8 @@ fn sparse_products_with_heavy_tails_meet_the_target() {
         let values = Vec::from_iter(indices.iter().map(|_| (4.0 * (random.f32() - random.f32())).exp()));
         pivotry::Object::sparse(Vec::from_iter(indices), values)
     };
-    let (_folder, index) = new_index(schema(Similarity::sparse(Distance::Dot).with_method(Method::Napp)));
-    let mut writer = index.writer().unwrap();
-    for key in 0..8_000 {
-        writer.upsert(Document::new().with_key(key).with_object("v", row(key))).unwrap();
-    }
-    writer.commit().unwrap();
+    let (_folder, index) =
+        index_of(Similarity::sparse(Distance::Dot).with_method(Method::Napp), (0..8_000).map(&mut row));
     let searcher = index.searcher().unwrap();
     let found = (0..200).map(row).map(|query| {
         let search = Search::near("v", query);

@@ -9,14 +9,22 @@ fn pairs(hits: Vec<Hit>) -> Vec<(Key, f64)> {
     hits.into_iter().map(|hit| (hit.key, hit.distance)).collect()
 }
 
-/// A searcher of these objects, whose keys count from 0.
-pub fn searcher_of(similarity: Similarity, objects: &[Object]) -> (tempfile::TempDir, Searcher) {
+/// An index of these objects, whose keys count from 0.
+pub fn index_of<'a>(
+    similarity: Similarity,
+    objects: impl IntoIterator<Item: Into<Object<'a>>>,
+) -> (tempfile::TempDir, Index) {
     let (folder, index) = new_index(schema(similarity));
     let mut writer = index.writer().unwrap();
-    for (object, key) in objects.iter().zip(0i64..) {
+    for (object, key) in objects.into_iter().zip(0i64..) {
         writer.upsert(Document::new().with_key(key).with_object("v", object)).unwrap();
     }
     writer.commit().unwrap();
+    (folder, index)
+}
+
+pub fn searcher_of(similarity: Similarity, objects: &[Object]) -> (tempfile::TempDir, Searcher) {
+    let (folder, index) = index_of(similarity, objects);
     (folder, index.searcher().unwrap())
 }
 
