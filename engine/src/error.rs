@@ -68,6 +68,9 @@ pub enum Error {
     /// A search cannot be answered as it stands.
     #[error("invalid search: {0}")]
     InvalidSearch(String),
+    /// A filter cannot be read, or could match more than it says.
+    #[error("invalid filter: {0}")]
+    InvalidFilter(String),
     /// One search of a batch is at fault.
     #[error("query {number} (counting from 0): {cause}")]
     InBatch {

@@ -20,7 +20,7 @@ pub use key::{Key, KeyKind};
 pub use object::Object;
 pub use pivotry_codecs::Damage;
 pub use schema::{Schema, SchemaBuilder};
-pub use search::{FieldStats, Hit, Search, Searcher, Stats};
+pub use search::*;
 pub use similarity::{
     ColumnStats, Distance, Element, Kind, ListStats, Method, Permutations, Ranking, Selection, Similarity, SketchStats,
     Unfit,

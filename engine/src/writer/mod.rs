@@ -1,6 +1,7 @@
 //! Changing an index.
 
 mod deletions;
+mod encoder;
 mod merge_policy;
 mod new_segment;
 mod segment_list;
@@ -10,7 +11,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use self::new_segment::Encoder;
+use self::encoder::Encoder;
 use self::segment_list::SegmentList;
 use self::transaction::Transaction;
 use crate::storage::{FileLock, Folder, Payload};

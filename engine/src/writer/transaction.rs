@@ -3,8 +3,9 @@ use tantivy::{DocAddress, SegmentMeta};
 
 use super::Changes;
 use super::deletions::Deletions;
+use super::encoder::Encoded;
 use super::merge_policy::Size;
-use super::new_segment::{Encoded, NewSegment};
+use super::new_segment::NewSegment;
 use crate::{Error, Index, Key, Result, Searcher};
 
 /// The changes since the last commit. tantivy's writer hears of none until the next, so no merge can publish them,

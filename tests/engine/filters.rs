@@ -1,0 +1,1 @@
+//! Ordinary fields in filters and text searches.
