@@ -34,7 +34,6 @@ fn flags_may_repeat_the_schema_but_not_change_it() {
         ("--key name", ["\"id\"", "\"name\""]),
         ("--similar v=cosine", ["l2", "cosine"]),
         ("--similar v=l2:scan", ["auto", "scan"]),
-        ("--similar w=l2", ["\"w\"", "fixed"]),
         ("--schema half.toml", ["f32", "f16"]),
     ] {
         sandbox.fail(&format!("add ix first.jsonl {flags}"), &words);

@@ -61,3 +61,60 @@ fn a_bad_object_in_the_sample_is_refused_by_line() {
     sandbox.fail("add ix bad.jsonl --similar v=l2:surrogate-text", &["bad.jsonl: line 6", "\"v\"", "takes 2"]);
     sandbox.fail("add ix bad.jsonl --similar v=quadratic:surrogate-text", &["invalid schema", "needs a matrix"]);
 }
+
+#[test]
+fn an_array_refuses_what_it_cannot_hold() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(2));
+    for (record, words) in [(r#"{"id": 5}"#, "key 5 has 0"), (r#"{"id": 5, "v": [[1, 2], [3, 4]]}"#, "has 2")] {
+        sandbox.write("odd.jsonl", record);
+        sandbox.succeed("add ix odd.jsonl");
+        sandbox.fail("export ix out.npy", &["\"v\"", words, ".jsonl"]);
+    }
+    sandbox.succeed("add words first.jsonl --similar name=levenshtein");
+    sandbox.fail("export words out.npy", &["dense vectors", "no field"]);
+    sandbox.fail("export words out.npy --field name", &["dense vectors", "\"name\""]);
+    assert_eq!(sandbox.names(), ["first.jsonl", "ix", "odd.jsonl", "words"]);
+}
+
+#[test]
+fn a_file_that_was_not_named_is_replaced_only_if_an_export_wrote_it() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(2));
+    for (name, flag) in [("out.schema.toml", "--schema"), ("out.records.jsonl", "--records")] {
+        sandbox.write(name, "mine");
+        sandbox.fail("export ix out.npy", &[name, flag]);
+        assert_eq!((sandbox.read(name).as_str(), sandbox.names().len()), ("mine", 3));
+        fs::remove_file(sandbox.path(name)).unwrap();
+    }
+    sandbox.write("out.schema.toml", "mine");
+    let files = json!({"exported": 2, "records": "out.records.jsonl", "array": "out.npy", "schema": "out.schema.toml"});
+    assert_eq!(sandbox.json("export ix out.npy --schema out.schema.toml"), files);
+    let (code, _, stderr) = sandbox.run("export ix out.npy");
+    assert_eq!((code, stderr.matches("warning: replaced out.").count()), (0, 2), "{stderr}");
+
+    sandbox.fail("export ix new.jsonl --schema ix/schema.toml", &["ix/schema.toml", "index's folder"]);
+    assert_eq!(sandbox.run("export ix new.jsonl --schema ix/../new.jsonl").0, 2);
+    assert_eq!(sandbox.names(), ["first.jsonl", "ix", "out.npy", "out.records.jsonl", "out.schema.toml"]);
+}
+
+#[test]
+fn pinned_pivots_that_were_tampered_with_never_crash_an_add() {
+    for (distance, object) in [
+        ("l2", "[1, 2]"),
+        ("hamming", "[1, 2]"),
+        ("levenshtein", "\"ab\""),
+        ("tree-edit", "\"{a{b}}\""),
+        ("jaccard", "[1, 2]"),
+        ("dot", r#"{"indices": [1], "values": [1]}"#),
+        ("hausdorff", "[[1, 2]]"),
+        ("sqfd", "[[1, 2]]"),
+    ] {
+        for pivot in ["", "/w==", "//////////8=", "not Base64"] {
+            let sandbox = Sandbox::new();
+            sandbox.write("rows.jsonl", format!("{{\"v\": {object}}}"));
+            sandbox.write("schema.toml", format!("similar.v.pinned-pivots = ['{pivot}']"));
+            let (code, _, stderr) =
+                sandbox.run(&format!("add ix rows.jsonl --schema schema.toml --similar v={distance}:surrogate-text"));
+            assert!(code == 0 || (code == 1 && stderr.contains("\"v\"")), "{distance} {pivot:?}: {stderr}");
+        }
+    }
+}

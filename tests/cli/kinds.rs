@@ -134,7 +134,7 @@ fn the_schema_file_gives_a_matrix_and_other_settings_for_good() {
         sandbox.fail("add inline rows.jsonl --schema schema.toml", &["\"v\"", cause, "cannot change"]);
     }
     sandbox.succeed("add plain rows.jsonl --similar v=l2");
-    sandbox.fail("add plain rows.jsonl --compact", &["\"v\"", "not compact"]);
+    sandbox.fail("add plain rows.jsonl --compact", &["\"v\"", "compact", "reindex"]);
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod kinds;
 mod maintenance;
 mod manners;
 mod npy;
+mod round_trips;
 mod sandbox;
 mod search;
 mod sparse_files;

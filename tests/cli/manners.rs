@@ -28,6 +28,9 @@ fn a_call_that_is_wrong_for_any_index_exits_with_2() {
         "search absent --like 0 --out keys.txt",
         "get ix",
         "delete ix",
+        "export ix out.csv",
+        "export ix out.jsonl --field v",
+        "export ix out.npy --records rest.npy",
     ] {
         let (code, stdout, stderr) = sandbox.run(call);
         assert_eq!((code, stdout.as_str()), (2, ""), "{call}: {stderr}");

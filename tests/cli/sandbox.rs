@@ -1,9 +1,11 @@
 //! A scratch folder in which the command runs.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use pivotry::{Index, Key};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -34,6 +36,17 @@ impl Sandbox {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// An index's documents by key, as text that differs if a bit, a type or the order of fields does.
+    pub fn contents(&self, index: &str) -> BTreeMap<Key, String> {
+        let searcher = Index::open(self.path(index)).unwrap().searcher().unwrap();
+        let documents = searcher.documents().map(Result::unwrap);
+        documents.map(|document| (document.key().unwrap().clone(), format!("{document:?}"))).collect()
     }
 
     pub fn names(&self) -> Vec<String> {

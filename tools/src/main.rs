@@ -5,6 +5,7 @@ mod commands;
 mod input;
 mod keys;
 mod output;
+mod settings;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,9 @@ struct CommandLine {
 }
 
 fn main() -> ExitCode {
+    // With a handler in place, a write past the limit on a file's size is an error like any other, and no sudden death.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     match CommandLine::parse().command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,

@@ -33,7 +33,7 @@ impl Get {
                 missing.push(keys::quoted(key));
                 continue;
             };
-            let fields = documents::all_fields(schema, key, &document);
+            let fields = documents::all_fields(schema, &document)?;
             if self.json {
                 output.json(&json!({"key": key, "fields": fields}))?;
                 continue;

@@ -28,7 +28,7 @@ const FORMATS: &[(&str, Open)] = &[
 ];
 
 /// The most that a JSON record, a line of strings or a settings file may hold.
-const MAX_RECORD_BYTES: usize = 64 << 20;
+pub const MAX_RECORD_BYTES: usize = 64 << 20;
 
 /// The objects to read from a file's records.
 #[derive(Clone, Default)]
@@ -132,6 +132,24 @@ impl Input {
     pub fn bytes_read(&self) -> u64 {
         self.reader.bytes_read()
     }
+}
+
+/// Reads only as far as the first record in which `find` finds something.
+pub fn find_in_records<T>(
+    files: &[PathBuf],
+    wanted: &Wanted,
+    mut find: impl FnMut(&Path, Record<'_>) -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    for path in files {
+        let mut input = Input::open(path, wanted)?;
+        while let Some(record) = input.next_record()? {
+            let position = record.position;
+            if let Some(found) = find(path, record).with_context(|| position.in_file(path))? {
+                return Ok(Some(found));
+            }
+        }
+    }
+    Ok(None)
 }
 
 fn open_reader(path: &Path, wanted: &Wanted) -> Result<Box<dyn Reader>> {

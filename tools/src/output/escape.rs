@@ -33,6 +33,12 @@ pub fn message_line(line: &str) -> String {
     }
 }
 
+/// The text as one word of a command that the user can paste.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|character| character.is_ascii_alphanumeric() || "/._-".contains(character));
+    if is_plain { text.to_owned() } else { format!("'{}'", visible(text).replace('\'', r"'\''")) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,7 @@
 //! Results on standard output; progress and messages on standard error.
 
 pub mod documents;
-pub mod draft;
+mod draft;
 mod escape;
 mod progress;
 pub mod table;
@@ -12,7 +12,8 @@ use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use anyhow::{Result, anyhow};
 use serde::Serialize;
 
-pub use self::escape::visible;
+pub use self::draft::Draft;
+pub use self::escape::{shell_word, visible};
 pub use self::progress::Progress;
 
 /// Whoever was reading standard output has read enough, which is no failure.
@@ -45,6 +46,11 @@ impl Output {
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
         let json = serde_json::to_string(value)?;
         if self.is_terminal { self.line(escape::visible_json(&json)) } else { self.line(json) }
+    }
+
+    /// What a command did, for a program or for a person.
+    pub fn outcome(&mut self, as_json: bool, facts: impl Serialize, sentence: impl Display) -> Result<()> {
+        if as_json { self.json(&facts) } else { self.line(sentence) }
     }
 
     pub fn flush(&mut self) -> Result<()> {

@@ -30,6 +30,8 @@ impl Totals {
 pub struct Loader<'a> {
     command: &'a Add,
     key_field: Option<&'a str>,
+    /// Whether a record may do without a key.
+    has_automatic_keys: bool,
     object_fields: &'a [String],
     wanted: &'a Wanted,
     /// For each similarity field, how many records had no object in it, and where the first was.
@@ -43,7 +45,7 @@ pub struct Loader<'a> {
 
 impl Loader<'_> {
     /// Adds the command's files to the index. `committed` stays true if that fails.
-    pub fn load(command: &Add, index: &Index, committed: &mut Totals) -> Result<()> {
+    pub fn load(command: &Add, key_field: Option<&str>, index: &Index, committed: &mut Totals) -> Result<()> {
         let object_fields = similarity_fields(index.schema());
         let named: Vec<_> =
             index.schema().similarities().map(|(name, field)| (name.to_owned(), field.kind())).collect();
@@ -64,7 +66,8 @@ impl Loader<'_> {
         let total_bytes = command.files.iter().chain(attached_files).map(|path| file_bytes(path)).sum();
         let loader = Loader {
             command,
-            key_field: index.schema().key_field(),
+            key_field: key_field.or(index.schema().key_field()),
+            has_automatic_keys: index.schema().key_field().is_none(),
             object_fields: &object_fields,
             wanted,
             gaps: vec![None; object_fields.len()],
@@ -149,18 +152,23 @@ impl Loader<'_> {
 
     /// A document with the record's key and ordinary fields, and apart from it the objects of each similarity field.
     fn split<'r>(&self, content: Content<'r>) -> Result<(Document<'r>, Vec<Vec<Object<'r>>>)> {
+        let document = Document::new();
         match (content, self.key_field) {
-            (Content::Bare(_), Some(key_field)) => bail!(keys::none_in_bare_objects(key_field)),
-            (Content::Bare(bare), None) => {
+            (Content::Bare(_), Some(key_field)) if !self.has_automatic_keys => {
+                bail!(keys::none_in_bare_objects(key_field))
+            }
+            (Content::Bare(bare), _) => {
                 let mut objects = vec![Vec::new(); self.object_fields.len()];
                 objects[bare_field(self.object_fields, &self.command.attach)?] = bare;
-                Ok((Document::new(), objects))
+                Ok((document, objects))
             }
-            (Content::Named { objects, mut fields }, Some(key_field)) => {
+            (Content::Named { objects, mut fields }, Some(key_field))
+                if !self.has_automatic_keys || fields.contains_key(key_field) =>
+            {
                 let key = keys::take(&mut fields, key_field)?;
-                Ok((Document::new().with_key(key).with_fields(fields), objects))
+                Ok((document.with_key(key).with_fields(fields), objects))
             }
-            (Content::Named { objects, fields }, None) => Ok((Document::new().with_fields(fields), objects)),
+            (Content::Named { objects, fields }, _) => Ok((document.with_fields(fields), objects)),
         }
     }
 

@@ -4,8 +4,6 @@ mod attachment;
 mod inference;
 mod loader;
 mod new_index;
-mod sample;
-mod settings;
 
 use std::path::PathBuf;
 
@@ -15,9 +13,9 @@ use serde_json::json;
 
 use self::loader::{Loader, Totals};
 use self::new_index::NewIndex;
-use self::settings::{DistanceAndMethod, Settings};
 use crate::arguments::{ForField, Threads, require_distinct_fields};
 use crate::output::{Output, counted};
+use crate::settings::{SettingFlags, Settings};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,20 +38,11 @@ pub struct Add {
     /// The field that names each record; a known key replaces its document [default: automatic keys]
     #[arg(long, value_name = "FIELD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key: Option<String>,
-    /// A field to search by similarity. Distances: l2, l1, linf, lp(p=0.5), cosine, angular, dot, quadratic, hamming,
-    /// kl, reverse-kl, js, hellinger, chi2, emd, jaccard, levenshtein, normalized-levenshtein, hausdorff, sqfd,
-    /// tree-edit. Methods: auto, sketch-lists, inverted-file, napp, mi-file, pp-index, surrogate-text, scan
-    #[arg(long, value_name = "FIELD=DISTANCE[:METHOD]")]
-    similar: Vec<ForField<DistanceAndMethod>>,
+    #[command(flatten)]
+    settings: SettingFlags,
     /// Take a field's objects from another file, whose row i joins record i
     #[arg(long, value_name = "FIELD=FILE")]
     attach: Vec<ForField<PathBuf>>,
-    /// Make every similarity field as small as it can be, at some cost in speed
-    #[arg(long)]
-    compact: bool,
-    /// A TOML file of settings, for what flags cannot say
-    #[arg(long, value_name = "FILE")]
-    schema: Option<PathBuf>,
     /// Commit after every N records; a failure then keeps the earlier commits
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     commit_every: Option<u64>,
@@ -67,21 +56,22 @@ pub struct Add {
 impl Add {
     pub fn run(self, output: &mut Output) -> Result<()> {
         require_distinct_fields("--attach", &self.attach)?;
-        let settings = Settings::gather(&self)?;
+        let settings = Settings::gather(&self.settings, self.key.as_deref())?;
         self.threads.start()?;
 
         let (index, new_index) = if Index::exists(&self.index) {
             let index = Index::open(&self.index)?;
-            settings.check_against(index.schema())?;
+            settings.check_keys(index.schema())?;
+            settings.check_fields(index.schema())?;
             (index, None)
         } else {
-            let schema = inference::schema(settings, &self.files, &self.attach)?;
+            let schema = inference::schema(&settings, &self)?;
             let (index, new_index) = NewIndex::create(&self.index, schema)?;
             (index, Some(new_index))
         };
 
         let mut committed = Totals::default();
-        if let Err(error) = Loader::load(&self, &index, &mut committed) {
+        if let Err(error) = Loader::load(&self, settings.key.as_deref(), &index, &mut committed) {
             if committed.records() > 0 {
                 return Err(anyhow!("{error:#}; earlier commits kept {}", counted(committed.records(), "record")));
             }

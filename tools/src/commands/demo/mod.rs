@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use pivotry::{Document, Hit, Index, Schema, Search, Searcher, Similarity};
 
 use super::search::{Format, Printer};
-use crate::output::{Output, visible};
+use crate::output::{Output, shell_word};
 
 const FIELD: &str = "spelling";
 const MISSPELT_TOWN: &str = "Litle Wilowbrige";
@@ -97,10 +97,4 @@ fn timed(searcher: &Searcher, searches: &[Search<'_>]) -> Result<(Vec<Vec<Hit>>,
     answer_all()?;
     let started = Instant::now();
     Ok((answer_all()?, started.elapsed().as_secs_f64() * 1e6 / searches.len() as f64))
-}
-
-/// The text as one word of a command that the user can paste.
-fn shell_word(text: &str) -> String {
-    let is_plain = text.chars().all(|character| character.is_ascii_alphanumeric() || "/._-".contains(character));
-    if is_plain { text.to_owned() } else { format!("'{}'", visible(text).replace('\'', r"'\''")) }
 }

@@ -91,7 +91,7 @@ impl<'a> Printer<'a> {
     fn fields(&self, hit: &Hit) -> Result<Fields> {
         let schema = self.searcher.schema();
         let mut fields = if schema.similarities().any(|(name, _)| self.shows(name)) {
-            documents::all_fields(schema, &hit.key, &self.searcher.document(hit)?)
+            documents::all_fields(schema, &self.searcher.document(hit)?)?
         } else {
             documents::with_key_field(schema, &hit.key, self.searcher.fields(hit)?)
         };

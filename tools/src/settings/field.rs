@@ -1,0 +1,160 @@
+//! The settings of one similarity field, and the field that they make.
+
+use std::fmt::Display;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use pivotry::{Distance, Element, Kind, Method, Object, Permutations, Similarity};
+use serde::{Deserialize, Serialize};
+
+use super::sample::{Examples, pin_pivots};
+use crate::input;
+
+/// Where a serialised [`Similarity`] has its pinned pivots. No method gives them out.
+const PIVOTS: &str = "pivots";
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct FieldSettings {
+    pub(super) distance: Option<Distance>,
+    pub(super) method: Option<Method>,
+    sparse: Option<bool>,
+    element: Option<Element>,
+    width: Option<usize>,
+    pub(super) compact: Option<bool>,
+    pub(super) matrix: Option<Vec<Vec<f64>>>,
+    /// Holds the matrix, and is found from the schema file's folder.
+    pub(super) matrix_file: Option<PathBuf>,
+    /// Stored rows in Base64.
+    pinned_pivots: Option<Vec<String>>,
+    permutations: Option<Permutations>,
+}
+
+impl FieldSettings {
+    /// What `--compact` says of a field that is not named.
+    pub fn unnamed(compact: bool) -> Self {
+        Self { compact: compact.then_some(true), ..Self::default() }
+    }
+
+    /// The settings that make this field again, whatever the data.
+    pub(super) fn of(field: &Similarity) -> Result<Self> {
+        Ok(Self {
+            distance: Some(field.distance()),
+            method: Some(field.method()),
+            sparse: (field.kind() == Kind::Sparse).then_some(true),
+            element: (field.kind() == Kind::Vector).then(|| field.element()),
+            width: Some(field.width()).filter(|&width| width > 0),
+            compact: Some(field.is_compact()),
+            matrix: field.matrix().map(<[_]>::to_vec),
+            matrix_file: None,
+            pinned_pivots: serde_json::from_value(serde_json::to_value(field)?[PIVOTS].take())?,
+            permutations: Some(field.permutations()).filter(|&settings| settings != Permutations::default()),
+        })
+    }
+
+    pub fn check_against(&self, stored: &Similarity) -> Result<()> {
+        require_same("distance", stored.distance(), self.distance)?;
+        require_same("method", stored.method(), self.method)?;
+        require_same("setting sparse", stored.kind() == Kind::Sparse, self.sparse)?;
+        require_same("element type", stored.element(), self.element)?;
+        require_same("width", stored.width(), self.width)?;
+        require_same("setting compact", stored.is_compact(), self.compact)?;
+        let same_matrix = self.matrix.as_deref().is_none_or(|matrix| Some(matrix) == stored.matrix());
+        ensure!(same_matrix, "it has another matrix");
+        let same_permutations = self.permutations.is_none_or(|wanted| wanted == stored.permutations());
+        ensure!(same_permutations, "it has other settings for its permutations");
+        let same_pivots = self.pinned_pivots.is_none() || self.pinned_pivots == Self::of(stored)?.pinned_pivots;
+        ensure!(same_pivots, "it has other pinned pivots");
+        Ok(())
+    }
+
+    /// Completes the settings from a field that is to change, with those of its own that still make sense.
+    pub fn over(self, stored: &Similarity) -> Result<Self> {
+        let old = Self::of(stored)?;
+        let (distance, method) = (self.distance.or(old.distance), self.method.or(old.method));
+        let same_kind = distance.map(Distance::kind) == old.distance.map(Distance::kind);
+        let (same_distance, same_method) = (distance == old.distance, method == old.method);
+        let matrix = self.matrix.or(old.matrix.clone().filter(|_| same_distance));
+        let permutations = self.permutations.or(old.permutations.filter(|_| same_method));
+        let same_pivots = same_distance && same_method && matrix == old.matrix && permutations == old.permutations;
+        Ok(Self {
+            distance,
+            method,
+            sparse: self.sparse.or(old.sparse.filter(|_| same_kind)),
+            element: self.element.or(old.element.filter(|_| same_kind)),
+            width: self.width.or(old.width.filter(|_| same_kind)),
+            compact: self.compact.or(old.compact),
+            matrix,
+            matrix_file: None,
+            pinned_pivots: self.pinned_pivots.or(old.pinned_pivots.filter(|_| same_pivots)),
+            permutations,
+        })
+    }
+
+    /// The field called `name`. Its examples supply the shape and the pivots, unless those are given.
+    pub fn similarity(self, name: &str, examples: &dyn Examples) -> Result<Similarity> {
+        let distance = self.distance.with_context(|| format!("field {name:?} has no distance"))?;
+        let mut similarity = match (distance.kind(), self.sparse) {
+            (_, Some(true)) => {
+                ensure!(self.width.is_none(), "field {name:?} is sparse, and so has no width");
+                Similarity::sparse(distance)
+            }
+            (Kind::Vector | Kind::Bits | Kind::Points, _) => self.shaped(name, distance, examples)?,
+            _ => Similarity::vectors(distance, self.width.unwrap_or_default()),
+        };
+        similarity = similarity.with_method(self.method.unwrap_or(Method::Auto));
+        similarity = similarity.with_compact(self.compact.unwrap_or_default());
+        similarity = self.element.into_iter().fold(similarity, Similarity::with_element);
+        similarity = self.matrix.into_iter().fold(similarity, Similarity::with_matrix);
+        similarity = self.permutations.into_iter().fold(similarity, Similarity::with_permutations);
+        match self.pinned_pivots {
+            Some(rows) => {
+                let mut members = serde_json::to_value(similarity)?;
+                members[PIVOTS] = rows.into();
+                serde_json::from_value(members).with_context(|| format!("field {name:?}: pinned-pivots"))
+            }
+            None if similarity.method() == Method::SurrogateText => pin_pivots(similarity, name, examples),
+            None => Ok(similarity),
+        }
+    }
+
+    /// The similarity of objects that have a width, or may prove to be sparse.
+    fn shaped(&self, name: &str, distance: Distance, examples: &dyn Examples) -> Result<Similarity> {
+        let may_be_sparse =
+            matches!(distance, Distance::Cosine | Distance::Dot) && self.width.is_none() && self.sparse.is_none();
+        let mut shaped = self.width.map(|width| Similarity::vectors(distance, width));
+        examples.scan(if may_be_sparse { Kind::Sparse } else { distance.kind() }, &mut |object, _| {
+            shaped = Some(match object {
+                Object::Sparse { .. } if may_be_sparse => Similarity::sparse(distance),
+                _ => with_shape_of(&object, distance, self.width).with_context(|| format!("field {name:?}"))?,
+            });
+            Ok(ControlFlow::Break(()))
+        })?;
+        shaped.map_or_else(|| bail!(examples.lack("to show its width")?), Ok)
+    }
+}
+
+fn with_shape_of(object: &Object<'_>, distance: Distance, stated_width: Option<usize>) -> Result<Similarity> {
+    let (width, element) = match object {
+        Object::Points { width, .. } => (*width, None),
+        Object::F16(values) => (values.len(), Some(Element::F16)),
+        Object::U8(values) => (values.len(), Some(Element::U8)),
+        Object::I8(values) => (values.len(), Some(Element::I8)),
+        Object::F32(_) | Object::F64(_) => (object.len(), None),
+        Object::Sparse { .. } => bail!("it is a sparse vector, which goes with cosine or dot and has no width"),
+        Object::Text(_) => bail!("it is a string, and {distance} takes {}", input::form(distance.kind())),
+        _ => bail!("it is a set, and {distance} takes {}", input::form(distance.kind())),
+    };
+    let max_width = Similarity::MAX_WIDTH;
+    ensure!((1..=max_width).contains(&width), "a vector has from 1 to {max_width} values, not {width}");
+    let similarity = Similarity::vectors(distance, stated_width.unwrap_or(width));
+    Ok(element.filter(|_| distance.kind() == Kind::Vector).into_iter().fold(similarity, Similarity::with_element))
+}
+
+fn require_same<T: PartialEq + Display>(setting: &str, stored: T, wanted: Option<T>) -> Result<()> {
+    match wanted {
+        Some(wanted) if wanted != stored => bail!("its {setting} is {stored}, not {wanted}"),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,146 @@
+//! What the flags and the schema file say about an index.
+
+mod field;
+mod file;
+mod sample;
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail, ensure};
+use pivotry::{Distance, KeyKind, Method, Schema, SchemaBuilder};
+use serde::{Deserialize, Serialize};
+
+pub use self::field::FieldSettings;
+pub use self::sample::{Examples, Visit};
+use crate::arguments::{ForField, WrongCall, require_distinct_fields};
+use crate::keys;
+
+/// The `DISTANCE[:METHOD]` of `--similar`.
+#[derive(Clone, Copy)]
+struct DistanceAndMethod(Distance, Option<Method>);
+
+impl FromStr for DistanceAndMethod {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(match text.split_once(':') {
+            Some((distance, method)) => Self(distance.parse()?, Some(method.parse()?)),
+            None => Self(text.parse()?, None),
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SettingFlags {
+    /// A field to search by similarity. Distances: l2, l1, linf, lp(p=0.5), cosine, angular, dot, quadratic, hamming,
+    /// kl, reverse-kl, js, hellinger, chi2, emd, jaccard, levenshtein, normalized-levenshtein, hausdorff, sqfd,
+    /// tree-edit. Methods: auto, sketch-lists, inverted-file, napp, mi-file, pp-index, surrogate-text, scan
+    #[arg(long, value_name = "FIELD=DISTANCE[:METHOD]")]
+    similar: Vec<ForField<DistanceAndMethod>>,
+    /// Make every similarity field as small as it can be, at some cost in speed
+    #[arg(long)]
+    compact: bool,
+    /// A TOML file of settings, for what flags cannot say
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+}
+
+/// Whatever is left unsaid comes from the index, or else from the data.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// With automatic keys, the field in which a record may bring its own.
+    pub key: Option<String>,
+    pub key_type: Option<KeyKind>,
+    #[serde(with = "file::in_order")]
+    pub similar: Vec<(String, FieldSettings)>,
+    /// Whether a flag asks that every field be compact.
+    #[serde(skip)]
+    pub all_compact: bool,
+}
+
+impl Settings {
+    /// Joins the flags to the schema file, which they must not contradict.
+    pub fn gather(SettingFlags { similar, compact, schema: file }: &SettingFlags, key: Option<&str>) -> Result<Self> {
+        require_distinct_fields("--similar", similar)?;
+        let mut settings = match file {
+            Some(path) => Self::read(path).with_context(|| path.display().to_string())?,
+            None => Self::default(),
+        };
+        join("the key", &mut settings.key, key.map(str::to_owned))?;
+        for ForField { field, .. } in similar {
+            if settings.field(field).is_none() {
+                settings.similar.push((field.clone(), FieldSettings::default()));
+            }
+        }
+        for (name, known) in &mut settings.similar {
+            let flag = similar.iter().find(|flag| flag.field == *name).map(|flag| flag.value);
+            join(&format!("the distance of {name:?}"), &mut known.distance, flag.map(|flag| flag.0))?;
+            join(&format!("the method of {name:?}"), &mut known.method, flag.and_then(|flag| flag.1))?;
+            join(&format!("compact for {name:?}"), &mut known.compact, compact.then_some(true))?;
+        }
+        settings.all_compact = *compact;
+        if let Some(key) = settings.key.as_ref().filter(|key| settings.field(key).is_some()) {
+            bail!(WrongCall(format!("the field {key:?} cannot be both the key and a similarity field")));
+        }
+        Ok(settings)
+    }
+
+    /// All the settings of an index, whose records have their keys in the field `key`.
+    pub fn of(schema: &Schema, key: &str) -> Result<Self> {
+        let fields = schema.similarities().map(|(name, field)| Ok((name.to_owned(), FieldSettings::of(field)?)));
+        Ok(Self {
+            key: Some(key.to_owned()),
+            key_type: Some(schema.key_kind()),
+            similar: fields.collect::<Result<_>>()?,
+            all_compact: false,
+        })
+    }
+
+    pub fn field(&self, name: &str) -> Option<&FieldSettings> {
+        self.similar.iter().find(|(known, _)| known == name).map(|(_, field)| field)
+    }
+
+    /// Refuses keys that an existing index does not have.
+    pub fn check_keys(&self, schema: &Schema) -> Result<()> {
+        let keys = keys::describe(schema);
+        let same_type = self.key_type.is_none_or(|kind| kind == schema.key_kind());
+        ensure!(same_type, "the index's keys are {keys}, and their type cannot change");
+        if let Some(key) = self.key.as_ref().filter(|_| self.key_type != Some(KeyKind::Automatic)) {
+            ensure!(schema.key_field() == Some(key), "the index's keys are {keys}, and cannot change to {key:?}");
+        }
+        Ok(())
+    }
+
+    /// Refuses settings that the fields of an existing index do not have.
+    pub fn check_fields(&self, schema: &Schema) -> Result<()> {
+        for (name, stored) in schema.similarities() {
+            let unnamed = FieldSettings::unnamed(self.all_compact);
+            let checked = self.field(name).unwrap_or(&unnamed).check_against(stored);
+            checked.with_context(|| format!("field {name:?} cannot change without `pivotry reindex`"))?;
+        }
+        Ok(())
+    }
+}
+
+/// A schema that has only its keys so far.
+pub fn keyed(field: Option<&str>, kind: KeyKind) -> SchemaBuilder {
+    match (field, kind) {
+        (Some(field), KeyKind::Text) => Schema::builder().text_key(field),
+        (Some(field), KeyKind::Integer) => Schema::builder().integer_key(field),
+        _ => Schema::builder(),
+    }
+}
+
+fn join<T: PartialEq + Display>(setting: &str, in_file: &mut Option<T>, in_flag: Option<T>) -> Result<(), WrongCall> {
+    match (&in_file, in_flag) {
+        (Some(file), Some(flag)) if *file != flag => {
+            return Err(WrongCall(format!("{setting} is {file} in the schema file, but {flag} in a flag")));
+        }
+        (None, flag) => *in_file = flag,
+        _ => {}
+    }
+    Ok(())
+}
