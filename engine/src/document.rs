@@ -10,6 +10,8 @@ pub struct Document<'a> {
     pub(crate) key: Option<Key>,
     pub(crate) objects: Vec<(Cow<'a, str>, Object<'a>)>,
     pub(crate) fields: Map<String, Value>,
+    /// The fields that an update is to remove.
+    removed: Vec<String>,
 }
 
 impl<'a> Document<'a> {
@@ -46,6 +48,16 @@ impl<'a> Document<'a> {
         self
     }
 
+    /// Takes a field out, ordinary or searched by similarity. An [`update`](crate::Writer::update) with the result also
+    /// removes it from the stored document.
+    #[must_use]
+    pub fn without(mut self, name: impl Into<String>) -> Self {
+        let name = name.into();
+        self.remove(&name);
+        self.removed.push(name);
+        self
+    }
+
     /// The key. A document that was read from an index always has one.
     pub fn key(&self) -> Option<&Key> {
         self.key.as_ref()
@@ -59,5 +71,19 @@ impl<'a> Document<'a> {
     /// The ordinary fields.
     pub fn fields(&self) -> &Map<String, Value> {
         &self.fields
+    }
+
+    /// This document with the fields of `changes` in place of its own, whose order stays.
+    pub(crate) fn updated(mut self, changes: Self) -> Self {
+        changes.removed.iter().for_each(|name| self.remove(name));
+        self.objects.retain(|(name, _)| changes.objects(name).next().is_none());
+        self.objects.extend(changes.objects);
+        self.fields.extend(changes.fields);
+        self
+    }
+
+    fn remove(&mut self, name: &str) {
+        self.fields.shift_remove(name);
+        self.objects.retain(|(field, _)| field != name);
     }
 }

@@ -1,4 +1,5 @@
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -79,6 +80,12 @@ pub enum Error {
         /// Its error.
         cause: Box<Error>,
     },
+    /// The writer cannot do this as things stand. Nothing has changed.
+    #[error("{0}")]
+    Refused(String),
+    /// Building a segment panicked, most likely in a custom distance.
+    #[error("building a segment panicked: {0}")]
+    Panicked(String),
     /// An earlier failure to write has ended this writer.
     #[error("this writer stopped after a failed write; drop it and open another, which starts from the last commit")]
     WriterStopped,
@@ -148,4 +155,12 @@ impl From<TantivyError> for Error {
 /// Wraps an error so that it comes out of tantivy unchanged.
 pub(crate) fn through_tantivy(error: impl Into<Error>) -> TantivyError {
     io::Error::other(error.into()).into()
+}
+
+/// Makes an error of a panic. What the work was changing must not be used after one.
+pub(crate) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::Panicked(message.unwrap_or("it left no message").to_owned()))
+    })
 }

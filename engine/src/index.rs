@@ -1,30 +1,24 @@
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::storage::{CommitFiles, Folder, Payload, meta};
+use crate::latest::Latest;
+use crate::storage::{Commit, CommitFiles, Folder};
 use crate::{Damage, Error, Result, Schema, Searcher, Writer};
 
 /// A folder of segments. It has at most one writer and any number of searchers, across threads and processes.
 ///
 /// Clones share their open segments.
 #[derive(Clone)]
-pub struct Index(Arc<Shared>);
-
-struct Shared {
-    folder: Folder,
-    segments: tantivy::Index,
-    schema: Schema,
-    /// The newest snapshot, with the bytes of the `meta.json` that called for it.
-    latest: Mutex<Option<(Vec<u8>, Searcher)>>,
-}
+pub struct Index(Arc<Latest>);
 
 impl Index {
     /// Creates an index in a folder that is absent or empty.
     pub fn create(path: impl AsRef<Path>, schema: Schema) -> Result<Self> {
         schema.validate()?;
         schema.require_distances()?;
-        Folder::create(path.as_ref(), &meta::first(schema)?)?;
+        Commit::create_first(path.as_ref(), schema)?;
         Self::open(path)
     }
 
@@ -39,10 +33,7 @@ impl Index {
         if !Folder::holds_index(path.as_ref())? {
             return Err(Error::NoIndex(path.as_ref().to_owned()));
         }
-        let folder = Folder::open(path.as_ref())?;
-        let segments = tantivy::Index::open(folder.clone())?;
-        let schema = Payload::of(&segments.load_metas()?)?.schema;
-        Ok(Self(Arc::new(Shared { folder, segments, schema, latest: Mutex::default() })))
+        Ok(Self(Arc::new(Latest::open(Folder::open(path.as_ref())?)?)))
     }
 
     /// Whether the folder is known to hold an index.
@@ -50,22 +41,37 @@ impl Index {
         Folder::holds_index(path.as_ref()).unwrap_or(false)
     }
 
-    /// Opens the index if there is one, and creates it otherwise. Any difference in the schema is an error.
+    /// Opens the index if there is one, and creates it otherwise.
+    ///
+    /// Similarity fields that it lacks are added, which takes the writer's lock. Any other difference is an error.
     pub fn open_or_create(path: impl AsRef<Path>, schema: Schema) -> Result<Self> {
         let path = path.as_ref();
-        match Self::create(path, schema.clone()) {
-            Err(_) if Self::exists(path) => {
-                let index = Self::open(path)?;
-                index.schema().check_same(&schema)?;
-                Ok(index)
+        if !Self::exists(path) {
+            match Self::create(path, schema.clone()) {
+                Err(_) if Self::exists(path) => {}
+                created => return created,
             }
-            created => created,
         }
+        let index = Self::open(path)?;
+        let additions = |stored: Schema| -> Result<Vec<_>> {
+            stored.check_within(&schema)?;
+            Ok(schema.similarities().filter(|(name, _)| stored.similarity(name).is_none()).collect())
+        };
+        if !additions(index.schema())?.is_empty() {
+            let mut writer = index.writer()?;
+            // Again, since another process may have changed the schema before we had the lock.
+            for (name, similarity) in additions(writer.schema().clone())? {
+                writer.add_similarity(name, similarity.clone())?;
+            }
+            writer.commit()?;
+            writer.close()?;
+        }
+        Ok(index)
     }
 
-    /// The kind of key and the similarity fields.
-    pub fn schema(&self) -> &Schema {
-        &self.0.schema
+    /// The kind of key and the similarity fields, as of the latest commit that can be read. It reads one small file.
+    pub fn schema(&self) -> Schema {
+        self.0.commit().unwrap_or_else(|_| self.0.known_commit()).payload.schema.clone()
     }
 
     /// The folder.
@@ -75,15 +81,19 @@ impl Index {
 
     /// Opens the writer, or fails at once with [`Error::Locked`] if there is one already.
     pub fn writer(&self) -> Result<Writer> {
-        self.schema().require_distances()?;
-        Writer::open(self.clone())
+        self.writer_within(Duration::ZERO)
+    }
+
+    /// Opens the writer, and waits up to `patience` for another to close before it fails with [`Error::Locked`].
+    pub fn writer_within(&self, patience: Duration) -> Result<Writer> {
+        Writer::open(self.0.clone(), patience)
     }
 
     /// Verifies the checksums of every file of the latest commit, and then that its segments open. Returns the damage.
     pub fn check(&self) -> Result<Vec<Damage>> {
-        let Shared { folder, segments, .. } = &*self.0;
-        let checked = CommitFiles::open(folder, segments).and_then(|files| match files.damage()? {
-            none if none.is_empty() => Searcher::open(folder, segments, None).map(|_| none),
+        let checked = CommitFiles::open(&self.0.folder).and_then(|files| match files.damage()? {
+            // Through a handle that has nothing open.
+            none if none.is_empty() => Self::inspect(self.path())?.searcher().map(|_| none),
             damage => Ok(damage),
         });
         checked.or_else(|error| if let Error::Damaged(damage) = error { Ok(vec![damage]) } else { Err(error) })
@@ -93,20 +103,12 @@ impl Index {
     ///
     /// Nothing is copied if a file is damaged, and a copy that was interrupted never opens.
     pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
-        CommitFiles::open(&self.0.folder, &self.0.segments)?.copy_to(destination.as_ref())
+        CommitFiles::open(&self.0.folder)?.copy_to(destination.as_ref())
     }
 
     /// A snapshot of the latest commit, whichever process made it. If nothing has changed, this reads one small file.
     pub fn searcher(&self) -> Result<Searcher> {
-        let Shared { folder, segments, latest, .. } = &*self.0;
-        let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
-        let meta = folder.read_meta()?;
-        if let Some((_, searcher)) = latest.as_ref().filter(|(known, _)| *known == meta) {
-            return Ok(searcher.clone());
-        }
-        let searcher = Searcher::open(folder, segments, latest.as_ref().map(|(_, previous)| previous))?;
-        *latest = Some((meta, searcher.clone()));
-        Ok(searcher)
+        self.0.searcher()
     }
 }
 

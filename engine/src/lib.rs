@@ -4,6 +4,7 @@ mod document;
 mod error;
 mod index;
 mod key;
+mod latest;
 mod object;
 mod schema;
 mod search;
@@ -27,6 +28,14 @@ pub use similarity::{
 };
 pub use spaces::{CustomDistance, register_distance};
 pub use writer::{Changes, Writer};
+
+/// For tests that fail or cut short an index's file operations.
+#[cfg(feature = "fault-injection")]
+pub mod disk {
+    pub use tantivy::directory::OwnedBytes;
+
+    pub use crate::storage::{Disk, DiskFile, Mount, RealDisk};
+}
 
 /// The instruction set that searches run on: `avx512`, `avx2`, `neon` or `scalar`. It is the processor's best, unless
 /// the environment variable `PIVOTRY_SIMD` names a lower one.

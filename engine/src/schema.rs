@@ -1,14 +1,24 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, KeyKind, Result, Similarity};
 
-/// An index's kind of key and its similarity fields. Ordinary fields need no declaration.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// An index's kind of key and its similarity fields. Ordinary fields need no declaration. Cheap to clone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schema {
     key_kind: KeyKind,
     key_field: Option<String>,
     /// A field's place here is its number, which names its sections in segment files.
-    similarities: Vec<SimilarityField>,
+    similarities: Arc<[SimilarityField]>,
+}
+
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        // Each commit compares clones, and pivots and matrices can be large.
+        (self.key_kind, &self.key_field) == (other.key_kind, &other.key_field)
+            && (Arc::ptr_eq(&self.similarities, &other.similarities) || self.similarities == other.similarities)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +64,17 @@ impl Schema {
         }
     }
 
+    /// This schema with one more field, or with other settings for one that it has. All keep their numbers.
+    pub(crate) fn with(&self, name: &str, similarity: Similarity) -> Result<Self> {
+        let mut fields = self.similarities.to_vec();
+        match fields.iter_mut().find(|field| field.name == name) {
+            Some(field) => field.similarity = similarity,
+            None => fields.push(SimilarityField { name: name.to_owned(), similarity }),
+        }
+        let schema = Self { similarities: fields.into(), ..self.clone() };
+        schema.validate().map(|()| schema)
+    }
+
     /// The names of the key and the similarity fields.
     pub(crate) fn declared_names(&self) -> impl Iterator<Item = &str> {
         self.key_field().into_iter().chain(self.similarities().map(|(name, _)| name))
@@ -83,8 +104,8 @@ impl Schema {
         self.similarities().try_for_each(|(name, similarity)| similarity.require_distance(name))
     }
 
-    /// Names every way in which `wanted` differs from this stored schema, the order of fields aside.
-    pub(crate) fn check_same(&self, wanted: &Self) -> Result<()> {
+    /// Names every way in which `wanted` differs from this stored schema, but for added fields and their order.
+    pub(crate) fn check_within(&self, wanted: &Self) -> Result<()> {
         let mut differences = Vec::new();
         if (self.key_kind, &self.key_field) != (wanted.key_kind, &wanted.key_field) {
             differences.push(format!("it has {}, not {}", self.describe_keys(), wanted.describe_keys()));
@@ -101,8 +122,6 @@ impl Schema {
                 Some(_) => {}
             }
         }
-        let absent = wanted.similarities().filter(|(name, _)| self.similarity(name).is_none());
-        differences.extend(absent.map(|(name, _)| format!("it has no similarity field {name:?}")));
         if differences.is_empty() { Ok(()) } else { Err(Error::SchemaMismatch(differences.join("; "))) }
     }
 
@@ -152,7 +171,7 @@ impl SchemaBuilder {
                 return Err(Error::InvalidSchema(format!("{first:?} and {second:?} cannot both be the key")));
             }
         };
-        let schema = Schema { key_kind, key_field, similarities: self.similarities };
+        let schema = Schema { key_kind, key_field, similarities: self.similarities.into() };
         schema.validate()?;
         Ok(schema)
     }

@@ -58,7 +58,8 @@ fn check_on(field: Similarity, count: i64) {
     let (folder, index) = new_index(schema.build().unwrap());
     let mut writer = index.writer().unwrap();
     for (object, key) in objects.iter().zip(0..) {
-        let fields = index.schema().similarities();
+        let schema = index.schema();
+        let fields = schema.similarities();
         writer.upsert(fields.fold(Document::new(), |document, (name, _)| document.with_object(name, object))).unwrap();
         // The small segments are scanned, and the merge builds the methods.
         if key == count / 2 {

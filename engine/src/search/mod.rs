@@ -9,4 +9,6 @@ mod stats;
 
 pub use request::{Hit, Search};
 pub use searcher::Searcher;
-pub use stats::{FieldStats, Stats};
+pub(crate) use segment::Segment;
+pub(crate) use snapshot::Snapshot;
+pub use stats::{FieldStats, SegmentStats, Stats};

@@ -7,7 +7,6 @@ use tantivy::DocAddress;
 
 use super::plan::Plan;
 use super::snapshot::Snapshot;
-use crate::storage::Folder;
 use crate::{Document, Error, Hit, Key, Result, Schema, Search, Stats};
 
 /// One commit of an index, which later commits and merges leave as it is. Cheap to clone and to share among threads.
@@ -15,8 +14,12 @@ use crate::{Document, Error, Hit, Key, Result, Schema, Search, Stats};
 pub struct Searcher(Arc<Snapshot>);
 
 impl Searcher {
-    pub(crate) fn open(folder: &Folder, index: &tantivy::Index, previous: Option<&Self>) -> Result<Self> {
-        Ok(Self(Arc::new(Snapshot::open(folder, index, previous.map(|previous| &*previous.0))?)))
+    pub(crate) fn new(snapshot: Snapshot) -> Self {
+        Self(Arc::new(snapshot))
+    }
+
+    pub(crate) fn snapshot(&self) -> &Snapshot {
+        &self.0
     }
 
     /// Answers a search on the calling thread.
@@ -71,6 +74,11 @@ impl Searcher {
     /// The schema as of this commit.
     pub fn schema(&self) -> &Schema {
         &self.0.schema
+    }
+
+    /// What the app last gave [`Writer::commit_with_marker`](crate::Writer::commit_with_marker), as of this commit.
+    pub fn marker(&self) -> Option<&str> {
+        self.0.commit.payload.marker.as_deref()
     }
 
     /// Counts and sizes, and what each segment's method chose.

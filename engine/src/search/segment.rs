@@ -1,55 +1,66 @@
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value};
-use tantivy::index::SegmentComponent;
+use tantivy::index::{SegmentComponent, SegmentId};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, SegmentReader};
 
 use crate::similarity::Column;
-use crate::storage::{SegmentFile, StoredFields};
-use crate::{Damage, Key, Result, Schema};
+use crate::storage::{Commit, Folder, SegmentFile, StoredFields};
+use crate::{Damage, Document, Key, Object, Result, Schema, Similarity};
 
 /// How many decompressed blocks of stored fields, of 16 KB each, a segment keeps.
 const CACHED_BLOCKS: usize = 32;
 
 /// A segment with the deletes of one commit. All its files are open, so it outlives their removal.
-pub(super) struct Segment {
+#[derive(Clone)]
+pub(crate) struct Segment {
     pub reader: SegmentReader,
     pub content: Arc<Content>,
+    /// The size of each of its files, the shared ones among them.
+    pub files: Arc<BTreeMap<String, u64>>,
 }
 
 /// What deletes leave unchanged, and snapshots therefore share.
-pub(super) struct Content {
+pub(crate) struct Content {
     pub file: SegmentFile,
     /// One for each similarity field.
     pub columns: Vec<Arc<Column>>,
+    schema: Schema,
+    stored_fields: StoredFields,
     store_name: String,
     /// Opened on first use, which verifies the whole file.
     store: OnceLock<Result<StoreReader>>,
 }
 
 impl Segment {
-    /// Opens a segment, taking what it can from the `known` ones of an earlier snapshot.
-    pub fn open(segment: &tantivy::Segment, schema: &Schema, known: &[Self]) -> Result<Self> {
-        let name = |component| segment.relative_path(component).to_string_lossy().into_owned();
-        let known = known.iter().find(|known| known.reader.segment_id() == segment.id());
-        let reader = match known {
-            Some(known) if known.reader.delete_opstamp() == segment.meta().delete_opstamp() => known.reader.clone(),
-            _ => SegmentReader::open(segment)?,
-        };
-        let covered = reader.alive_bitset().map_or(reader.max_doc(), |alive| alive.bitset().max_value());
-        if (covered, reader.num_docs()) != (reader.max_doc(), segment.meta().num_docs()) {
-            return Err(Damage::new(&name(SegmentComponent::Delete), "it belongs to another segment or commit").into());
+    /// Opens a segment, taking what it can from the `known` ones, which are open already.
+    pub fn open(segment: &tantivy::Segment, folder: &Folder, schema: &Schema, known: &[&Self]) -> Result<Self> {
+        let same = known.iter().copied().find(|known| known.id() == segment.id() && known.content.schema == *schema);
+        if let Some(same) = same.filter(|same| same.reader.delete_opstamp() == segment.meta().delete_opstamp()) {
+            return Ok(same.clone());
         }
-        let content = match known {
-            Some(known) => known.content.clone(),
-            None => {
-                let file = SegmentFile::open(&reader)?;
-                let columns = file.columns(&reader, schema)?.into_iter().map(Arc::new).collect();
-                Arc::new(Content { file, columns, store_name: name(SegmentComponent::Store), store: OnceLock::new() })
-            }
+        let reader = SegmentReader::open(segment)?;
+        reader.alive_bitset().map(|alive| Commit::check_deletes(segment.meta(), alive)).transpose()?;
+        let content = match same {
+            Some(same) => same.content.clone(),
+            None => Arc::new(Content::open(segment, &reader, schema)?),
         };
-        Ok(Self { reader, content })
+        let sized = |name: String| {
+            let known = same.and_then(|same| same.files.get(&name).copied());
+            known.map_or_else(|| folder.size(&name), Ok).map(|size| (name, size))
+        };
+        let files = Commit::files_of(segment.meta()).chain(content.file.shared_files()).map(sized);
+        Ok(Self { files: Arc::new(files.collect::<Result<_>>()?), reader, content })
+    }
+
+    pub fn id(&self) -> SegmentId {
+        self.reader.segment_id()
+    }
+
+    pub fn key(&self, doc: DocId) -> Result<Key, Damage> {
+        self.content.file.keys.key(doc).map(Key::owned)
     }
 
     /// The live document with this key.
@@ -61,9 +72,38 @@ impl Segment {
         doc < self.reader.max_doc() && !self.reader.is_deleted(doc)
     }
 
-    pub fn fields(&self, doc: DocId, stored_fields: StoredFields) -> Result<Map<String, Value>> {
-        let store = self.content.store.get_or_init(|| Ok(self.reader.get_store_reader(CACHED_BLOCKS)?));
+    pub fn objects(&self, doc: DocId, field: usize, similarity: &Similarity) -> Result<Vec<Object<'static>>> {
+        Ok(self.content.columns[field].rows_of(doc)?.iter().map(|row| similarity.decode(row)).collect())
+    }
+
+    pub fn fields(&self, doc: DocId) -> Result<Map<String, Value>> {
+        let Content { stored_fields, store_name, store, .. } = &*self.content;
+        let store = store.get_or_init(|| Ok(self.reader.get_store_reader(CACHED_BLOCKS)?));
         let stored = store.as_ref().map_err(Clone::clone)?.get(doc)?;
-        Ok(stored_fields.decode(&stored).map_err(|error| Damage::new(&self.content.store_name, error))?)
+        Ok(stored_fields.decode(&stored).map_err(|error| Damage::new(store_name, error))?)
+    }
+
+    pub fn document(&self, doc: DocId) -> Result<Document<'static>> {
+        let mut document = Document::new().with_key(self.key(doc)?).with_fields(self.fields(doc)?);
+        for (field, (name, similarity)) in self.content.schema.similarities().enumerate() {
+            for object in self.objects(doc, field, similarity)? {
+                document = document.with_object(name.to_owned(), object);
+            }
+        }
+        Ok(document)
+    }
+}
+
+impl Content {
+    fn open(segment: &tantivy::Segment, reader: &SegmentReader, schema: &Schema) -> Result<Self> {
+        let file = SegmentFile::open(reader)?;
+        Ok(Self {
+            columns: file.columns(reader, schema)?.into_iter().map(Arc::new).collect(),
+            file,
+            schema: schema.clone(),
+            stored_fields: StoredFields::of(segment.index())?,
+            store_name: segment.relative_path(SegmentComponent::Store).to_string_lossy().into_owned(),
+            store: OnceLock::new(),
+        })
     }
 }

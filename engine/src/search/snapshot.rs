@@ -1,4 +1,5 @@
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use pivotry_codecs::keys::KeyRef;
 use serde_json::{Map, Value};
@@ -6,37 +7,33 @@ use tantivy::DocAddress;
 
 use super::segment::Segment;
 use crate::similarity::Part;
-use crate::storage::{FileLock, Folder, Payload, StoredFields};
+use crate::storage::Commit;
 use crate::{Damage, Document, Error, Key, Object, Result, Schema, Similarity};
 
 /// The segments of one commit.
-pub(super) struct Snapshot {
+pub(crate) struct Snapshot {
+    pub commit: Arc<Commit>,
     pub schema: Schema,
+    /// The catalogue of ordinary fields.
+    #[allow(dead_code)]
+    pub fields: BTreeMap<String, u32>,
+    /// In the commit's order.
     pub segments: Vec<Segment>,
-    /// The size of the commit's files.
-    pub bytes: u64,
-    stored_fields: StoredFields,
     /// For each field, a part for each segment. Made on first use: a writer's snapshots only look up keys.
     parts: Vec<OnceLock<Vec<Part>>>,
 }
 
 impl Snapshot {
-    pub fn open(folder: &Folder, index: &tantivy::Index, previous: Option<&Self>) -> Result<Self> {
-        let _lock = FileLock::for_opening(folder.path())?;
-        let meta = index.load_metas()?;
-        let schema = Payload::of(&meta)?.schema;
-        // The earlier copy has what was derived from it, such as a matrix's factors.
-        let (schema, known) = match previous {
-            Some(previous) if previous.schema == schema => (previous.schema.clone(), &previous.segments[..]),
-            _ => (schema, &[][..]),
-        };
-        let open = |segment| Segment::open(&index.segment(segment), &schema, known);
+    /// Opens every file that the `known` segments do not have open. The caller keeps them from being removed.
+    pub fn open(commit: Arc<Commit>, known: &[&Segment]) -> Result<Self> {
+        let schema = commit.payload.schema.clone();
+        let open = |segment| Segment::open(&commit.index.segment(segment), &commit.folder, &schema, known);
         Ok(Self {
-            segments: meta.segments.iter().cloned().map(open).collect::<Result<_>>()?,
-            bytes: folder.bytes(meta.list_segment_files()),
-            stored_fields: StoredFields::of(index)?,
+            segments: commit.segments.iter().cloned().map(open).collect::<Result<_>>()?,
+            fields: commit.payload.fields.clone(),
             parts: schema.similarities().map(|_| OnceLock::new()).collect(),
             schema,
+            commit,
         })
     }
 
@@ -75,22 +72,15 @@ impl Snapshot {
     }
 
     pub fn objects(&self, address: DocAddress, field: usize, similarity: &Similarity) -> Result<Vec<Object<'static>>> {
-        let rows = self.segment(address).content.columns[field].rows_of(address.doc_id)?;
-        Ok(rows.iter().map(|row| similarity.decode(row)).collect())
+        self.segment(address).objects(address.doc_id, field, similarity)
     }
 
     pub fn fields(&self, address: DocAddress) -> Result<Map<String, Value>> {
-        self.segment(address).fields(address.doc_id, self.stored_fields)
+        self.segment(address).fields(address.doc_id)
     }
 
     pub fn document(&self, address: DocAddress) -> Result<Document<'static>> {
-        let mut document = Document::new().with_key(Key::owned(self.key(address)?)).with_fields(self.fields(address)?);
-        for (field, (name, similarity)) in self.schema.similarities().enumerate() {
-            for object in self.objects(address, field, similarity)? {
-                document = document.with_object(name.to_owned(), object);
-            }
-        }
-        Ok(document)
+        self.segment(address).document(address.doc_id)
     }
 
     fn segment(&self, address: DocAddress) -> &Segment {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pivotry_codecs::Damage;
-use pivotry_codecs::container::Container;
+use pivotry_codecs::container::{Container, Section};
 use serde::{Deserialize, Serialize};
 use tantivy::SegmentReader;
 
@@ -93,6 +93,9 @@ impl Column {
         file: &Container,
         prefix: &str,
     ) -> Result<Self, Damage> {
+        if !file.has(&format!("{prefix}/layout")) {
+            return Self::empty(similarity, segment.max_doc());
+        }
         let layout = file.section(&format!("{prefix}/layout"))?;
         let Layout { packing, method } = layout.json()?;
         let space = similarity.space().map_err(|unfit| layout.damage(unfit))?.clone();
@@ -100,6 +103,14 @@ impl Column {
         let open = || Shortlister::open(method, (similarity, &space), (segment, store.len()), file, prefix);
         let shortlister = (method != Method::Scan).then(open).transpose()?;
         Ok(Self { similarity: similarity.clone(), space, store, owners: Owners::open(file, prefix)?, shortlister })
+    }
+
+    /// The column of a segment that is older than its field.
+    fn empty(similarity: &Similarity, max_doc: u32) -> Result<Self, Damage> {
+        let rows = Section::of_values::<u8>(&[]);
+        let space = similarity.space().map_err(|unfit| rows.damage(unfit))?.clone();
+        let store = Store::of_encoded(similarity, rows, &[])?;
+        Ok(Self { similarity: similarity.clone(), space, store, owners: Owners::none(max_doc), shortlister: None })
     }
 
     pub(super) fn source(&self, part: u32) -> Source<'_> {

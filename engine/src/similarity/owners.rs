@@ -4,8 +4,8 @@
 
 use std::io::{self, Write};
 
-use pivotry_codecs::Damage;
 use pivotry_codecs::container::{Container, ContainerWriter, Section};
+use pivotry_codecs::{Damage, OwnedBytes};
 
 pub(super) struct Owners {
     /// Each row's document.
@@ -19,6 +19,12 @@ pub(super) struct Owners {
 impl Owners {
     /// Each row is its own document.
     pub(super) const IDENTITY: Self = Self { docs: Numbers(None), rows: Numbers(None), starts: Numbers(None) };
+
+    /// No document has a row. Zeros that are never written take no memory.
+    pub(super) fn none(max_doc: u32) -> Self {
+        let zeros = Section::trusted(OwnedBytes::new(vec![0; 4 * (max_doc as usize + 1)]));
+        Self { starts: Numbers(Some(zeros)), ..Self::IDENTITY }
+    }
 
     /// `docs` has each entry's document, and `order` each row's entry.
     pub(super) fn write(

@@ -3,33 +3,24 @@
 use std::path::Path;
 
 use tantivy::directory::OwnedBytes;
-use tantivy::index::SegmentComponent::{Delete, FastFields, FieldNorms, Positions, Postings, Store, Terms};
 
 use super::checked_file::CheckedFile;
-use super::{FileLock, Folder, SegmentFile};
+use super::{Commit, FileLock, Folder};
 use crate::{Damage, Error, Result};
 
 /// All are mapped, so a writer may remove them meanwhile.
 pub(crate) struct CommitFiles {
-    meta: Vec<u8>,
+    commit: Commit,
     files: Vec<(String, Result<OwnedBytes>)>,
 }
 
 impl CommitFiles {
-    pub fn open(folder: &Folder, index: &tantivy::Index) -> Result<Self> {
+    /// Opens the latest commit.
+    pub fn open(folder: &Folder) -> Result<Self> {
         let _lock = FileLock::for_opening(folder.path())?;
-        let (meta, segments) = loop {
-            let (meta, segments) = (folder.read_meta()?, index.searchable_segment_metas()?);
-            // The lock stops removals, and not commits.
-            if folder.read_meta()? == meta {
-                break (meta, segments);
-            }
-        };
-        let paths = segments.iter().flat_map(|segment| {
-            let always = [SegmentFile::component(), Store, Postings, Positions, Terms, FastFields, FieldNorms];
-            always.into_iter().chain(segment.has_deletes().then_some(Delete)).map(|part| segment.relative_path(part))
-        });
-        Ok(Self { meta, files: paths.map(|path| (path.to_string_lossy().into_owned(), folder.map(&path))).collect() })
+        let commit = Commit::parse(folder, folder.read_meta()?, None)?;
+        let files = commit.files().map(|name| (name.clone(), folder.map(&name))).collect();
+        Ok(Self { commit, files })
     }
 
     /// The files that are missing or fail their checksums.
@@ -40,7 +31,7 @@ impl CommitFiles {
 
     /// Makes an absent or empty folder into a copy, unless a file is damaged.
     pub fn copy_to(&self, path: &Path) -> Result<()> {
-        Folder::create_with(path, &self.verified().collect::<Result<Vec<_>>>()?, &self.meta)
+        Folder::create(path, &self.verified().collect::<Result<Vec<_>>>()?, |_| Ok(self.commit.sealed.clone()))
     }
 
     fn verified(&self) -> impl Iterator<Item = Result<(&str, OwnedBytes)>> {

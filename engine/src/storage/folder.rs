@@ -1,233 +1,160 @@
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, Weak};
 
-use tantivy::directory::error::{DeleteError, LockError, OpenReadError, OpenWriteError};
-use tantivy::directory::{
-    DirectoryLock, FileHandle, INDEX_WRITER_LOCK, Lock, META_LOCK, MmapDirectory, OwnedBytes, WatchCallback,
-    WatchHandle, WritePtr,
-};
-use tantivy::{Directory, TantivyError};
+use rustc_hash::FxHashMap;
+use tantivy::directory::{FileHandle, INDEX_WRITER_LOCK, META_LOCK, OwnedBytes};
 
 use super::checked_file::CheckedFile;
-use super::{EXTENSION, FileLock, meta};
+use super::disk::disk_of;
+use super::{Disk, FileLock, is_container, lock, meta};
 use crate::error::at_path;
-use crate::{Error, Result};
+use crate::{Damage, Error, Result};
 
-/// Huge pages speed up searches by a tenth, but each miss reads 2 MiB or more, so the file had better stay in memory.
-const LARGEST_IN_HUGE_PAGES: u64 = 1 << 30;
-
-/// Becomes `meta.json` once it is whole.
-const NEXT_META: &str = ".meta.json.next";
-
-/// Where tantivy would keep its list of the files that it may remove.
-const MANAGED_LIST: &str = ".managed.json";
-
-/// An index's folder as tantivy sees it. Beyond tantivy's own directory:
-///
-/// - `meta.json` has a checksum, and is durable by the time its write returns;
-/// - every file is verified before it is parsed;
-/// - after a failed sync or commit, nothing more is published or removed;
-/// - the removable files are found by listing the folder, so no list can go stale or miss what a crash left.
+/// An index's folder, for reading. Every file is verified before it is parsed.
 #[derive(Clone, Debug)]
-pub(crate) struct Folder {
+pub(crate) struct Folder(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
     path: PathBuf,
-    files: MmapDirectory,
-    /// The same files, mapped in huge pages where the system has them.
-    huge_files: MmapDirectory,
-    stopped: Arc<AtomicBool>,
+    disk: Arc<dyn Disk>,
+    /// tantivy's files that are open. Each delete opens a segment anew, and should not verify them all again.
+    open_files: Mutex<FxHashMap<String, Weak<CheckedFile>>>,
 }
 
 impl Folder {
     pub fn holds_index(path: &Path) -> io::Result<bool> {
-        match path.join(meta::FILE).try_exists() {
-            Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(false),
-            exists => exists.map_err(at_path(path)),
+        match disk_of(path).size(&path.join(meta::FILE)) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(false),
+            size => size.map(|_| true).map_err(at_path(path)),
         }
     }
 
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path) -> io::Result<Self> {
         let path = path.canonicalize().map_err(at_path(path))?;
-        let files = MmapDirectory::open(&path).map_err(TantivyError::from)?;
-        #[cfg(target_os = "linux")]
-        let huge_files =
-            MmapDirectory::open_with_madvice(&path, memmap2::Advice::HugePage).map_err(TantivyError::from)?;
-        #[cfg(not(target_os = "linux"))]
-        let huge_files = files.clone();
-        Ok(Self { path, files, huge_files, stopped: Arc::default() })
+        Ok(Self(Arc::new(Shared { disk: disk_of(&path), path, open_files: Mutex::default() })))
     }
 
     /// Makes an absent or empty folder into an index, durably and in one step.
-    pub fn create(path: &Path, first_meta: &[u8]) -> Result<()> {
-        Self::create_with(path, &[], &meta::seal(first_meta))
-    }
-
-    /// The same with some files. `meta.json` comes last, so that an interrupted copy never opens.
-    pub(super) fn create_with(path: &Path, files: &[(&str, OwnedBytes)], sealed_meta: &[u8]) -> Result<()> {
-        let new_levels = path.ancestors().take_while(|level| !level.as_os_str().is_empty() && !level.exists()).count();
-        if path.is_file() {
-            return Err(at_path(path)(io::Error::new(
-                ErrorKind::NotADirectory,
-                "it is a file, and an index is a folder",
-            ))
-            .into());
-        }
-        fs::create_dir_all(path).map_err(at_path(path))?;
+    ///
+    /// `meta.json` comes last, so that an interrupted copy never opens.
+    pub(super) fn create(
+        path: &Path,
+        files: &[(&str, OwnedBytes)],
+        meta: impl FnOnce(&Self) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        create_folders(&*disk_of(path), &std::path::absolute(path)?)?;
         let folder = Self::open(path)?;
         // First so that a refused folder gets no lock file, and again because another process may have won the lock.
         folder.check_empty()?;
-        let _lock = FileLock::for_writing(path)?;
+        let _lock = FileLock::for_writing(path, Default::default())?;
         folder.check_empty()?;
-        folder.files.acquire_lock(&META_LOCK).map_err(TantivyError::from)?;
-        for parent in folder.path.ancestors().skip(1).take(new_levels) {
-            Self::open(parent)?.sync_directory()?;
+        let meta = meta(&folder)?;
+        let contents = files.iter().map(|(name, bytes)| (*name, bytes.as_slice()));
+        for (name, bytes) in contents.chain([(meta::NEXT_FILE, &meta[..])]) {
+            folder.at(name, |disk, path| {
+                disk.create(path).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync()))
+            })?;
         }
-        for (name, bytes) in files {
-            write_synced(&folder.path.join(name), bytes)?;
-        }
-        folder.sync_directory()?;
-        Ok(folder.write_meta(sealed_meta)?)
-    }
-
-    /// A whole file, with its footer, unverified.
-    pub(super) fn map(&self, file: &Path) -> Result<OwnedBytes> {
-        Ok(self.files.open_read(file).map_err(TantivyError::from)?.read_bytes()?)
+        Ok(folder.switch_meta()?)
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.0.path
     }
 
     /// The verified bytes of `meta.json`.
     pub fn read_meta(&self) -> Result<Vec<u8>> {
-        Ok(self.atomic_read(Path::new(meta::FILE)).map_err(TantivyError::from)?)
-    }
-
-    /// The size of `meta.json` and of those of `files` that exist.
-    pub fn bytes(&self, files: impl IntoIterator<Item = PathBuf>) -> u64 {
-        files.into_iter().chain([meta::FILE.into()]).map(|file| self.file_bytes(&file)).sum()
-    }
-
-    /// The size of a file, or 0 if it is not there.
-    pub fn file_bytes(&self, file: &Path) -> u64 {
-        fs::metadata(self.path.join(file)).map_or(0, |metadata| metadata.len())
-    }
-
-    /// Passes on the outcome of a write. A failure stops this handle and its clones: what reached the disk is unknown,
-    /// and tantivy's segment list may be ahead of it, so that a merge would publish half a commit.
-    pub fn stop_on_error<T, E>(&self, outcome: Result<T, E>) -> Result<T, E> {
-        outcome.inspect_err(|_| self.stopped.store(true, SeqCst))
-    }
-
-    pub fn check_running(&self) -> io::Result<()> {
-        if self.stopped.load(SeqCst) { Err(io::Error::other(Error::WriterStopped)) } else { Ok(()) }
-    }
-
-    fn check_empty(&self) -> Result<()> {
-        let left_by_a_crash = [&INDEX_WRITER_LOCK.filepath, &META_LOCK.filepath, Path::new(NEXT_META)];
-        let empty = self.names()?.iter().all(|name| left_by_a_crash.contains(&Path::new(name)));
-        if empty { Ok(()) } else { Err(Error::NotEmpty(self.path.clone())) }
-    }
-
-    fn names(&self) -> io::Result<Vec<String>> {
-        let entries = fs::read_dir(&self.path).map_err(at_path(&self.path))?;
-        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
-    }
-
-    fn managed_list(&self) -> io::Result<Vec<u8>> {
-        let mut names = self.names()?;
-        names.retain(|name| name == NEXT_META || is_segment_file(name));
-        Ok(serde_json::to_vec(&names)?)
-    }
-
-    /// tantivy's own write leaves the file readable by its owner alone, and the rename not yet durable.
-    fn write_meta(&self, sealed: &[u8]) -> io::Result<()> {
-        let next = self.path.join(NEXT_META);
-        write_synced(&next, sealed)?;
-        fs::rename(next, self.path.join(meta::FILE))?;
-        self.files.sync_directory()
-    }
-}
-
-fn write_synced(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    File::create(path).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data())).map_err(at_path(path))
-}
-
-/// Whether only an index would give a file this name. A user's own files are never removed.
-fn is_segment_file(name: &str) -> bool {
-    let Some((id, extension)) = name.split_once('.') else { return false };
-    let is_deletes = extension.strip_suffix(".del").is_some_and(|opstamp| opstamp.parse::<u64>().is_ok());
-    id.len() == 32
-        && id.bytes().all(|digit| digit.is_ascii_hexdigit())
-        && (is_deletes || [EXTENSION, "store", "idx", "pos", "term", "fast", "fieldnorm"].contains(&extension))
-}
-
-impl Directory for Folder {
-    fn get_file_handle(&self, path: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
-        let failed = |error| OpenReadError::wrap_io_error(error, path.to_owned());
-        let ours = path.extension() == Some(EXTENSION.as_ref());
-        let huge = ours && fs::metadata(self.path.join(path)).is_ok_and(|file| file.len() <= LARGEST_IN_HUGE_PAGES);
-        let files = if huge { &self.huge_files } else { &self.files };
-        let file = files.open_read(path).map_err(|error| match error {
-            // As a plain error, or tantivy would take missing positions for empty ones.
-            OpenReadError::FileDoesNotExist(_) => failed(io::Error::other(Error::from(TantivyError::from(error)))),
-            other => other,
-        })?;
-        let checked = CheckedFile::open(&path.to_string_lossy(), file.read_bytes().map_err(failed)?)
-            .map_err(|damage| failed(io::Error::other(damage)))?;
-        // Our own files have a checksum for each block, so that opening them reads next to nothing.
-        Ok(if ours { Arc::new(file) } else { Arc::new(checked) })
-    }
-
-    fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {
-        let failed = |error| OpenReadError::wrap_io_error(error, path.to_owned());
-        if path == Path::new(MANAGED_LIST) {
-            return self.managed_list().map_err(failed);
-        }
-        let sealed = self.files.atomic_read(path)?;
-        meta::verify(&sealed).map_err(|damage| failed(io::Error::other(damage)))?;
+        let sealed = self.read(meta::FILE, |disk, path| disk.read(path))?;
+        meta::verify(&sealed)?;
         Ok(sealed)
     }
 
-    fn atomic_write(&self, path: &Path, data: &[u8]) -> io::Result<()> {
-        // tantivy writes just two files in this way.
-        if path == Path::new(MANAGED_LIST) {
-            return Ok(());
+    pub fn size(&self, name: &str) -> Result<u64> {
+        self.read(name, |disk, path| disk.size(path))
+    }
+
+    /// A whole file, with its footer, unverified.
+    pub(super) fn map(&self, name: &str) -> Result<OwnedBytes> {
+        self.read(name, |disk, path| disk.map(path))
+    }
+
+    /// A whole file, with its footer. A container verifies its own blocks, and any other file is verified here.
+    pub(super) fn open_file(&self, name: &str) -> Result<Arc<dyn FileHandle>> {
+        if let Some(file) = lock(&self.0.open_files).get(name).and_then(Weak::upgrade) {
+            return Ok(file);
         }
-        self.check_running()?;
-        self.stop_on_error(self.write_meta(&meta::seal(data)))
-    }
-
-    fn sync_directory(&self) -> io::Result<()> {
-        self.check_running()?;
-        self.stop_on_error(self.files.sync_directory())
-    }
-
-    fn delete(&self, path: &Path) -> Result<(), DeleteError> {
-        let stopped = |error| DeleteError::IoError { io_error: Arc::new(error), filepath: path.to_owned() };
-        self.check_running().map_err(stopped)?;
-        self.files.delete(path)
-    }
-
-    fn acquire_lock(&self, lock: &Lock) -> Result<DirectoryLock, LockError> {
-        // Our writer holds this one already: it must have it before the folder is listed.
-        if lock.filepath == INDEX_WRITER_LOCK.filepath {
-            return Ok(Box::new(()).into());
+        let bytes = self.map(name)?;
+        let file = Arc::new(CheckedFile::open(name, bytes.clone())?);
+        if is_container(name.as_ref()) {
+            return Ok(Arc::new(bytes));
         }
-        self.files.acquire_lock(lock)
+        let mut open_files = lock(&self.0.open_files);
+        if open_files.len() == open_files.capacity() {
+            open_files.retain(|_, file| file.strong_count() > 0);
+        }
+        open_files.insert(name.to_owned(), Arc::downgrade(&file));
+        Ok(file)
     }
 
-    fn exists(&self, path: &Path) -> Result<bool, OpenReadError> {
-        self.files.exists(path)
+    /// Commits the next `meta.json`, whose bytes are durable like those of all the files that it names.
+    pub(super) fn switch_meta(&self) -> io::Result<()> {
+        self.sync()?;
+        self.at(meta::NEXT_FILE, |disk, next| disk.rename(next, &self.0.path.join(meta::FILE)))?;
+        self.sync()
     }
 
-    fn open_write(&self, path: &Path) -> Result<WritePtr, OpenWriteError> {
-        self.files.open_write(path)
+    pub(super) fn sync(&self) -> io::Result<()> {
+        self.0.disk.sync_folder(&self.0.path).map_err(at_path(&self.0.path))
     }
 
-    fn watch(&self, callback: WatchCallback) -> tantivy::Result<WatchHandle> {
-        self.files.watch(callback)
+    pub(super) fn names(&self) -> io::Result<Vec<String>> {
+        self.0.disk.list(&self.0.path).map_err(at_path(&self.0.path))
+    }
+
+    /// Does something to a file, and names it in any error.
+    pub(super) fn at<T>(&self, name: &str, act: impl FnOnce(&dyn Disk, &Path) -> io::Result<T>) -> io::Result<T> {
+        let path = self.0.path.join(name);
+        act(&*self.0.disk, &path).map_err(at_path(&path))
+    }
+
+    fn read<T>(&self, name: &str, read: impl FnOnce(&dyn Disk, &Path) -> io::Result<T>) -> Result<T> {
+        self.at(name, read).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => Damage::new(name, "it is missing").into(),
+            _ => error.into(),
+        })
+    }
+
+    fn check_empty(&self) -> Result<()> {
+        let names = self.names().map_err(|error| match error.kind() {
+            ErrorKind::NotADirectory => {
+                at_path(self.path())(io::Error::new(error.kind(), "it is a file, and an index is a folder"))
+            }
+            _ => error,
+        })?;
+        let left_by_a_crash = [&INDEX_WRITER_LOCK.filepath, &META_LOCK.filepath, Path::new(meta::NEXT_FILE)];
+        let empty = names.iter().all(|name| left_by_a_crash.contains(&Path::new(name)));
+        if empty { Ok(()) } else { Err(Error::NotEmpty(self.path().to_owned())) }
+    }
+}
+
+/// Makes a folder and those above it, durably.
+fn create_folders(disk: &dyn Disk, folder: &Path) -> io::Result<()> {
+    let Some(parent) = folder.parent() else { return Ok(()) };
+    let is_new = disk.size(folder).is_err();
+    if is_new {
+        if disk.size(parent).is_err() {
+            create_folders(disk, parent)?;
+        }
+        match disk.create_folder(folder) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(at_path(folder)(error)),
+            _ => {}
+        }
+    }
+    // Also if it was there: whoever made it may not have synced it. But then we may have no right to read its parent.
+    match disk.sync_folder(parent) {
+        Err(error) if is_new || error.kind() != ErrorKind::PermissionDenied => Err(at_path(parent)(error)),
+        _ => Ok(()),
     }
 }

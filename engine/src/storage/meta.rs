@@ -1,66 +1,67 @@
 //! `meta.json`: tantivy's list of segments, with our payload inside and our checksum in front.
 
-use std::io;
+use std::collections::BTreeMap;
 
 use pivotry_codecs::container::FORMAT_VERSION;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tantivy::store::{Compressor, ZstdCompressor};
-use tantivy::{IndexMeta, IndexSettings};
+use tantivy::IndexMeta;
 
-use super::{EXTENSION, StoredFields};
+use super::is_index_file;
 use crate::{Damage, Error, Result, Schema};
 
 pub(super) const FILE: &str = "meta.json";
 
+/// Becomes `meta.json` once it is whole.
+pub(super) const NEXT_FILE: &str = ".meta.json.next";
+
 /// What each commit records beside its segments.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Payload {
-    format: u32,
+    pub format: u32,
     pub schema: Schema,
     /// Unsigned, so that it can pass the last key there is.
     pub next_automatic_key: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub marker: Option<String>,
+    /// The top-level names of the ordinary fields, each with the encoder's flags.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, u32>,
+    /// The shared files of each segment that has any, by its id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub shared_files: BTreeMap<String, Vec<String>>,
 }
 
 impl Payload {
-    pub fn of(meta: &IndexMeta) -> Result<Self> {
+    pub fn new(schema: Schema) -> Self {
+        let (next_automatic_key, marker, fields, shared_files) = Default::default();
+        Self { format: FORMAT_VERSION, schema, next_automatic_key, marker, fields, shared_files }
+    }
+
+    /// Takes the `known` schema if it is the same, since that has what was derived, such as a matrix's factors.
+    pub(super) fn of(meta: &IndexMeta, known: Option<&Schema>) -> Result<Self> {
         #[derive(Deserialize)]
         struct AnyVersion {
             format: u32,
         }
-        let payload: Self = match parse::<AnyVersion>(meta)?.format {
+        let mut payload: Self = match parse::<AnyVersion>(meta)?.format {
             FORMAT_VERSION => parse(meta)?,
             found => return Err(Error::FormatVersion(found)),
         };
-        payload.schema.validate().map_err(|error| Damage::new(FILE, error))?;
+        match known {
+            Some(known) if *known == payload.schema => payload.schema = known.clone(),
+            _ => payload.schema.validate().map_err(|error| Damage::new(FILE, error))?,
+        }
+        // A backup writes to these names.
+        if let Some(name) = payload.shared_files.values().flatten().find(|name| !is_index_file(name)) {
+            return Err(Damage::new(FILE, format_args!("it names {name:?}, which is no file of an index")).into());
+        }
         Ok(payload)
-    }
-
-    pub fn to_json(&self) -> io::Result<String> {
-        Ok(serde_json::to_string(self)?)
     }
 }
 
 fn parse<T: DeserializeOwned>(meta: &IndexMeta) -> Result<T, Damage> {
     serde_json::from_str(meta.payload.as_deref().unwrap_or_default()).map_err(|error| Damage::new(FILE, error))
-}
-
-/// The file of a new index. tantivy's own would lack the payload until a second write, which a crash could prevent.
-pub(crate) fn first(schema: Schema) -> io::Result<Vec<u8>> {
-    let empty = IndexMeta::with_schema(StoredFields::tantivy_schema(&schema));
-    // Without that thread, a segment that is dropped unfinished has stopped writing.
-    let mut index_settings = IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
-    // Even a document with no fields takes four bytes under LZ4.
-    if schema.similarities().any(|(_, similarity)| similarity.is_compact()) {
-        index_settings.docstore_compression = Compressor::Zstd(ZstdCompressor::default());
-    }
-    let meta = IndexMeta {
-        index_settings,
-        persisted_custom_extensions: vec![EXTENSION.to_owned()],
-        payload: Some(Payload { format: FORMAT_VERSION, schema, next_automatic_key: 0 }.to_json()?),
-        ..empty
-    };
-    Ok(serde_json::to_vec_pretty(&meta)?)
 }
 
 /// Gives a JSON object a first member, which tantivy ignores: the checksum of all the bytes after it.
@@ -88,6 +89,6 @@ mod tests {
     fn a_newer_format_is_named_whatever_else_it_holds() {
         let payload = Some(r#"{"format": 99, "schema": "unknown to this build"}"#.to_owned());
         let meta = IndexMeta { payload, ..IndexMeta::with_schema(tantivy::schema::Schema::builder().build()) };
-        assert!(matches!(Payload::of(&meta), Err(Error::FormatVersion(99))));
+        assert!(matches!(Payload::of(&meta, None), Err(Error::FormatVersion(99))));
     }
 }

@@ -1,21 +1,59 @@
 //! The files of an index, and how tantivy is made to write and read them.
 
 mod checked_file;
+mod commit;
 mod commit_files;
+mod disk;
 mod folder;
 mod locks;
-pub(crate) mod meta;
+mod meta;
+#[cfg(feature = "fault-injection")]
+mod mount;
+mod new_files;
 mod plugin;
 mod segment_file;
 mod stored_fields;
+mod view;
+mod writable;
 
+use std::path::Path;
+
+pub(crate) use commit::Commit;
 pub(crate) use commit_files::CommitFiles;
+#[cfg(feature = "fault-injection")]
+pub use disk::RealDisk;
+pub use disk::{Disk, DiskFile};
 pub(crate) use folder::Folder;
-pub(crate) use locks::FileLock;
+pub(crate) use locks::{FileLock, lock};
 pub(crate) use meta::Payload;
+#[cfg(feature = "fault-injection")]
+pub use mount::Mount;
+pub(crate) use new_files::NewFiles;
 pub(crate) use plugin::Plugin;
-pub(crate) use segment_file::{SegmentFile, SegmentFileWriter};
+pub(crate) use segment_file::{SegmentFile, SegmentFileWriter, prefix};
 pub(crate) use stored_fields::StoredFields;
+pub(crate) use view::View;
+pub(crate) use writable::{Hold, WritableFolder};
 
 /// The extension of the file that holds a segment's keys and similarity fields.
 pub(crate) const EXTENSION: &str = "pivotry";
+
+/// The extension of a file that segments share.
+pub(crate) const SHARED_EXTENSION: &str = "pivots";
+
+/// The files that every segment has.
+const SEGMENT_EXTENSIONS: [&str; 7] = [EXTENSION, "store", "idx", "pos", "term", "fast", "fieldnorm"];
+
+/// Whether a file is in our own format, which has a checksum for each block.
+fn is_container(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == EXTENSION || extension == SHARED_EXTENSION)
+}
+
+/// Whether only an index would give a file this name. A user's own files are never removed.
+fn is_index_file(name: &str) -> bool {
+    let Some((id, extension)) = name.split_once('.') else { return false };
+    let is_deletes = extension.strip_suffix(".del").is_some_and(|generation| generation.parse::<u64>().is_ok());
+    id.len() == 32
+        && id.bytes().all(|digit| digit.is_ascii_hexdigit())
+        && (is_deletes || extension == SHARED_EXTENSION || SEGMENT_EXTENSIONS.contains(&extension))
+}

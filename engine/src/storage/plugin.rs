@@ -12,6 +12,9 @@ use crate::{Result, Schema};
 pub(crate) struct Plugin {
     pub schema: Schema,
     pub scratch_folder: PathBuf,
+    /// No pivot may come from another segment, whose objects may be deleted or of another schema.
+    #[allow(dead_code)]
+    pub fresh_pivots: bool,
 }
 
 impl Plugin {

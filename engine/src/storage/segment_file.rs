@@ -31,6 +31,16 @@ impl SegmentFile {
         Ok(Self { keys: KeyColumn::open(&container, segment.max_doc())?, container })
     }
 
+    /// The names of the shared files that the segment needs.
+    pub fn shared_files(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The name and size of each section.
+    pub fn sizes(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.container.sizes()
+    }
+
     /// Opens a column for each similarity field, in the schema's order.
     pub fn columns(&self, segment: &SegmentReader, schema: &Schema) -> Result<Vec<Column>, Damage> {
         let fields = schema.similarities().enumerate();
@@ -82,7 +92,7 @@ impl SegmentFileWriter {
 }
 
 /// Starts the names of a field's sections, and names its surrogate texts. By number, since names may hold any character.
-pub(super) fn prefix(field: usize) -> String {
+pub(crate) fn prefix(field: usize) -> String {
     format!("field{field}")
 }
 

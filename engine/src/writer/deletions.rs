@@ -1,71 +1,44 @@
-use std::sync::Arc;
-
+use roaring::RoaringBitmap;
 use rustc_hash::FxHashMap;
+use tantivy::DocId;
 use tantivy::index::SegmentId;
-use tantivy::query::{BitSetDocSet, ConstScorer, EnableScoring, Explanation, Query, Scorer, Weight};
-use tantivy::{BitSet, DocAddress, DocId, Score, SegmentMeta, SegmentReader, TantivyError};
 
-use crate::error::through_tantivy;
-use crate::storage::SegmentFile;
-use crate::{Key, Result};
+use crate::Result;
+use crate::search::Snapshot;
 
-/// Matches all that one commit deletes. tantivy runs it on every segment, and later on each merge that was under way.
-#[derive(Clone, Debug)]
-pub(super) struct Deletions(Arc<Targets>);
-
-#[derive(Debug)]
-struct Targets {
-    /// By key, since a merge may be renumbering these documents.
-    in_older_segments: Vec<Key>,
-    /// By number, since here the same keys also belong to the replacements.
-    in_new_segments: FxHashMap<SegmentId, Vec<DocId>>,
-}
+/// Documents that are to be deleted, by segment.
+#[derive(Default)]
+pub(super) struct Deletions(FxHashMap<SegmentId, RoaringBitmap>);
 
 impl Deletions {
-    /// `None` if there is nothing to delete. The addresses count among `new_segments`.
-    pub fn new(mut keys: Vec<Key>, addresses: &[DocAddress], new_segments: &[SegmentMeta]) -> Option<Self> {
-        if keys.is_empty() && addresses.is_empty() {
-            return None;
-        }
-        // In order, each search finds in the cache what the last one read.
-        keys.sort_unstable();
-        let mut docs = vec![Vec::new(); new_segments.len()];
-        addresses.iter().for_each(|address| docs[address.segment_ord as usize].push(address.doc_id));
-        let in_new_segments = new_segments.iter().map(SegmentMeta::id).zip(docs).collect();
-        Some(Self(Arc::new(Targets { in_older_segments: keys, in_new_segments })))
+    /// Returns whether the document is new here.
+    pub fn insert(&mut self, segment: SegmentId, doc: DocId) -> bool {
+        self.0.entry(segment).or_default().insert(doc)
     }
 
-    fn matches(&self, segment: &SegmentReader) -> Result<BitSet> {
-        let mut matches = BitSet::with_max_value(segment.max_doc());
-        if let Some(docs) = self.0.in_new_segments.get(&segment.segment_id()) {
-            for &doc in docs {
-                matches.insert(doc);
-            }
-        } else {
-            let file = SegmentFile::open(segment)?;
-            for key in &self.0.in_older_segments {
-                if let Some(doc) = file.keys.find(key.borrowed())? {
-                    matches.insert(doc);
+    pub fn contains(&self, segment: SegmentId, doc: DocId) -> bool {
+        self.of(segment).is_some_and(|docs| docs.contains(doc))
+    }
+
+    pub fn of(&self, segment: SegmentId) -> Option<&RoaringBitmap> {
+        self.0.get(&segment)
+    }
+
+    /// Follows the documents that were `found` in one snapshot to where merges have put them by `now`.
+    ///
+    /// No commit may lie between the two, so that each key still has the same document.
+    pub fn follow(&mut self, found: &Snapshot, now: &Snapshot) -> Result<()> {
+        let merged = Vec::from_iter(now.segments.iter().filter(|segment| found.commit.segment(segment.id()).is_none()));
+        for source in found.segments.iter().filter(|segment| now.commit.segment(segment.id()).is_none()) {
+            for doc in self.0.remove(&source.id()).unwrap_or_default() {
+                let key = source.key(doc)?;
+                for segment in &merged {
+                    if let Some(doc) = segment.find(&key)? {
+                        self.insert(segment.id(), doc);
+                    }
                 }
             }
         }
-        Ok(matches)
-    }
-}
-
-impl Query for Deletions {
-    fn weight(&self, _: EnableScoring) -> tantivy::Result<Box<dyn Weight>> {
-        Ok(Box::new(self.clone()))
-    }
-}
-
-impl Weight for Deletions {
-    fn scorer(&self, segment: &SegmentReader, boost: Score) -> tantivy::Result<Box<dyn Scorer>> {
-        let matches = self.matches(segment).map_err(through_tantivy)?;
-        Ok(Box::new(ConstScorer::new(BitSetDocSet::from(matches), boost)))
-    }
-
-    fn explain(&self, _: &SegmentReader, _: DocId) -> tantivy::Result<Explanation> {
-        Err(TantivyError::InvalidArgument("deletions have no scores to explain".to_owned()))
+        Ok(())
     }
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use tantivy::TantivyDocument;
@@ -8,6 +9,8 @@ use crate::{Document, Error, Result, Schema};
 
 /// Checks and encodes a whole document before any of it reaches a segment, where it could not be taken back.
 pub(super) struct Encoder {
+    /// The catalogue of ordinary fields. It starts as the last commit's, and is written with the next.
+    pub fields: BTreeMap<String, u32>,
     schema: Schema,
     stored_fields: StoredFields,
     /// The similarity fields that have surrogate texts, and where those go.
@@ -28,7 +31,15 @@ impl Encoder {
     pub fn new(schema: Schema, index: &tantivy::Index) -> Result<Self> {
         let surrogate = |(field, name): (usize, String)| Ok((field, index.schema().get_field(&name)?));
         let surrogates = StoredFields::surrogate_fields(&schema).map(surrogate).collect::<Result<_>>()?;
-        Ok(Self { schema, stored_fields: StoredFields::of(index)?, surrogates, bytes: Vec::new(), rows: Vec::new() })
+        let fields = BTreeMap::new();
+        Ok(Self {
+            fields,
+            schema,
+            stored_fields: StoredFields::of(index)?,
+            surrogates,
+            bytes: Vec::new(),
+            rows: Vec::new(),
+        })
     }
 
     pub fn encode(&mut self, document: &Document) -> Result<Encoded<'_>> {

@@ -2,27 +2,37 @@
 
 mod deletions;
 mod encoder;
+mod job;
+mod journal;
+mod key_table;
+mod maintenance;
+mod merge;
 mod merge_policy;
+mod merges;
 mod new_segment;
 mod segment_list;
 mod transaction;
 
-use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, mem};
 
 use serde::Serialize;
+use tantivy::{BitSet, SegmentReader};
 
 use self::encoder::Encoder;
-use self::segment_list::SegmentList;
+use self::segment_list::{Edit, SegmentList};
 use self::transaction::Transaction;
-use crate::storage::{FileLock, Folder, Payload};
-use crate::{Document, Index, Key, Result};
+use crate::latest::Latest;
+use crate::storage::{FileLock, Payload, WritableFolder};
+use crate::{Document, Error, Key, Result, Schema, Similarity};
 
 /// What a commit did, counted call by call: one key upserted thrice is added once and replaced twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Changes {
-    /// Upserts of a key that had no document.
+    /// Upserts and updates of a key that had no document.
     pub added: usize,
-    /// Upserts of a key that had one.
+    /// Upserts and updates of a key that had one.
     pub replaced: usize,
     /// Deletes of a key that had one.
     pub deleted: usize,
@@ -33,26 +43,47 @@ pub struct Changes {
 /// Dropping it discards what is uncommitted and waits for merges. After a failure to write, every call gives
 /// [`Error::WriterStopped`](crate::Error::WriterStopped), and a new writer goes on from the last commit.
 pub struct Writer {
-    index: Index,
-    folder: Folder,
+    folder: Arc<WritableFolder>,
     segments: SegmentList,
     /// As of the last commit.
     payload: Payload,
     encoder: Encoder,
     transaction: Transaction,
+    /// Whether this transaction has had an update, which makes one likely in the next.
+    has_updated: bool,
     /// Last, so that it outlives everything that writes.
     _lock: FileLock,
 }
 
 impl Writer {
-    pub(crate) fn open(index: Index) -> Result<Self> {
-        let lock = FileLock::for_writing(index.path())?;
-        // Opened anew, since another process may have written since `index` was.
-        let folder = Folder::open(index.path())?;
-        let (segments, payload) = SegmentList::open(folder.clone())?;
-        let encoder = Encoder::new(payload.schema.clone(), segments.index())?;
-        let transaction = Transaction::new(index.clone(), payload.next_automatic_key);
-        Ok(Self { index, folder, segments, payload, encoder, transaction, _lock: lock })
+    /// The longest marker, in bytes of UTF-8.
+    pub const MAX_MARKER_BYTES: usize = 64 << 10;
+
+    pub(crate) fn open(latest: Arc<Latest>, patience: Duration) -> Result<Self> {
+        let _lock = FileLock::for_writing(latest.folder.path(), patience)?;
+        let segments = SegmentList::open(latest)?;
+        let payload = segments.current().commit.payload.clone();
+        let encoder = new_encoder(&segments, &payload)?;
+        let transaction = Transaction::new(&segments, payload.schema.clone(), payload.next_automatic_key);
+        Ok(Self {
+            folder: segments.folder().clone(),
+            segments,
+            payload,
+            encoder,
+            transaction,
+            has_updated: false,
+            _lock,
+        })
+    }
+
+    /// The schema that documents must fit, with any fields that were added since the last commit.
+    pub fn schema(&self) -> &Schema {
+        &self.transaction.schema
+    }
+
+    /// The last marker that was committed, by this writer or an earlier one.
+    pub fn marker(&self) -> Option<&str> {
+        self.payload.marker.as_deref()
     }
 
     /// Adds a document in place of any other with its key, and returns that key.
@@ -60,53 +91,96 @@ impl Writer {
     /// A document that is refused changes nothing, and the writer stays usable.
     pub fn upsert(&mut self, document: Document) -> Result<Key> {
         self.folder.check_running()?;
+        document.key().map(|key| self.schema().key_kind().check(key)).transpose()?;
+        let claim = self.transaction.claim(document.key())?;
         let encoded = self.encoder.encode(&document)?;
-        let claim = self.transaction.claim(document.key)?;
-        self.folder.stop_on_error(self.transaction.add(claim, encoded, self.segments.index()))
+        self.folder.stop_on_error(self.transaction.add(claim, &document, encoded))
+    }
+
+    /// Changes the given fields of the document with this key, committed or not, and keeps the others. If there is
+    /// none, it adds the document.
+    ///
+    /// A given field is replaced whole, with all its objects or members. `null` is a value like any other, and
+    /// [`Document::without`] removes a field.
+    pub fn update(&mut self, changes: Document) -> Result<Key> {
+        self.folder.check_running()?;
+        let key = changes.key().ok_or_else(|| Error::InvalidKey("an update needs its document's key".to_owned()))?;
+        self.schema().key_kind().check(key)?;
+        self.has_updated = true;
+        self.folder.stop_on_error(self.transaction.make_readable(key))?;
+        match self.transaction.get(key)? {
+            Some(stored) => self.upsert(stored.updated(changes)),
+            None => self.upsert(changes),
+        }
     }
 
     /// Deletes the document with this key, committed or not. Returns whether there was one.
     pub fn delete(&mut self, key: impl Into<Key>) -> Result<bool> {
         self.folder.check_running()?;
         let key = key.into();
-        self.payload.schema.key_kind().check(&key)?;
-        self.transaction.delete(key)
+        self.schema().key_kind().check(&key)?;
+        self.transaction.delete(&key)
+    }
+
+    /// Deletes the live documents, committed or not, among those that `matches` gives for each segment. Returns
+    /// their number. If `matches` fails, nothing is deleted.
+    #[allow(dead_code)]
+    pub(crate) fn delete_where(&mut self, matches: impl Fn(&SegmentReader) -> Result<BitSet>) -> Result<usize> {
+        self.folder.check_running()?;
+        self.folder.stop_on_error(self.transaction.close_segment())?;
+        self.transaction.delete_where(matches)
+    }
+
+    /// Declares another similarity field. Documents may have it at once, and searchers see it with the next commit.
+    pub fn add_similarity(&mut self, name: impl Into<String>, similarity: Similarity) -> Result<()> {
+        self.folder.check_running()?;
+        let name = name.into();
+        if self.schema().declared_names().any(|declared| declared == name) {
+            return Err(Error::InvalidSchema(format!("the index has a field {name:?} already; reindex to change it")));
+        }
+        if self.encoder.fields.contains_key(&name) {
+            return Err(Error::InvalidSchema(format!(
+                "documents have had {name:?} as an ordinary field; reindex to make it a similarity field"
+            )));
+        }
+        let schema = self.schema().with(&name, similarity)?;
+        schema.require_distances()?;
+        let encoder = new_encoder(&self.segments, &Payload { schema: schema.clone(), ..self.next_payload() })?;
+        self.folder.stop_on_error(self.transaction.close_segment())?;
+        (self.encoder, self.transaction.schema) = (encoder, schema);
+        Ok(())
     }
 
     /// Makes every change since the last commit durable and visible, all at once. Merges may follow in the background.
     ///
     /// If it fails, the index holds either all of the changes or none.
     pub fn commit(&mut self) -> Result<Changes> {
-        self.folder.check_running()?;
-        let changes = self.transaction.changes();
-        if changes != Changes::default() {
-            self.payload.next_automatic_key = self.transaction.next_automatic_key();
-            let finished = self.restart_transaction().finish();
-            let committed = finished.and_then(|(new, deletions)| self.segments.commit(new, deletions, &self.payload));
-            self.folder.stop_on_error(committed)?;
+        self.commit_as(self.next_payload())
+    }
+
+    /// Commits, and records a text of the app's in the same step, such as its place in a log. It does so even if
+    /// nothing else has changed. The marker stays until the next one.
+    pub fn commit_with_marker(&mut self, marker: impl Into<String>) -> Result<Changes> {
+        let (marker, limit) = (marker.into(), Self::MAX_MARKER_BYTES);
+        if marker.len() > limit {
+            return Err(Error::Refused(format!("the marker has {} bytes, but the limit is {limit}", marker.len())));
         }
-        Ok(changes)
+        self.commit_as(Payload { marker: Some(marker), ..self.next_payload() })
     }
 
     /// Discards every change since the last commit.
     pub fn rollback(&mut self) -> Result<()> {
+        self.encoder = new_encoder(&self.segments, &self.payload)?;
         self.restart_transaction();
-        self.folder.check_running()?;
-        self.segments.remove_unused_files()
-    }
-
-    /// Merges all committed segments into one without deleted documents, and waits. Uncommitted changes stay so.
-    pub fn merge(&mut self) -> Result<()> {
-        self.wait_for_merges()?;
-        self.segments.merge_all()
+        self.folder.remove_unused()
     }
 
     /// Waits until the background merges have settled, and reports the first that failed since the last such call.
     ///
-    /// A failed merge loses nothing, and is tried again after the next commit.
+    /// A failed merge loses nothing. It is tried again after the next commit, and then ever less often.
     pub fn wait_for_merges(&mut self) -> Result<()> {
-        self.segments.wait_for_merges()?;
-        Ok(self.folder.check_running()?)
+        let merged = self.segments.wait_while(|merges| merges.are_running()).take_error();
+        merged.and(self.folder.remove_unused())
     }
 
     /// Does what dropping the writer does, but reports failures, those of background merges among them.
@@ -115,13 +189,47 @@ impl Writer {
     }
 
     fn settle(&mut self) -> Result<()> {
-        let merged = self.wait_for_merges();
-        merged.and(self.rollback())
+        self.restart_transaction();
+        self.wait_for_merges()
+    }
+
+    fn next_payload(&self) -> Payload {
+        let Transaction { schema, next_automatic_key, .. } = &self.transaction;
+        let (schema, fields) = (schema.clone(), self.encoder.fields.clone());
+        Payload { schema, next_automatic_key: *next_automatic_key, fields, ..self.payload.clone() }
+    }
+
+    fn has_changes(&self) -> bool {
+        self.transaction.changes != Changes::default() || *self.schema() != self.payload.schema
+    }
+
+    fn commit_as(&mut self, payload: Payload) -> Result<Changes> {
+        self.folder.check_running()?;
+        let changes = self.transaction.changes;
+        if self.has_changes() || payload.marker != self.payload.marker {
+            let committed = self
+                .restart_transaction()
+                .finish()
+                .and_then(|(edit, found)| self.segments.commit(Edit { payload: Some(payload.clone()), ..edit }, found));
+            self.folder.stop_on_error(committed)?;
+            (self.transaction.schema, self.transaction.next_automatic_key) =
+                (payload.schema.clone(), payload.next_automatic_key);
+            self.payload = payload;
+        }
+        Ok(changes)
     }
 
     fn restart_transaction(&mut self) -> Transaction {
-        std::mem::replace(&mut self.transaction, Transaction::new(self.index.clone(), self.payload.next_automatic_key))
+        let mut next = Transaction::new(&self.segments, self.payload.schema.clone(), self.payload.next_automatic_key);
+        next.keeps_journal = mem::take(&mut self.has_updated);
+        mem::replace(&mut self.transaction, next)
     }
+}
+
+fn new_encoder(segments: &SegmentList, payload: &Payload) -> Result<Encoder> {
+    let mut encoder = Encoder::new(payload.schema.clone(), &segments.current().commit.index_for(&payload.schema)?)?;
+    encoder.fields = payload.fields.clone();
+    Ok(encoder)
 }
 
 impl Drop for Writer {
@@ -132,6 +240,6 @@ impl Drop for Writer {
 
 impl fmt::Debug for Writer {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_tuple("Writer").field(&self.index.path()).finish()
+        formatter.debug_tuple("Writer").field(&self.folder.readable().path()).finish()
     }
 }

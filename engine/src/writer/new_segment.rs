@@ -1,26 +1,33 @@
 //! From documents to a segment, on the caller's thread.
 
+use tantivy::Segment;
+use tantivy::index::SegmentId;
 use tantivy::indexer::{AddOperation, SegmentWriter};
-use tantivy::{Segment, SegmentMeta};
 
 use super::encoder::Encoded;
+use super::job::{Built, Job};
 use crate::storage::{EXTENSION, SegmentFileWriter};
 use crate::{Error, Key, Result};
 
 /// Only sizes tantivy's first table of terms, which grows as needed.
-const TERM_TABLE_BUDGET: usize = 1 << 20;
+const TERM_TABLE_BUDGET: usize = 1 << 16;
 
 /// A segment that is still taking documents. If it is dropped, its files become unused.
 pub(super) struct NewSegment {
     segment: Segment,
     writer: SegmentWriter,
+    job: Job,
     bytes: usize,
 }
 
 impl NewSegment {
-    pub fn start(index: &tantivy::Index) -> Result<Self> {
-        let segment = index.new_segment();
-        Ok(Self { writer: SegmentWriter::for_segment(TERM_TABLE_BUDGET, segment.clone())?, segment, bytes: 0 })
+    pub fn start(job: Job) -> Result<Self> {
+        let segment = job.index.new_segment();
+        Ok(Self { writer: SegmentWriter::for_segment(TERM_TABLE_BUDGET, segment.clone())?, segment, job, bytes: 0 })
+    }
+
+    pub fn id(&self) -> SegmentId {
+        self.segment.id()
     }
 
     pub fn documents(&self) -> u32 {
@@ -33,21 +40,27 @@ impl NewSegment {
     }
 
     pub fn add(&mut self, key: &Key, document: Encoded) -> Result<()> {
-        let plugin = self.writer.custom_plugin_writer_mut(EXTENSION);
-        let file = plugin.and_then(|plugin| plugin.as_any_mut().downcast_mut::<SegmentFileWriter>());
-        let file = file.ok_or_else(|| Error::Internal("the plugin is not registered".to_owned()))?;
+        let file = file_writer(&mut self.writer)?;
         file.push(key.borrowed(), document.rows.iter().map(|(field, place)| (*field, &document.bytes[place.clone()])))?;
         self.bytes = file.bytes();
         // No opstamp is needed: the transaction knows which of its documents are dead.
-        Ok(self.writer.add_document(AddOperation { opstamp: 0, document: document.stored })?)
+        let added = self.writer.add_document(AddOperation { opstamp: 0, document: document.stored });
+        self.job.files.explain(added.map_err(Error::from))
     }
 
-    /// Builds and syncs the files. They are kept as long as the result is.
-    pub fn finish(self) -> Result<SegmentMeta> {
-        let documents = self.documents();
-        self.writer.finalize()?;
-        let meta = self.segment.with_max_doc(documents).meta().clone();
-        meta.untrack_temp_docstore();
-        Ok(meta)
+    /// Builds the columns and writes the files, which are not synced yet.
+    pub fn finish(self) -> Result<Built> {
+        let Self { segment, writer, job, .. } = self;
+        let base = job.base(&job.list.current())?;
+        job.build(&base, |_| {
+            let documents = writer.max_doc();
+            writer.finalize()?;
+            Ok(segment.with_max_doc(documents).meta().clone())
+        })
     }
+}
+
+fn file_writer(writer: &mut SegmentWriter) -> Result<&mut SegmentFileWriter> {
+    let file = writer.custom_plugin_writer_mut(EXTENSION).and_then(|plugin| plugin.as_any_mut().downcast_mut());
+    file.ok_or_else(|| Error::Internal("the plugin is not registered".to_owned()))
 }

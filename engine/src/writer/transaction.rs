@@ -1,98 +1,101 @@
-use rustc_hash::FxHashMap;
-use tantivy::{DocAddress, SegmentMeta};
+use tantivy::index::SegmentId;
+use tantivy::{BitSet, DocId, SegmentReader};
 
 use super::Changes;
 use super::deletions::Deletions;
 use super::encoder::Encoded;
+use super::job::{Built, Job};
+use super::journal::Journal;
+use super::key_table::KeyTable;
 use super::merge_policy::Size;
 use super::new_segment::NewSegment;
-use crate::{Error, Index, Key, Result, Searcher};
+use super::segment_list::{Edit, SegmentList};
+use crate::search::Segment;
+use crate::{Document, Error, Key, Result, Schema, Searcher};
 
-/// The changes since the last commit. tantivy's writer hears of none until the next, so no merge can publish them,
+/// The changes since the last commit. The segment list hears of none until the next, so no merge can publish them,
 /// and dropping this is a rollback.
 pub(super) struct Transaction {
-    index: Index,
+    list: SegmentList,
+    /// Only grows, and only while no segment is open.
+    pub schema: Schema,
+    pub next_automatic_key: u64,
+    pub changes: Changes,
+    /// Whether it starts from nothing, to replace all the committed segments.
+    pub is_rewrite: bool,
+    /// Whether documents are copied to the journal, which only updates need.
+    pub keeps_journal: bool,
+    segment_limit: Size,
     /// The last commit, opened when a key is first looked up. Merges change no key, so it cannot go stale.
     committed: Option<Searcher>,
-    next_automatic_key: u64,
-    segment_limit: Size,
-    full_segments: Vec<SegmentMeta>,
-    open_segment: Option<NewSegment>,
-    /// The new document of each key that a caller has named, or `None` if it was deleted last.
-    named: FxHashMap<Key, Option<DocAddress>>,
-    /// The documents that were given automatic keys, by rising key. `named` overrides it.
-    automatic: Vec<(i64, DocAddress)>,
-    dead_committed: Vec<Key>,
-    dead_new: Vec<DocAddress>,
-    changes: Changes,
+    built: Vec<Built>,
+    open: Option<Open>,
+    deletions: Deletions,
 }
 
-/// Where the live document of a key is.
-pub(super) enum Holder {
-    Committed,
-    New(DocAddress),
+struct Open {
+    segment: NewSegment,
+    keys: KeyTable,
+    journal: Option<Journal>,
 }
 
-/// The key of a document that is about to be added.
-pub(super) enum Claim {
-    Automatic(i64),
-    Named(Key, Option<Holder>),
+/// The key of a document that is about to be added, and the place of the one that has it now.
+pub(super) struct Claim {
+    key: Key,
+    holder: Option<(SegmentId, DocId)>,
 }
 
 impl Transaction {
-    pub fn new(index: Index, next_automatic_key: u64) -> Self {
+    pub fn new(list: &SegmentList, schema: Schema, next_automatic_key: u64) -> Self {
         Self {
-            index,
-            committed: None,
+            list: list.clone(),
+            schema,
             next_automatic_key,
-            segment_limit: Size::LIMIT,
-            full_segments: Vec::new(),
-            open_segment: None,
-            named: FxHashMap::default(),
-            automatic: Vec::new(),
-            dead_committed: Vec::new(),
-            dead_new: Vec::new(),
             changes: Changes::default(),
+            is_rewrite: false,
+            keeps_journal: false,
+            segment_limit: Size::LIMIT,
+            committed: None,
+            built: Vec::new(),
+            open: None,
+            deletions: Deletions::default(),
         }
     }
 
-    pub fn changes(&self) -> Changes {
-        self.changes
-    }
-
-    pub fn next_automatic_key(&self) -> u64 {
-        self.next_automatic_key
-    }
-
     /// The half of an upsert that changes nothing, and so may fail harmlessly.
-    pub fn claim(&mut self, key: Option<Key>) -> Result<Claim> {
-        match key {
-            Some(key) => self.holder(&key).map(|holder| Claim::Named(key, holder)),
-            None => i64::try_from(self.next_automatic_key).map(Claim::Automatic).map_err(|_| {
-                Error::InvalidKey(format!("no automatic key is left after {}; give the document its own", i64::MAX))
-            }),
+    pub fn claim(&mut self, key: Option<&Key>) -> Result<Claim> {
+        match (key, i64::try_from(self.next_automatic_key)) {
+            (Some(key), _) => Ok(Claim { holder: self.holder(key)?, key: key.clone() }),
+            (None, Ok(key)) => Ok(Claim { key: key.into(), holder: None }),
+            (None, Err(_)) => Err(Error::InvalidKey(format!(
+                "no automatic key is left after {}; give the document its own",
+                i64::MAX
+            ))),
         }
     }
 
     /// The half that writes. After an error, the transaction must not be committed.
-    pub fn add(&mut self, claim: Claim, document: Encoded, index: &tantivy::Index) -> Result<Key> {
-        let (key, replaced) = match claim {
-            Claim::Automatic(key) => {
-                let address = self.append(&key.into(), document, index)?;
-                self.automatic.push((key, address));
-                (key.into(), None)
-            }
-            Claim::Named(key, holder) => {
-                let address = self.append(&key, document, index)?;
-                self.named.insert(key.clone(), Some(address));
-                (key, holder)
+    pub fn add(&mut self, Claim { key, holder }: Claim, document: &Document, encoded: Encoded) -> Result<Key> {
+        let open = match &mut self.open {
+            Some(open) => open,
+            None => {
+                let segment = NewSegment::start(Job::new(&self.list, &self.schema, self.is_rewrite)?)?;
+                self.open.insert(Open { segment, keys: KeyTable::default(), journal: None })
             }
         };
-        match replaced {
-            Some(holder) => {
-                self.retire(&key, holder);
-                self.changes.replaced += 1;
-            }
+        if self.keeps_journal {
+            let start = || Journal::new(open.segment.documents(), self.list.folder().readable().path());
+            open.journal.get_or_insert_with(start).push(document, &encoded)?;
+        }
+        open.segment.add(&key, encoded)?;
+        open.keys.push(key.borrowed());
+        if (Size { documents: open.segment.documents().into(), bytes: open.segment.bytes() })
+            .reaches(self.segment_limit)
+        {
+            self.close_segment()?;
+        }
+        match holder {
+            Some((segment, doc)) => self.changes.replaced += usize::from(self.deletions.insert(segment, doc)),
             None => self.changes.added += 1,
         }
         if let Key::Integer(used @ 0..) = key {
@@ -101,64 +104,95 @@ impl Transaction {
         Ok(key)
     }
 
-    pub fn delete(&mut self, key: Key) -> Result<bool> {
-        let Some(holder) = self.holder(&key)? else { return Ok(false) };
-        self.retire(&key, holder);
-        self.named.insert(key, None);
+    pub fn delete(&mut self, key: &Key) -> Result<bool> {
+        let Some((segment, doc)) = self.holder(key)? else { return Ok(false) };
+        self.deletions.insert(segment, doc);
         self.changes.deleted += 1;
         Ok(true)
     }
 
-    /// Builds the last segment, and returns the new segments and what to delete.
-    pub fn finish(self) -> Result<(Vec<SegmentMeta>, Option<Deletions>)> {
-        drop((self.named, self.automatic)); // The build wants the memory.
-        let mut segments = self.full_segments;
-        segments.extend(self.open_segment.map(NewSegment::finish).transpose()?);
-        let deletions = Deletions::new(self.dead_committed, &self.dead_new, &segments);
-        Ok((segments, deletions))
+    /// Deletes the live documents that match, or none after an error. No segment may be open.
+    pub fn delete_where(&mut self, matches: impl Fn(&SegmentReader) -> Result<BitSet>) -> Result<usize> {
+        self.open_committed()?;
+        let matched = self.readable().map(|segment| Ok((segment.clone(), matches(&segment.reader)?)));
+        let mut deleted = 0;
+        for (segment, matched) in matched.collect::<Result<Vec<_>>>()? {
+            let docs = segment.reader.doc_ids_alive().filter(|&doc| doc < matched.max_value() && matched.contains(doc));
+            deleted += docs.filter(|&doc| self.deletions.insert(segment.id(), doc)).count();
+        }
+        self.changes.deleted += deleted;
+        Ok(deleted)
     }
 
-    fn holder(&mut self, key: &Key) -> Result<Option<Holder>> {
-        if let Some(latest) = self.named.get(key) {
-            return Ok(latest.map(Holder::New));
-        }
-        if let Key::Integer(integer) = key
-            && let Ok(place) = self.automatic.binary_search_by_key(integer, |&(key, _)| key)
-        {
-            return Ok(Some(Holder::New(self.automatic[place].1)));
-        }
-        let committed = match &self.committed {
-            Some(committed) => committed,
-            None => self.committed.insert(self.index.searcher()?),
-        };
-        Ok(committed.locate(key)?.map(|_| Holder::Committed))
-    }
-
-    fn retire(&mut self, key: &Key, holder: Holder) {
-        match holder {
-            Holder::Committed => self.dead_committed.push(key.clone()),
-            Holder::New(address) => self.dead_new.push(address),
+    /// Sees to it that [`get`](Self::get) can read this key and any that is added later. It writes, as `add` does.
+    pub fn make_readable(&mut self, key: &Key) -> Result<()> {
+        self.keeps_journal = true;
+        let Some(Open { keys, journal, .. }) = &self.open else { return Ok(()) };
+        match keys.find(key.borrowed()) {
+            Some(doc) if !journal.as_ref().is_some_and(|journal| journal.has(doc)) => self.close_segment(),
+            _ => Ok(()),
         }
     }
 
-    fn append(&mut self, key: &Key, document: Encoded, index: &tantivy::Index) -> Result<DocAddress> {
-        let segment = match &mut self.open_segment {
-            Some(segment) => segment,
-            None => self.open_segment.insert(NewSegment::start(index)?),
-        };
-        let address = DocAddress::new(self.full_segments.len() as u32, segment.documents());
-        segment.add(key, document)?;
-        if (Size { documents: segment.documents().into(), bytes: segment.bytes() }).reaches(self.segment_limit) {
-            self.full_segments.extend(self.open_segment.take().map(NewSegment::finish).transpose()?);
+    /// The live document of a key that was made readable.
+    pub fn get(&mut self, key: &Key) -> Result<Option<Document<'static>>> {
+        let Some((id, doc)) = self.holder(key)? else { return Ok(None) };
+        if let Some(segment) = self.readable().find(|segment| segment.id() == id) {
+            return segment.document(doc).map(Some);
         }
-        Ok(address)
+        let journal = self.open.as_mut().and_then(|open| open.journal.as_mut());
+        let journal = journal.ok_or_else(|| Error::Internal("an open segment has no journal".to_owned()))?;
+        Ok(Some(journal.get(doc, &self.schema)?.with_key(key)))
+    }
+
+    /// Builds the open segment, so that it can be read. It writes, as `add` does.
+    pub fn close_segment(&mut self) -> Result<()> {
+        // At once, or a long transaction would keep ever more files open.
+        self.build()?.map_or(Ok(()), |built| Ok(built.files.sync()?))
+    }
+
+    /// Builds the last segment. Returns what to commit, and the snapshot in which its deletions were found.
+    pub fn finish(mut self) -> Result<(Edit, Option<Searcher>)> {
+        self.build()?;
+        Ok((Edit { added: self.built, deletions: self.deletions, ..Edit::default() }, self.committed))
+    }
+
+    fn build(&mut self) -> Result<Option<&Built>> {
+        // The keys and the journal go first: the build wants the memory.
+        let Some(segment) = self.open.take().map(|open| open.segment) else { return Ok(None) };
+        self.built.push(segment.finish()?);
+        Ok(self.built.last())
+    }
+
+    /// Where the live document of a key is. Only its newest document can be live.
+    fn holder(&mut self, key: &Key) -> Result<Option<(SegmentId, DocId)>> {
+        self.open_committed()?;
+        let mut newest = self.open.as_ref().and_then(|open| Some((open.segment.id(), open.keys.find(key.borrowed())?)));
+        let mut older = self.readable();
+        while let (None, Some(segment)) = (newest, older.next()) {
+            newest = segment.find(key)?.map(|doc| (segment.id(), doc));
+        }
+        Ok(newest.filter(|&(segment, doc)| !self.deletions.contains(segment, doc)))
+    }
+
+    fn open_committed(&mut self) -> Result<()> {
+        if self.committed.is_none() && !self.is_rewrite {
+            self.committed = Some(self.list.searcher()?);
+        }
+        Ok(())
+    }
+
+    /// The built segments from the newest back, and then the committed ones.
+    fn readable(&self) -> impl Iterator<Item = &Segment> {
+        let committed = self.committed.iter().flat_map(|searcher| &searcher.snapshot().segments);
+        self.built.iter().rev().map(|built| &built.segment).chain(committed)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Document, Schema, Search, Similarity};
+    use crate::{Index, Search, Similarity};
 
     #[test]
     fn a_transaction_of_several_segments_replaces_and_deletes_across_them() {

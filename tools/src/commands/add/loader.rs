@@ -46,9 +46,9 @@ pub struct Loader<'a> {
 impl Loader<'_> {
     /// Adds the command's files to the index. `committed` stays true if that fails.
     pub fn load(command: &Add, key_field: Option<&str>, index: &Index, committed: &mut Totals) -> Result<()> {
-        let object_fields = similarity_fields(index.schema());
-        let named: Vec<_> =
-            index.schema().similarities().map(|(name, field)| (name.to_owned(), field.kind())).collect();
+        let schema = &index.schema();
+        let object_fields = similarity_fields(schema);
+        let named: Vec<_> = schema.similarities().map(|(name, field)| (name.to_owned(), field.kind())).collect();
         let bare = bare_field(&object_fields, &command.attach).ok().map(|slot| named[slot].1);
         let wanted = &Wanted { named, bare };
         let open_attachments = || -> Result<Vec<_>> {
@@ -66,8 +66,8 @@ impl Loader<'_> {
         let total_bytes = command.files.iter().chain(attached_files).map(|path| file_bytes(path)).sum();
         let loader = Loader {
             command,
-            key_field: key_field.or(index.schema().key_field()),
-            has_automatic_keys: index.schema().key_field().is_none(),
+            key_field: key_field.or(schema.key_field()),
+            has_automatic_keys: schema.key_field().is_none(),
             object_fields: &object_fields,
             wanted,
             gaps: vec![None; object_fields.len()],

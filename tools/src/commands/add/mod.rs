@@ -61,8 +61,8 @@ impl Add {
 
         let (index, new_index) = if Index::exists(&self.index) {
             let index = Index::open(&self.index)?;
-            settings.check_keys(index.schema())?;
-            settings.check_fields(index.schema())?;
+            settings.check_keys(&index.schema())?;
+            settings.check_fields(&index.schema())?;
             (index, None)
         } else {
             let schema = inference::schema(&settings, &self)?;

@@ -1,0 +1,135 @@
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use tantivy::directory::{ManagedDirectory, TerminatingWrite};
+use tantivy::fastfield::{AliveBitSet, write_alive_bitset};
+use tantivy::index::{SegmentComponent, SegmentId};
+use tantivy::{BitSet, Directory, IndexMeta, SegmentMeta, TantivyError};
+
+use super::{EXTENSION, Folder, NewFiles, Payload, SEGMENT_EXTENSIONS, View, meta};
+use crate::{Damage, Result, Schema};
+
+/// One `meta.json`. Having it opens no other file.
+pub(crate) struct Commit {
+    pub folder: Folder,
+    /// The file's bytes.
+    pub sealed: Vec<u8>,
+    /// Rises with each commit and merge, and names their files of deletes. tantivy calls it the opstamp.
+    pub generation: u64,
+    /// From the largest down.
+    pub segments: Vec<SegmentMeta>,
+    pub payload: Payload,
+    /// Reads the segments, under this commit's schema.
+    pub index: tantivy::Index,
+}
+
+impl Commit {
+    /// Makes an absent or empty folder into an index.
+    pub fn create_first(path: &Path, schema: Schema) -> Result<()> {
+        Folder::create(path, &[], |folder| {
+            let index = View::for_reading(folder, Vec::new()).into_index(&schema)?;
+            Ok(Self::new(folder, 0, Vec::new(), Payload::new(schema), index)?.sealed)
+        })
+    }
+
+    pub fn parse(folder: &Folder, sealed: Vec<u8>, previous: Option<&Self>) -> Result<Self> {
+        let unreadable = |error| Damage::new(meta::FILE, error);
+        let index = tantivy::Index::open(View::for_reading(folder, sealed.clone())).map_err(unreadable)?;
+        let meta = index.load_metas().map_err(unreadable)?;
+        let payload = Payload::of(&meta, previous.map(|previous| &previous.payload.schema))?;
+        Ok(Self { folder: folder.clone(), sealed, generation: meta.opstamp, segments: meta.segments, payload, index })
+    }
+
+    /// The commit that would follow this one.
+    pub fn next(&self, segments: Vec<SegmentMeta>, payload: Payload) -> Result<Self> {
+        let index = self.index_for(&payload.schema)?;
+        Self::new(&self.folder, self.generation + 1, segments, payload, index)
+    }
+
+    /// Reads segments of this folder under a schema that may not be committed yet.
+    pub fn index_for(&self, schema: &Schema) -> Result<tantivy::Index> {
+        if *schema == self.payload.schema {
+            return Ok(self.index.clone());
+        }
+        View::for_reading(&self.folder, Vec::new()).into_index(schema)
+    }
+
+    pub fn segment(&self, id: SegmentId) -> Option<&SegmentMeta> {
+        self.segments.iter().find(|segment| segment.id() == id)
+    }
+
+    /// The names of all the commit's files but `meta.json`, each once.
+    pub fn files(&self) -> impl Iterator<Item = String> {
+        self.segments.iter().flat_map(Self::files_of).chain(self.shared_files())
+    }
+
+    /// The names of the files that are a segment's alone.
+    pub fn files_of(segment: &SegmentMeta) -> impl Iterator<Item = String> + use<> {
+        let id = segment.id().uuid_string();
+        let always = SEGMENT_EXTENSIONS.map(|extension| format!("{id}.{extension}"));
+        always.into_iter().chain(segment.has_deletes().then(|| deletes_file(segment)))
+    }
+
+    pub fn shared_files(&self) -> BTreeSet<String> {
+        self.payload.shared_files.values().flatten().cloned().collect()
+    }
+
+    pub fn live_documents(&self, segment: &SegmentMeta) -> Result<BitSet> {
+        let mut live = BitSet::with_max_value_and_full(segment.max_doc());
+        if segment.has_deletes() {
+            let file = self.index.segment(segment.clone()).open_read(SegmentComponent::Delete);
+            let alive = AliveBitSet::open(file.map_err(TantivyError::from)?.read_bytes()?);
+            Self::check_deletes(segment, &alive)?;
+            live.intersect_update(alive.bitset());
+        }
+        Ok(live)
+    }
+
+    pub fn check_deletes(segment: &SegmentMeta, alive: &AliveBitSet) -> Result<(), Damage> {
+        if (alive.bitset().max_value(), alive.num_alive_docs()) == (segment.max_doc(), segment.num_docs() as usize) {
+            return Ok(());
+        }
+        Err(Damage::new(&deletes_file(segment), "it belongs to another segment or commit"))
+    }
+
+    /// Writes a segment's file of deletes for the next commit, and returns its entry in that commit.
+    pub fn write_deletes(&self, segment: SegmentMeta, live: &BitSet, files: &Arc<NewFiles>) -> Result<SegmentMeta> {
+        let deleted = segment.max_doc() - live.len() as u32;
+        let segment = segment.with_delete_meta(deleted, self.generation + 1);
+        // This wrapper adds tantivy's footer.
+        let directory = ManagedDirectory::wrap(Box::new(View::for_writing(files)))?;
+        let mut file = directory.open_write(deletes_file(&segment).as_ref()).map_err(TantivyError::from)?;
+        write_alive_bitset(live, &mut file)?;
+        file.terminate()?;
+        Ok(segment)
+    }
+
+    fn new(
+        folder: &Folder,
+        generation: u64,
+        mut segments: Vec<SegmentMeta>,
+        mut payload: Payload,
+        index: tantivy::Index,
+    ) -> Result<Self> {
+        segments.sort_by_key(|segment| Reverse(segment.max_doc()));
+        let ids: BTreeSet<String> = segments.iter().map(|segment| segment.id().uuid_string()).collect();
+        payload.shared_files.retain(|id, files| ids.contains(id) && !files.is_empty());
+        let meta = IndexMeta {
+            index_settings: index.settings().clone(),
+            persisted_custom_extensions: vec![EXTENSION.to_owned()],
+            segments,
+            schema: index.schema(),
+            opstamp: generation,
+            payload: Some(serde_json::to_string(&payload).map_err(io::Error::from)?),
+        };
+        let sealed = meta::seal(&serde_json::to_vec_pretty(&meta).map_err(io::Error::from)?);
+        Ok(Self { folder: folder.clone(), sealed, generation, segments: meta.segments, payload, index })
+    }
+}
+
+fn deletes_file(segment: &SegmentMeta) -> String {
+    segment.relative_path(SegmentComponent::Delete).to_string_lossy().into_owned()
+}
