@@ -2,6 +2,7 @@
 
 mod document;
 mod error;
+mod fields;
 mod index;
 mod key;
 mod latest;

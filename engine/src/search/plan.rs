@@ -1,12 +1,13 @@
 use rayon::prelude::*;
 use tantivy::DocAddress;
 
-use super::request::Target;
+use super::request::Example;
+use super::scope::Scope;
 use super::snapshot::Snapshot;
 use crate::similarity::{Neighbour, Query, Request, gain_together, nearest, nearest_together};
 use crate::{Error, Hit, Key, Result, Search, Similarity};
 
-/// A search, checked and bound to a snapshot.
+/// A similarity search, checked and bound to a snapshot.
 pub(super) struct Plan<'a> {
     snapshot: &'a Snapshot,
     search: &'a Search<'a>,
@@ -19,23 +20,20 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(snapshot: &'a Snapshot, search: &'a Search<'a>) -> Result<Self> {
+    pub fn new(snapshot: &'a Snapshot, search: &'a Search<'a>, name: &str, example: &'a Example) -> Result<Self> {
         if !(search.recall > 0.0 && search.recall <= 1.0) {
             return Err(Error::InvalidSearch(format!("recall must be above 0 and at most 1, not {}", search.recall)));
         }
-        let (field, similarity) = snapshot.schema.resolve(search.field)?;
-        similarity.require_distance(search.field)?;
-        let unfit = |cause| Error::UnfitObject { field: search.field.to_owned(), key: None, cause };
-        let (example, queries) = match &search.target {
-            Target::Near(object) => (None, vec![similarity.query(object).map_err(unfit)?]),
-            Target::Like(key) => {
+        let (field, similarity) = snapshot.schema.resolve(name)?;
+        similarity.require_distance(name)?;
+        let unfit = |cause| Error::UnfitObject { field: name.to_owned(), key: None, cause };
+        let (example, queries) = match example {
+            Example::Near(object) => (None, vec![similarity.query(object).map_err(unfit)?]),
+            Example::Like(key) => {
                 let example = snapshot.require(key)?;
                 let objects = snapshot.objects(example, field, similarity)?;
                 if objects.is_empty() {
-                    return Err(Error::InvalidSearch(format!(
-                        "document {key} has no object in field {:?}",
-                        search.field
-                    )));
+                    return Err(Error::InvalidSearch(format!("document {key} has no object in field {name:?}")));
                 }
                 let queries =
                     objects.iter().map(|object| similarity.query(object).map(Query::into_owned).map_err(unfit));
@@ -45,10 +43,10 @@ impl<'a> Plan<'a> {
         Ok(Self { snapshot, search, field, similarity, example, queries })
     }
 
-    pub fn run(&self) -> Result<Vec<Hit>> {
+    pub fn run(&self, scope: &Scope) -> Result<Vec<Hit>> {
         let mut neighbours = Vec::new();
         for query in &self.queries {
-            join(&mut neighbours, nearest(self.snapshot.parts(self.field)?, query, self.request())?);
+            join(&mut neighbours, nearest(scope.parts(self.field)?, query, self.request())?);
         }
         self.hits(neighbours)
     }
@@ -60,12 +58,12 @@ impl<'a> Plan<'a> {
     }
 
     /// Answers plans that go with each other, in one pass over the data where the method allows.
-    pub fn run_together(plans: &[Self]) -> Result<Vec<Vec<Hit>>> {
+    pub fn run_together(plans: &[Self], scope: &Scope) -> Result<Vec<Vec<Hit>>> {
         let Some(first) = plans.first() else { return Ok(Vec::new()) };
-        let (parts, request) = (first.snapshot.parts(first.field)?, first.request());
+        let (parts, request) = (scope.parts(first.field)?, first.request());
         let queries: Vec<&Query> = plans.iter().flat_map(|plan| &plan.queries).collect();
         if !gain_together(parts, queries.len(), request) {
-            return plans.par_iter().map(Self::run).collect();
+            return plans.par_iter().map(|plan| plan.run(scope)).collect();
         }
         let mut answers = nearest_together(parts, &queries, request.limit)?.into_iter();
         let neighbours = plans.iter().map(|plan| {

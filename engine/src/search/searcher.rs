@@ -1,21 +1,21 @@
 use std::fmt;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde_json::{Map, Value};
 use tantivy::DocAddress;
 
-use super::plan::Plan;
+use super::answer::{answer, answer_batch};
 use super::snapshot::Snapshot;
-use crate::{Document, Error, Hit, Key, Result, Schema, Search, Stats};
+use super::text::TextTotals;
+use crate::{Document, Hit, Key, Result, Schema, Search, Stats};
 
 /// One commit of an index, which later commits and merges leave as it is. Cheap to clone and to share among threads.
 #[derive(Clone)]
-pub struct Searcher(Arc<Snapshot>);
+pub struct Searcher(pub(super) Arc<Snapshot>, pub(super) Arc<TextTotals>);
 
 impl Searcher {
     pub(crate) fn new(snapshot: Snapshot) -> Self {
-        Self(Arc::new(snapshot))
+        Self(Arc::new(snapshot), Arc::default())
     }
 
     pub(crate) fn snapshot(&self) -> &Snapshot {
@@ -24,19 +24,15 @@ impl Searcher {
 
     /// Answers a search on the calling thread.
     pub fn search(&self, search: &Search) -> Result<Vec<Hit>> {
-        Plan::new(&self.0, search)?.run()
+        answer(self, search)
     }
 
     /// Answers searches in parallel, in the current rayon pool, and returns their hits in order.
     ///
-    /// All are checked before any runs. The first that is refused fails the batch with [`Error::InBatch`].
+    /// All are checked before any runs. The first that is refused fails the batch with [`Error::InBatch`](crate::Error::InBatch).
+    /// Equal filters are worked out once.
     pub fn search_batch(&self, searches: &[Search]) -> Result<Vec<Vec<Hit>>> {
-        let plans: Vec<Result<Plan>> = searches.par_iter().map(|search| Plan::new(&self.0, search)).collect();
-        let numbered = plans.into_iter().enumerate();
-        let plans = numbered.map(|(number, plan)| plan.map_err(|cause| Error::InBatch { number, cause: cause.into() }));
-        let plans = plans.collect::<Result<Vec<_>>>()?;
-        let runs = plans.par_chunk_by(Plan::goes_with).map(Plan::run_together).collect::<Result<Vec<_>>>()?;
-        Ok(runs.into_iter().flatten().collect())
+        answer_batch(self, searches)
     }
 
     /// The ordinary fields of a hit.

@@ -15,7 +15,6 @@ pub(crate) struct Snapshot {
     pub commit: Arc<Commit>,
     pub schema: Schema,
     /// The catalogue of ordinary fields.
-    #[allow(dead_code)]
     pub fields: BTreeMap<String, u32>,
     /// In the commit's order.
     pub segments: Vec<Segment>,

@@ -1,12 +1,16 @@
 use serde_json::{Map, Value};
-use tantivy::TantivyDocument;
-use tantivy::schema::{Field, IndexRecordOption, JsonObjectOptions, STORED, TextFieldIndexing, Value as _};
+use tantivy::columnar::Column;
+use tantivy::schema::{
+    BytesOptions, FAST, Field, IndexRecordOption, STORED, TextFieldIndexing, TextOptions, Value as _,
+};
+use tantivy::{SegmentReader, TantivyDocument};
 
 use super::segment_file::prefix;
 use crate::similarity::text_options;
 use crate::{Error, Method, Result, Schema};
 
 const STORED_FIELD: &str = "stored";
+const LENGTH_FIELD: &str = "length";
 
 /// Keeps a block of tantivy's store within its 32-bit offsets.
 const MAX_BYTES: usize = 1 << 30;
@@ -19,17 +23,24 @@ const MAX_DEPTH: usize = 100;
 pub(crate) struct StoredFields(Field);
 
 impl StoredFields {
-    /// tantivy's schema is fixed at creation, so it also reserves a place for indexing fields that nobody declared:
-    /// `values` for whole values, and `words` for analysed text. Each field of surrogate texts has one of its own.
+    /// A term for each whole value, which starts with its path.
+    pub const VALUES: Field = Field::from_field_id(1);
+    /// The words of all texts, with positions.
+    pub const WORDS: Field = Field::from_field_id(2);
+    /// The number of a document's words. Unlike tantivy's norms, it is exact, and takes no space where there are none.
+    pub const LENGTH: Field = Field::from_field_id(3);
+
+    /// tantivy's schema is fixed at creation, so all ordinary fields share the three above. Each field of surrogate
+    /// texts has one of its own.
     pub fn tantivy_schema(schema: &Schema) -> tantivy::schema::Schema {
-        let indexed = |tokenizer, detail| {
-            let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer).set_index_option(detail);
-            JsonObjectOptions::default().set_indexing_options(indexing)
-        };
+        // The words arrive analysed, and this tokenizer drops none.
+        let words = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
+        let words = words.set_index_option(IndexRecordOption::WithFreqsAndPositions);
         let mut builder = tantivy::schema::Schema::builder();
         builder.add_bytes_field(STORED_FIELD, STORED);
-        builder.add_json_field("values", indexed("raw", IndexRecordOption::Basic).set_fast("raw"));
-        builder.add_json_field("words", indexed("default", IndexRecordOption::WithFreqsAndPositions));
+        builder.add_bytes_field("values", BytesOptions::default().set_indexed());
+        builder.add_text_field("words", TextOptions::default().set_indexing_options(words));
+        builder.add_u64_field(LENGTH_FIELD, FAST);
         for (_, name) in Self::surrogate_fields(schema) {
             builder.add_text_field(&name, text_options());
         }
@@ -46,6 +57,16 @@ impl StoredFields {
 
     pub fn of(index: &tantivy::Index) -> Result<Self> {
         Ok(Self(index.schema().get_field(STORED_FIELD)?))
+    }
+
+    pub fn of_segment(segment: &SegmentReader) -> Result<Self> {
+        Ok(Self(segment.schema().get_field(STORED_FIELD)?))
+    }
+
+    /// The column of [`LENGTH`](Self::LENGTH).
+    pub fn lengths(segment: &SegmentReader) -> Result<Column<u64>> {
+        let column = segment.fast_fields().column_opt(LENGTH_FIELD)?;
+        Ok(column.unwrap_or_else(|| Column::build_empty_column(segment.max_doc())))
     }
 
     /// Refuses fields that would hide a declared one, or that could not be read back.

@@ -1,18 +1,20 @@
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use tantivy::TantivyDocument;
 use tantivy::schema::Field;
 
+use crate::fields::Indexer;
+use crate::fields::catalogue::Catalogue;
 use crate::storage::StoredFields;
 use crate::{Document, Error, Result, Schema};
 
 /// Checks and encodes a whole document before any of it reaches a segment, where it could not be taken back.
 pub(super) struct Encoder {
     /// The catalogue of ordinary fields. It starts as the last commit's, and is written with the next.
-    pub fields: BTreeMap<String, u32>,
+    pub fields: Catalogue,
     schema: Schema,
     stored_fields: StoredFields,
+    indexer: Indexer,
     /// The similarity fields that have surrogate texts, and where those go.
     surrogates: Vec<(usize, Field)>,
     bytes: Vec<u8>,
@@ -23,6 +25,9 @@ pub(super) struct Encoder {
 /// A document that its index accepts.
 pub(super) struct Encoded<'a> {
     pub stored: TantivyDocument,
+    /// The most that the terms of its ordinary fields add to the memory of an open segment.
+    #[allow(dead_code)]
+    pub term_bytes: usize,
     pub bytes: &'a [u8],
     pub rows: &'a [(usize, Range<usize>)],
 }
@@ -31,10 +36,10 @@ impl Encoder {
     pub fn new(schema: Schema, index: &tantivy::Index) -> Result<Self> {
         let surrogate = |(field, name): (usize, String)| Ok((field, index.schema().get_field(&name)?));
         let surrogates = StoredFields::surrogate_fields(&schema).map(surrogate).collect::<Result<_>>()?;
-        let fields = BTreeMap::new();
         Ok(Self {
-            fields,
             schema,
+            fields: Catalogue::new(),
+            indexer: Indexer::default(),
             stored_fields: StoredFields::of(index)?,
             surrogates,
             bytes: Vec::new(),
@@ -61,6 +66,8 @@ impl Encoder {
                 stored.add_text(texts, similarity.surrogate_text(object).map_err(unfit)?);
             }
         }
-        Ok(Encoded { stored, bytes: &self.bytes, rows: &self.rows })
+        let (news, term_bytes) = self.indexer.index(document.fields(), &self.fields, &mut stored)?;
+        news.apply_to(&mut self.fields);
+        Ok(Encoded { stored, term_bytes, bytes: &self.bytes, rows: &self.rows })
     }
 }

@@ -6,6 +6,7 @@ mod job;
 mod journal;
 mod key_table;
 mod maintenance;
+mod matching;
 mod merge;
 mod merge_policy;
 mod merges;
@@ -124,7 +125,6 @@ impl Writer {
 
     /// Deletes the live documents, committed or not, among those that `matches` gives for each segment. Returns
     /// their number. If `matches` fails, nothing is deleted.
-    #[allow(dead_code)]
     pub(crate) fn delete_where(&mut self, matches: impl Fn(&SegmentReader) -> Result<BitSet>) -> Result<usize> {
         self.folder.check_running()?;
         self.folder.stop_on_error(self.transaction.close_segment())?;
