@@ -19,7 +19,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = command.start(
         "benches/run",
         "Times pivotry against its peers on dense vectors. A full run rewrites the figures in docs/benchmarks.md. "
-        "For the other distances, see `benches/run distances --help`.",
+        "See also `benches/run distances --help` and `benches/run changes --help`.",
     )
     option = parser.add_argument
     for name, count, choices in (

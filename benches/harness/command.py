@@ -1,4 +1,4 @@
-"""What the two benchmark commands share."""
+"""What the benchmark commands share."""
 
 import argparse
 import datetime

@@ -28,7 +28,7 @@ class Contest:
     @contextmanager
     def api(self, threads: int = 1) -> Iterator[Api]:
         with open_api(self.command_line, threads) as api:
-            self.result.kernel_level = api.kernel_level
+            self.result.kernel_level = api.driver.kernel_level
             yield api
 
     def peer(self, name: str) -> BuiltPeer | None:

@@ -4,15 +4,17 @@ import json
 import os
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from harness import REPOSITORY, objects
 from harness.objects import FIELD
-from harness.results import Build, K
+from harness.results import Build, K, Shape
 from harness.sets.layout import DataSet
 from harness.timing import Pass, padded, timed
 from harness.vectors import Doubles, Vectors
@@ -34,6 +36,10 @@ def compile_programs(profile: str) -> Programs:
 
 def seconds_to_run(*command: str | Path) -> float:
     return timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))[1]
+
+
+def bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 @dataclass(frozen=True)
@@ -75,8 +81,7 @@ class CommandLine:
         # A child of this process would report the parent's peak memory if that were larger; one of GNU time's won't.
         peak_kib = self.scratch / "peak-memory"
         seconds = seconds_to_run("time", "--format=%M", "--output", peak_kib, *self.add_command())
-        saved_bytes = sum(path.stat().st_size for path in self.index.rglob("*") if path.is_file())
-        return Build(seconds, saved_bytes, 1024 * int(peak_kib.read_text()))
+        return Build(seconds, bytes_in(self.index), 1024 * int(peak_kib.read_text()))
 
     def method(self) -> str:
         """That of the largest segment."""
@@ -108,19 +113,39 @@ class ApiPass(Pass):
     distances_per_query: float
 
 
-class Api:
-    """A running timing driver; benches/src/passes.rs defines its requests and replies."""
+class Driver:
+    """A running timing driver, which answers a line of JSON with another."""
 
-    def __init__(self, driver: subprocess.Popen[str], query_count: int) -> None:
-        assert driver.stdin and driver.stdout
-        self.requests, self.replies = driver.stdin, driver.stdout
-        self.query_count = query_count
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        assert process.stdin and process.stdout
+        self.pid, self.requests, self.replies = process.pid, process.stdin, process.stdout
         self.kernel_level = self.read_line()
 
     def read_line(self) -> str:
         if line := self.replies.readline():
             return line.strip()
         raise RuntimeError("the timing driver stopped; its own message is above")
+
+    def ask(self, request: Mapping[str, object]) -> Any:  # noqa: ANN401
+        print(json.dumps(request), file=self.requests, flush=True)
+        return json.loads(self.read_line())
+
+
+@contextmanager
+def start_driver(*command: object) -> Iterator[Driver]:
+    words = list(map(str, command))
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        yield Driver(process)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, words)
+
+
+class Api:
+    """A searcher in a driver; benches/src/passes.rs defines its requests and replies."""
+
+    def __init__(self, driver: Driver, query_count: int) -> None:
+        self.driver, self.query_count = driver, query_count
+        self.shape = msgspec.json.decode(driver.read_line(), type=Shape)
 
     def search(
         self,
@@ -141,16 +166,23 @@ class Api:
             "batch": batch,
             "candidates": candidates,
         }
-        print(json.dumps(request), file=self.requests, flush=True)
-        reply = json.loads(self.read_line())
+        reply = self.driver.ask(request)
         searches, distances = count * repeats, [np.array(row, np.float64) for row in reply["distances"]]
         return ApiPass(searches / reply["seconds"], padded(reply["keys"], k), distances, reply["calls"] / searches)
 
 
+def save_queries(queries: objects.Objects, folder: Path) -> Path:
+    path = folder / "queries.json"
+    path.write_text(json.dumps(objects.json_values(queries)))
+    return path
+
+
 @contextmanager
-def open_api(built: CommandLine, threads: int = 1) -> Iterator[Api]:
-    queries = built.scratch / "queries.json"
-    queries.write_text(json.dumps(objects.json_values(built.data.queries)))
-    command = [str(built.programs.driver), "search", str(built.index), FIELD, str(queries), str(threads)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        yield Api(process, built.data.query_count)
+def open_searcher(program: Path, index: Path, queries: Path, query_count: int, threads: int = 1) -> Iterator[Api]:
+    with start_driver(program, "search", index, FIELD, queries, threads) as driver:
+        yield Api(driver, query_count)
+
+
+def open_api(built: CommandLine, threads: int = 1) -> AbstractContextManager[Api]:
+    queries = save_queries(built.data.queries, built.scratch)
+    return open_searcher(built.programs.driver, built.index, queries, built.data.query_count, threads)

@@ -57,9 +57,13 @@ class BuiltPeer:
         return [{setting: partial(self.search, setting, count) for setting in sweep} for sweep in self.settings]
 
 
+def new_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
 @contextmanager
 def open_peer(name: str, data: DataSet, scratch: Path) -> Iterator[BuiltPeer]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+    with new_process() as process:
         # Without the objects that `data` has loaded, which would all go through a pipe.
         unloaded = replace(data)
         yield BuiltPeer(process, *process.submit(build, name, unloaded, scratch).result())

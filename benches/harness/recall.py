@@ -1,11 +1,12 @@
 """The one rule by which every contender's answers are scored."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from harness.reference import distances_to
-from harness.results import Delivery
+from harness.results import Delivery, K
 from harness.sets.layout import DataSet
 from harness.vectors import Doubles, Neighbours
 
@@ -27,6 +28,11 @@ def recalls(data: DataSet, neighbours: Neighbours) -> Doubles:
         distances = distances_to(data.base[found], data.distance)(data.queries[query : query + 1])
         shares.append(share_of_places(distances, float(data.true_distances[query, k - 1]), k))
     return np.array(shares, np.float64)
+
+
+def recalls_against(exact: Sequence[Doubles], found: Sequence[Doubles]) -> Doubles:
+    """Each query's recall, by the distances that pivotry reports for an exact search and for another."""
+    return np.array([share_of_places(ours, true[K - 1], K) for ours, true in zip(found, exact, strict=True)])
 
 
 def mean_recall(data: DataSet, neighbours: Neighbours) -> float:

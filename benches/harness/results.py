@@ -10,6 +10,7 @@ PIVOTRY = "pivotry"
 K = 10
 DEFAULT_RECALL = 0.95
 SPEED_RECALLS = (0.90, 0.95, 0.99)
+PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
 
 
 class Point(Struct):
@@ -50,6 +51,51 @@ class Build(Struct):
     seconds: float
     saved_bytes: int | None = None
     peak_memory_bytes: int | None = None
+    # Given where it is only a part of the set.
+    rows: int | None = None
+
+
+class Shape(Struct):
+    documents: int
+    deleted: int
+    segments: int
+
+
+class Moment(Struct):
+    """An index as a searcher finds it, and what its default searches give."""
+
+    rows_written: int
+    shape: Shape
+    queries_per_second: float
+    # By group of queries.
+    recalls: dict[str, Delivery]
+
+
+class Usage(Struct):
+    disk_bytes: int
+    heap_bytes: int
+    segments: int
+
+
+class Writing(Struct):
+    """A series of commits, and the merges that it caused."""
+
+    rows: int
+    commits: int
+    # In all, and in the final wait for merges.
+    seconds: float
+    wait_seconds: float
+    saved_bytes: int
+    peaks: Usage
+    # The last is just after the last commit.
+    moments: list[Moment]
+
+
+class Latencies(Struct):
+    count: int
+    total_seconds: float
+    # By the names in PERCENTILES.
+    seconds: dict[str, float]
 
 
 class SetResult(Struct):
@@ -71,6 +117,10 @@ class SetResult(Struct):
     outcome: Outcome | None = None
     scan_queries_per_second: float | None = None
     sketches: Comparison | None = None
+    # Of indexes that change, each under the name that its part gives it.
+    writings: dict[str, Writing] = {}
+    settled: dict[str, Moment] = {}
+    latencies: dict[str, Latencies] = {}
     # The steps that failed, each with its error.
     failures: list[str] = []
 

@@ -1,8 +1,11 @@
-//! Times searches through pivotry's public API, for the harness in `benches/harness`.
+//! Times searches and writes through pivotry's public API, for the harness in `benches/harness`.
 
 mod black_box;
 mod passes;
 mod queries;
+mod reader;
+mod watch;
+mod writes;
 
 use std::path::PathBuf;
 
@@ -11,7 +14,7 @@ use clap::Parser;
 
 #[derive(Parser)]
 enum Command {
-    /// Prints the kernel level, then answers each JSON line on standard input with one timed pass
+    /// Prints the kernel level and the index's shape, then answers each JSON line on standard input with one timed pass
     Search {
         /// An index with integer keys
         index: PathBuf,
@@ -21,6 +24,15 @@ enum Command {
         queries: PathBuf,
         /// Threads that share the searches
         threads: usize,
+    },
+    /// Prints the kernel level, then writes as each JSON line on standard input says
+    Write {
+        /// An index of vectors under l2, which is created if it is absent
+        index: PathBuf,
+        field: String,
+        width: usize,
+        /// The keys and vectors to upsert
+        feed: PathBuf,
     },
     /// Builds an index under an l2 that the engine knows only as a custom distance
     AddBlackBox {
@@ -35,6 +47,7 @@ fn main() -> Result<()> {
     black_box::register();
     match Command::parse() {
         Command::Search { index, field, queries, threads } => passes::serve(&index, &field, &queries, threads),
+        Command::Write { index, field, width, feed } => writes::serve(&index, &field, width, &feed),
         Command::AddBlackBox { index, field, vectors } => black_box::add(&index, &field, &vectors),
     }
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use pivotry::{Hit, Index, Key, Object, Search, Searcher};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{black_box, queries};
 
@@ -88,6 +89,9 @@ pub fn serve(index: &Path, field: &str, queries: &Path, threads: usize) -> Resul
     let queries = queries::read(queries, kind).with_context(|| format!("reading {}", queries.display()))?;
     let searcher = index.searcher()?;
     println!("{}", pivotry::kernel_level());
+    let stats = searcher.stats()?;
+    let segments = stats.fields.first().map_or(0, |field| field.segments.len());
+    println!("{}", json!({"documents": stats.documents, "deleted": stats.deleted, "segments": segments}));
     for line in io::stdin().lines() {
         let reply = time_pass(&searcher, field, &queries, &serde_json::from_str(&line?)?)?;
         println!("{}", serde_json::to_string(&reply)?);

@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-import numpy as np
-
 from harness import measurements, scorecard
 from harness.contest import Contest
 from harness.curves import deciding_points, retime, scout, speed_at
-from harness.distances.passes import default_speeds, queries_to_score
 from harness.engine import Settings, open_api
 from harness.environment import CORES
+from harness.passes import default_speeds, queries_to_score
 from harness.peers.index import EXACT_SETTING
-from harness.recall import delivery, mean_recall, recalls, share_of_places
+from harness.recall import delivery, mean_recall, recalls, recalls_against
 from harness.report import recall_cell
 from harness.results import DEFAULT_RECALL, PIVOTRY, Curve, K, Outcome, SetResult
 from harness.scorecard import Row, megabytes, rate, with_ceiling
@@ -199,6 +197,7 @@ class AgainstScan(Check):
             truth = api.search(None, count=count, batch=True).distances
         with contest.api() as api, open_api(scan) as scanner:
             found = api.search(DEFAULT_RECALL, count=count).distances
-            shares = [share_of_places(ours, true[K - 1], K) for ours, true in zip(found, truth, strict=True)]
             speed, contest.result.scan_queries_per_second = default_speeds(api, scanner)
-            contest.result.outcome = Outcome(delivery(K, DEFAULT_RECALL, np.array(shares)), count, speed, 0)
+            contest.result.outcome = Outcome(
+                delivery(K, DEFAULT_RECALL, recalls_against(truth, found)), count, speed, 0
+            )

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from harness import REPOSITORY
-from harness.distances.parts import METHODS, PARTS, SPACES, SPEED_OVER_SCAN, TARGETS
-from harness.report import TARGET_HEADERS, VERDICTS, provenance, ratio_cell, recall_cell, table, target_cells
-from harness.results import PIVOTRY, Run, SetResult
+from harness.distances.parts import METHODS, SPACES, SPEED_OVER_SCAN, TARGETS
+from harness.report import TARGET_HEADERS, VERDICTS, ratio_cell, recall_cell, table, target_cells
+from harness.results import PIVOTRY, SetResult
 from harness.scorecard import is_short, megabytes, rate
 
 PAGE = REPOSITORY / "docs/benchmarks-distances.md"
@@ -82,16 +82,3 @@ def tables(results: Sequence[SetResult]) -> Iterator[str]:
             yield from (f"### {title}", table(headers, rows))
             if any("nmslib" in cell for row in rows for cell in row):
                 yield NMSLIB_CAVEAT
-    yield from (f"**Failed:** {result.name}, {failure}" for result in results for failure in result.failures)
-
-
-def figures(runs: Sequence[Run]) -> Iterator[str]:
-    """No part may be in two of the runs."""
-    results = [result for run in runs for result in run.sets]
-    yield from tables(results)
-    if missing := [name for name in PARTS if all(result.name != name for result in results)]:
-        yield f"Not measured: {', '.join(missing) if results else 'any part'}."
-    if runs:
-        yield "### Runs"
-        yield "A part's figures come from the last run that measured it."
-        yield from map(provenance, runs)

@@ -1,14 +1,17 @@
 """The peers for dense vectors."""
 
 import math
+import os
 import tempfile
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from harness.environment import CORES
 from harness.peers.index import BEAMS, EXACT_SETTING, PeerIndex, sweep
 from harness.results import K
-from harness.timing import Answers
+from harness.timing import Answers, timed
 from harness.vectors import Distance, Vectors
 
 PROBES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
@@ -129,15 +132,29 @@ def usearch(base: Vectors, distance: Distance) -> PeerIndex:
     return PeerIndex([sweep(search, "expansion", BEAMS)])
 
 
+def arrow_rows(vectors: Vectors, first_id: int = 0) -> object:
+    import pyarrow
+
+    column = pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+    return pyarrow.table({"id": first_id + np.arange(len(vectors)), "vector": column})
+
+
+def lancedb_additions(base: Vectors, additions: Vectors, folder: Path) -> list[float]:
+    """The seconds that it takes to add each row alone to a table of the base."""
+    import lancedb
+
+    table = lancedb.connect(folder).create_table("base", arrow_rows(base))
+    rows = (arrow_rows(vector[None], key) for key, vector in enumerate(additions, len(base)))
+    os.sync()
+    return [timed(partial(table.add, row))[1] for row in rows]
+
+
 def lancedb(base: Vectors, distance: Distance) -> PeerIndex:
     """One query a call, as its users do; it picks its own threads."""
     import lancedb
-    import pyarrow
 
-    vectors = pyarrow.FixedSizeListArray.from_arrays(base.ravel(), base.shape[1])
-    rows = pyarrow.table({"id": np.arange(len(base)), "vector": vectors})
     folder = tempfile.TemporaryDirectory()
-    table = lancedb.connect(folder.name).create_table("base", rows)
+    table = lancedb.connect(folder.name).create_table("base", arrow_rows(base))
     table.create_index(metric=distance, index_type="IVF_HNSW_SQ")
 
     # The default argument keeps the folder for as long as the searches live.

@@ -16,6 +16,7 @@ from harness.vectors import Distance
 
 SAMPLE_SIZE = 100_000
 TRIAL_QUERIES = 100
+DEBS = ".debs"
 
 # Takes the folder in which Debian packages are unpacked, which lies among the sets.
 Make = Callable[[Path], Split]
@@ -94,13 +95,13 @@ def prepare(name: str, sets_folder: Path) -> DataSet:
     if not data.is_complete():
         log.info("%s: making the set", name)
         packages.install(recipe.requirements)
-        data.save(recipe.make(sets_folder / ".debs"))
+        data.save(recipe.make(sets_folder / DEBS))
     return data
 
 
-def cut_down(data: DataSet, size: int) -> DataSet:
-    """A small part of the set, for trying the harness."""
-    small = replace(data, folder=data.folder / f"trial-{size}")
+def cut_down(data: DataSet, size: int, query_count: int = TRIAL_QUERIES) -> DataSet:
+    """A random part of the set, with exact answers of its own."""
+    small = replace(data, folder=data.folder / f"part-{size}-{query_count}")
     if not small.is_complete():
-        small.save(thinned(Split(data.base, data.queries[:TRIAL_QUERIES]), size))
+        small.save(thinned(Split(data.base, data.queries[:query_count]), size))
     return small

@@ -8,12 +8,20 @@ import numpy as np
 from harness.sets.debian import unpack
 from harness.sets.layout import QUERY_COUNT, Split, as_floats
 
-HEADER_BYTES = 16
 SIDE = 28
 
 
-def make(debs: Path) -> Split:
+def read(debs: Path, kind: str, header_bytes: int) -> Split:
     folder = unpack(debs, "dataset-fashion-mnist") / "usr/share/datasets/fashion-mnist"
-    files = (gzip.decompress((folder / f"{part}-images-idx3-ubyte.gz").read_bytes()) for part in ("train", "t10k"))
-    train, test = (np.frombuffer(file, np.uint8, offset=HEADER_BYTES).reshape(-1, SIDE**2) for file in files)
+    files = (gzip.decompress((folder / f"{part}-{kind}-ubyte.gz").read_bytes()) for part in ("train", "t10k"))
+    return Split(*(np.frombuffer(file, np.uint8, offset=header_bytes) for file in files))
+
+
+def make(debs: Path) -> Split:
+    train, test = (pixels.reshape(-1, SIDE**2) for pixels in read(debs, "images-idx3", header_bytes=16))
     return as_floats(train, test[:QUERY_COUNT])
+
+
+def labels(debs: Path) -> Split:
+    train, test = read(debs, "labels-idx1", header_bytes=8)
+    return Split(train, test[:QUERY_COUNT])

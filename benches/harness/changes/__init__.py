@@ -1,0 +1,1 @@
+"""Times indexes that change. docs/benchmarks-changes.md describes the method."""
