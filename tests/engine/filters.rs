@@ -290,6 +290,18 @@ fn a_later_field_is_searchable_at_its_commit() {
 }
 
 #[test]
+fn an_old_searcher_filters_after_its_files_are_gone() {
+    let long = "x".repeat(100);
+    let mut records = Records::of_values(json!(["tea pot", long]));
+    records.commit(json!([{}]));
+    let old = records.index.searcher().unwrap();
+    records.writer.merge().unwrap();
+    let filter = Filter::from("id:0 id:<1 \"tea pot\"").or(Filter::range("x", &*long..));
+    assert_eq!(keys(&old.search(&Search::matching(filter)).unwrap()), integers([0, 1]));
+    assert_eq!(keys(&old.search(&Search::text("tea")).unwrap()), integers([0]));
+}
+
+#[test]
 fn refused_and_rolled_back_documents_leave_no_names() {
     let mut records = Records::of(json!([]));
     records.add(&json!({"undone": 1})).unwrap();

@@ -28,7 +28,7 @@ impl<'a> Scope<'a> {
         let (snapshot, text_totals) = (&*searcher.0, &*searcher.1);
         let Some(matcher) = matcher else { return Ok(Self { snapshot, text_totals, filtered: None }) };
         let live_matches = |segment: &Segment| {
-            let mut matches = matcher.matches(&segment.reader)?;
+            let mut matches = matcher.matches(segment)?;
             if let Some(alive) = segment.reader.alive_bitset() {
                 matches.intersect_update(alive.bitset());
             }

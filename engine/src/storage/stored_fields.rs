@@ -59,10 +59,6 @@ impl StoredFields {
         Ok(Self(index.schema().get_field(STORED_FIELD)?))
     }
 
-    pub fn of_segment(segment: &SegmentReader) -> Result<Self> {
-        Ok(Self(segment.schema().get_field(STORED_FIELD)?))
-    }
-
     /// The column of [`LENGTH`](Self::LENGTH).
     pub fn lengths(segment: &SegmentReader) -> Result<Column<u64>> {
         let column = segment.fast_fields().column_opt(LENGTH_FIELD)?;

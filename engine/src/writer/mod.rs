@@ -19,12 +19,13 @@ use std::time::Duration;
 use std::{fmt, mem};
 
 use serde::Serialize;
-use tantivy::{BitSet, SegmentReader};
+use tantivy::BitSet;
 
 use self::encoder::Encoder;
 use self::segment_list::{Edit, SegmentList};
 use self::transaction::Transaction;
 use crate::latest::Latest;
+use crate::search::Segment;
 use crate::storage::{FileLock, Payload, WritableFolder};
 use crate::{Document, Error, Key, Result, Schema, Similarity};
 
@@ -125,7 +126,7 @@ impl Writer {
 
     /// Deletes the live documents, committed or not, among those that `matches` gives for each segment. Returns
     /// their number. If `matches` fails, nothing is deleted.
-    pub(crate) fn delete_where(&mut self, matches: impl Fn(&SegmentReader) -> Result<BitSet>) -> Result<usize> {
+    pub(crate) fn delete_where(&mut self, matches: impl Fn(&Segment) -> Result<BitSet>) -> Result<usize> {
         self.folder.check_running()?;
         self.folder.stop_on_error(self.transaction.close_segment())?;
         self.transaction.delete_where(matches)

@@ -70,11 +70,13 @@ struct Record {
     texts: Vec<Vec<String>>,
 }
 
-/// One filter three times over.
+type Predicate = Box<dyn Fn(i64, &Record) -> bool>;
+
+/// One filter as text, in code, and by brute force.
 struct Case {
     text: String,
     built: Filter,
-    holds: Box<dyn Fn(i64, &Record) -> bool>,
+    holds: Predicate,
 }
 
 struct Maker {

@@ -1,10 +1,9 @@
 use std::ops::{Bound, Range, RangeBounds};
 
-use tantivy::{DocId, SegmentReader};
+use serde_json::{Map, Value};
 
+use crate::Result;
 use crate::fields::{Scalar, WHOLE_BYTES, path_prefix, walk};
-use crate::storage::StoredFields;
-use crate::{Damage, Result};
 
 /// A range of values of one kind.
 pub(crate) struct Bounds<'a> {
@@ -46,23 +45,13 @@ impl<'a> Bounds<'a> {
         (edge(self.ends.0, false)..edge(self.ends.1, true), cut_bounds)
     }
 
-    /// Those of the documents whose stored fields have a value in range.
-    pub fn confirm(
-        &self,
-        path: &str,
-        unsure: impl Iterator<Item = DocId>,
-        segment: &SegmentReader,
-    ) -> Result<Vec<DocId>> {
-        let mut confirmed = Vec::new();
-        let (store, stored_fields) = (segment.get_store_reader(1)?, StoredFields::of_segment(segment)?);
-        let damage = |error| Damage::new(&format!("{}.store", segment.segment_id().uuid_string()), error);
-        for doc in unsure {
-            walk(&stored_fields.decode(&store.get(doc)?).map_err(damage)?, |_, at, value| {
-                let is_in_range = at == path && Scalar::of(value).is_some_and(|value| self.contains(value));
-                confirmed.extend(is_in_range.then_some(doc));
-                Ok(())
-            })?;
-        }
-        Ok(confirmed)
+    /// Whether a document's fields have a value in range at `path`.
+    pub fn hold_a_value(&self, path: &str, fields: &Map<String, Value>) -> Result<bool> {
+        let mut found = false;
+        walk(fields, |_, at, value| {
+            found |= at == path && Scalar::of(value).is_some_and(|value| self.contains(value));
+            Ok(())
+        })?;
+        Ok(found)
     }
 }

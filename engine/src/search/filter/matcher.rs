@@ -6,12 +6,13 @@ use pivotry_codecs::keys::KeyRef;
 use tantivy::postings::TermInfo;
 use tantivy::query::{BitSetDocSet, EnableScoring, PhraseQuery, Query, TermQuery};
 use tantivy::schema::IndexRecordOption;
-use tantivy::{BitSet, DocId, DocSet, InvertedIndexReader, SegmentReader, TERMINATED, Term};
+use tantivy::{BitSet, DocId, DocSet, InvertedIndexReader, TERMINATED, Term};
 
 use super::bounds::Bounds;
 use crate::Result;
 use crate::fields::{Scalar, path_prefix};
-use crate::storage::{SegmentFile, StoredFields};
+use crate::search::Segment;
+use crate::storage::StoredFields;
 
 /// A filter that its index has accepted.
 pub(crate) enum Matcher<'a> {
@@ -29,12 +30,13 @@ pub(crate) enum Matcher<'a> {
 
 impl Matcher<'_> {
     /// The matching documents. Deleted ones may or may not be among them.
-    pub fn matches(&self, segment: &SegmentReader) -> Result<BitSet> {
-        let mut found = BitSet::with_max_value(segment.max_doc());
-        let values = || segment.inverted_index(StoredFields::VALUES);
+    pub fn matches(&self, segment: &Segment) -> Result<BitSet> {
+        let (reader, key_column) = (&segment.reader, &segment.content.file.keys);
+        let mut found = BitSet::with_max_value(reader.max_doc());
+        let values = || reader.inverted_index(StoredFields::VALUES);
         match self {
             Self::And(clauses) => {
-                found = BitSet::with_max_value_and_full(segment.max_doc());
+                found = BitSet::with_max_value_and_full(reader.max_doc());
                 for clause in clauses {
                     found.intersect_update(&(&clause.matches(segment)?).into());
                 }
@@ -45,19 +47,17 @@ impl Matcher<'_> {
                 }
             }
             Self::Not(clause) => {
-                found = BitSet::with_max_value_and_full(segment.max_doc());
+                found = BitSet::with_max_value_and_full(reader.max_doc());
                 members(clause.matches(segment)?).for_each(|doc| found.remove(doc));
             }
             Self::Keys(keys) => {
-                let file = SegmentFile::open(segment)?;
                 for &key in keys {
-                    insert(file.keys.find(key)?, &mut found);
+                    insert(key_column.find(key)?, &mut found);
                 }
             }
             Self::KeyRange(bounds) => {
-                let file = SegmentFile::open(segment)?;
-                for doc in 0..segment.max_doc() {
-                    let key = match file.keys.key(doc)? {
+                for doc in 0..reader.max_doc() {
+                    let key = match key_column.key(doc)? {
                         KeyRef::Integer(integer) => Scalar::integer(integer.into()),
                         KeyRef::Text(text) => Scalar::Text(text),
                     };
@@ -79,8 +79,8 @@ impl Matcher<'_> {
                     let is_unsure = cut_bounds.iter().any(|cut| term.starts_with(cut));
                     insert_postings(&values, postings, if is_unsure { &mut unsure } else { &mut found })
                 })?;
-                if unsure.len() > 0 {
-                    insert(bounds.confirm(path, members(unsure), segment)?, &mut found);
+                for doc in members(unsure) {
+                    insert(bounds.hold_a_value(path, &segment.fields(doc)?)?.then_some(doc), &mut found);
                 }
             }
             Self::Exists(path) => {
@@ -97,8 +97,8 @@ impl Matcher<'_> {
                     [term] => Box::new(TermQuery::new(term.clone(), IndexRecordOption::Basic)),
                     _ => Box::new(PhraseQuery::new(terms)),
                 };
-                let weight = query.weight(EnableScoring::disabled_from_schema(segment.schema()))?;
-                weight.for_each_no_score(segment, &mut |docs| insert(docs.iter().copied(), &mut found))?;
+                let weight = query.weight(EnableScoring::disabled_from_schema(reader.schema()))?;
+                weight.for_each_no_score(reader, &mut |docs| insert(docs.iter().copied(), &mut found))?;
             }
         }
         Ok(found)
