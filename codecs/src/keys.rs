@@ -164,7 +164,11 @@ impl KeyColumn {
     }
 
     fn doc_at(&self, rank: u32) -> Result<u32, Damage> {
-        self.order.as_ref().map_or(Ok(rank), |order| order.read(rank as usize))
+        let Some(order) = &self.order else { return Ok(rank) };
+        match order.read(rank as usize)? {
+            doc if doc < self.count => Ok(doc),
+            doc => Err(order.damage(format_args!("its keys refer to document {doc} of {}", self.count))),
+        }
     }
 
     /// The last document that has `key`. It replaced any earlier ones, so no other can be live.
@@ -234,5 +238,17 @@ mod tests {
     fn a_count_that_is_not_the_segments_is_damage() {
         let damage = KeyColumn::open(&container(&[Integer(4)]), 2).err().unwrap();
         assert_eq!(damage.cause(), "it has 1 keys for 2 documents");
+    }
+
+    #[test]
+    fn an_order_with_a_document_that_does_not_exist_is_damage() {
+        let mut out = ContainerWriter::new(Vec::new(), [0; 16]).unwrap();
+        out.add_json(HEADER, &Header { count: 1, layout: Layout::Integers }).unwrap();
+        out.add(VALUES, bytemuck::bytes_of(&[4i64, 5])).unwrap();
+        out.add(ORDER, &1u32.to_le_bytes()).unwrap();
+        let container = Container::open("f", OwnedBytes::new(out.finish().unwrap()), [0; 16]).unwrap();
+        let column = KeyColumn::open(&container, 1).unwrap();
+        assert_eq!(column.find(Integer(5)).unwrap_err().cause(), "its keys refer to document 1 of 1");
+        assert!(column.docs_by_key().all(|doc| doc.is_err()));
     }
 }

@@ -1,8 +1,11 @@
 //! The inverted files of the permutation methods, and the counters that queries add their postings to.
 
+mod fst_check;
 mod positions;
 mod roaring_lists;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod trie;
 
 pub use positions::PositionLists;

@@ -32,6 +32,6 @@ impl PositionLists {
     /// The rows that have `pivot` at `position`, counting from 0.
     #[inline]
     pub fn rows(&self, pivot: usize, position: usize) -> Result<impl ExactSizeIterator<Item = u32>, Damage> {
-        rows_in(&self.rows, span(&self.starts, pivot * self.length + position)?)
+        rows_in(&self.rows, span(&self.starts, pivot.saturating_mul(self.length).saturating_add(position))?)
     }
 }

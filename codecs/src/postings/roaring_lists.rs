@@ -50,6 +50,10 @@ impl RoaringLists {
             None => {
                 let read = RoaringBitmap::deserialize_from(self.bitmaps.get(span)?);
                 let bitmap = read.map_err(|error| self.bitmaps.damage(error))?;
+                // A few bytes of runs can stand for billions of rows.
+                if let Some(row) = bitmap.max().filter(|&row| row as usize >= tally.scores().len()) {
+                    return Err(self.bitmaps.damage(format_args!("it refers to row {row}, which it lacks")));
+                }
                 self.opened[pivot].get_or_init(|| bitmap)
             }
         };

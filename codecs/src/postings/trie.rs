@@ -1,22 +1,30 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
+use std::sync::OnceLock;
 
-use fst::raw::{Builder, Fst, Output};
+use fst::raw::{Builder, Fst};
 
+use super::fst_check::count_paths;
 use super::{Tally, rows_in};
 use crate::container::Section;
 use crate::{Damage, sort_key, split_key};
+
+/// A prefix has no pivot twice, and a pivot is a byte.
+const LONGEST_PREFIX: usize = 256;
 
 /// Rows in the order of their prefixes, and an `fst` from each leaf's prefix to its range of them. A leaf has as many
 /// pivots as it takes to set few rows apart.
 pub struct Trie {
     leaves: Section,
     rows: Section,
+    /// Whether the leaves can be read, once a query has asked.
+    sound: OnceLock<bool>,
 }
 
 impl Trie {
-    /// Takes each row's prefix. They are all of one length, and a leaf with more than `leaf` rows is split if it can be.
+    /// Takes each row's prefix. They are all of one length, up to 256. A leaf with more than `leaf` rows is split if it
+    /// can be.
     pub fn new(prefixes: &[&[u8]], leaf: usize) -> io::Result<Self> {
         let mut rows = Vec::from_iter(0..prefixes.len() as u32);
         rows.sort_by_key(|&row| prefixes[row as usize]);
@@ -40,7 +48,7 @@ impl Trie {
 
     /// Opens the leaves and the rows.
     pub fn open([leaves, rows]: [Section; 2]) -> Self {
-        Self { leaves, rows }
+        Self { leaves, rows, sound: OnceLock::new() }
     }
 
     /// What [`Self::open`] took.
@@ -57,39 +65,34 @@ impl Trie {
         gain: impl Fn(usize) -> u16,
         tally: &mut Tally,
     ) -> Result<usize, Damage> {
-        let fst = Fst::new(self.leaves.all()?).map_err(|error| self.leaves.damage(error))?;
-        let mut branches = vec![(fst.root().addr(), Output::zero(), 0)];
+        let fst = self.fst()?;
+        let mut branches = vec![(fst.root().addr(), 0u64, 0)];
         let (mut cheapest, mut found) = (BinaryHeap::from([Reverse(sort_key(0.0, 0))]), 0);
         while let Some(Reverse(key)) = cheapest.pop().filter(|_| found < wanted) {
             let (cost, branch) = split_key(key);
             let (address, output, depth) = branches[branch as usize];
             let node = fst.node(address);
             if node.is_final() {
-                let place = output.cat(node.final_output()).value();
+                let place = output.wrapping_add(node.final_output().value());
                 let (start, len) = ((place >> 32) as usize, place as u32 as usize);
                 tally.add(rows_in(&self.rows, start..start + len)?, gain(found));
                 found += len;
             }
             for step in node.transitions() {
                 cheapest.push(Reverse(sort_key(cost + toll(depth, step.inp), branches.len() as u32)));
-                branches.push((step.addr, output.cat(step.out), depth + 1));
+                branches.push((step.addr, output.wrapping_add(step.out.value()), depth + 1));
             }
         }
         Ok(branches.len())
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn leaves_come_by_rising_cost() {
-        let prefixes: [&[u8]; 5] = [&[3, 1, 0], &[0, 1, 3], &[2, 0, 1], &[0, 1, 2], &[0, 2, 1]];
-        let (trie, mut tally) = (Trie::new(&prefixes, 1).unwrap(), Tally::default());
-        tally.start(5);
-        let toll = |depth, pivot| f32::from(pivot) / [1.0, 10.0, 100.0][depth];
-        trie.tally(4, toll, |before| 10 - before as u16, &mut tally).unwrap();
-        assert_eq!(tally.scores(), [0, 9, 7, 10, 8]);
+    fn fst(&self) -> Result<Fst<&[u8]>, Damage> {
+        let bytes = self.leaves.all()?;
+        // Paths share nodes, so a few bytes could hold more of them than any query can follow.
+        let most_paths = 1 + LONGEST_PREFIX * (self.rows.len() / size_of::<u32>());
+        if !self.sound.get_or_init(|| count_paths(bytes).is_some_and(|paths| paths <= most_paths)) {
+            return Err(self.leaves.damage("its prefixes are not a trie of its rows"));
+        }
+        Fst::new(bytes).map_err(|error| self.leaves.damage(error))
     }
 }

@@ -19,6 +19,10 @@ pub use pattern::TreePattern;
 /// The most nodes in a tree.
 pub const MOST_NODES: usize = 10_000;
 
+/// The limit on the geometric mean of a tree's steps from the left and from the right. Its square bounds the work of
+/// one distance.
+const MOST_STEPS: u64 = 300_000;
+
 /// A stored tree. Bytes that [`parse`] did not write give some other tree.
 #[derive(Clone, Copy)]
 pub struct Tree<'a>(pub &'a [u8]);

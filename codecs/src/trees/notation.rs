@@ -3,11 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::postorder::Postorder;
-use super::{MOST_NODES, Node, Tree};
-
-/// The limit on the geometric mean of a tree's steps from the left and from the right. Its square bounds the work of
-/// one distance.
-const MOST_STEPS: u64 = 300_000;
+use super::{MOST_NODES, MOST_STEPS, Node, Tree};
 
 const ESCAPED: [char; 3] = ['{', '}', '\\'];
 

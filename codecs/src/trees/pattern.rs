@@ -2,9 +2,9 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use super::Tree;
 use super::edits::Tables;
 use super::postorder::Postorder;
+use super::{MOST_STEPS, Tree};
 use crate::strings::Pattern;
 
 /// A first try allows so many edits above the lower bound, and each further one four times as many.
@@ -62,6 +62,10 @@ impl TreePattern {
         }
         other.iter_mut().for_each(Postorder::find_keyroots);
         let [left, right] = [0, 1].map(|side| self.own[side].steps() * other[side].steps());
+        // Only a damaged tree is so deep, and comparing it could take days.
+        if left.min(right) > (MOST_STEPS + 1).pow(2) {
+            return least;
+        }
         let (own, other) = (&self.own[usize::from(right < left)], &other[usize::from(right < left)]);
 
         let (mut limit, mut slack) = (limit.min(own.len() + other.len()), FIRST_SLACK + least / 16);

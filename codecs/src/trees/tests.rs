@@ -116,3 +116,18 @@ fn damaged_trees_are_still_trees() {
         }
     }
 }
+
+#[test]
+fn stored_trees_that_the_notation_refuses_as_too_deep_are_not_compared() {
+    // Each inner node has a leaf and the rest, on changing sides. The error leaves the stored form behind.
+    let zigzag = |label: &str| {
+        let wrap =
+            |inner, level| if level % 2 == 0 { format!("{{a{{a}}{inner}}}") } else { format!("{{a{inner}{{a}}}}") };
+        let mut bytes = Vec::new();
+        assert!(matches!(parse(&(0..1000).fold(label.to_owned(), wrap), &mut bytes), Err(BadTree::TooDeep(_))));
+        bytes
+    };
+    // They are two edits apart, though their labels in either order are the same.
+    let [a, b] = ["{b{b{b}}}", "{b{b}{b}}"].map(zigzag);
+    assert_eq!(TreePattern::new(Tree(&a)).edits(Tree(&b), usize::MAX), 0);
+}

@@ -10,6 +10,9 @@ use zstd::zstd_safe::{CParameter, DCtx, DDict, ParamSwitch, Strategy, compress_b
 /// The magic number, a descriptor that announces no optional field, and a window of 1 GiB, which is never allocated.
 const FRAME_HEADER: [u8; 6] = [0x28, 0xb5, 0x2f, 0xfd, 0, 20 << 3];
 const BLOCK_HEADER: usize = 3;
+/// The most that a block decodes to.
+const LONGEST_BLOCK: usize = 128 << 10;
+const REPEATED_BYTE: u32 = 1 << 1;
 const COMPRESSED_BLOCK: u32 = 2 << 1;
 /// Literals that the dictionary's Huffman table codes, in one stream with a header of 3 bytes, or in four with one of 4.
 const ONE_STREAM: u32 = 0b0011;
@@ -95,6 +98,16 @@ fn block_header(length: usize, is_last: bool) -> [u8; BLOCK_HEADER] {
     header
 }
 
+fn count_blocks(mut blocks: &[u8]) -> usize {
+    let mut count = 0;
+    while let Some((&[low, middle, high], rest)) = blocks.split_first_chunk() {
+        let header = u32::from_le_bytes([low, middle, high, 0]);
+        let length = if header & 0b110 == REPEATED_BYTE { 1 } else { header as usize >> 3 };
+        (blocks, count) = (rest.get(length..).unwrap_or_default(), count + 1);
+    }
+    count
+}
+
 /// Keeps its buffers from one use to the next.
 #[derive(Default)]
 pub(super) struct Decoder {
@@ -125,7 +138,8 @@ impl Decoder {
     fn decode_blocks(&mut self, blocks: &[u8], longest: usize, dictionary: &DDict) -> Result<(), &'static str> {
         self.begin_frame();
         self.frame.extend_from_slice(blocks);
-        let span = self.decode_frame(longest, dictionary)?;
+        // The longest pack is only a stored number.
+        let span = self.decode_frame(longest.min(LONGEST_BLOCK * count_blocks(blocks)), dictionary)?;
         self.spans.push(span);
         Ok(())
     }

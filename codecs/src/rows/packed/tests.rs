@@ -73,6 +73,7 @@ fn rows_of_any_length_come_back() {
     }
     round_trip(&skewed(40, 1024));
     round_trip(&[phrases(5000, 1), skewed(1, 254), skewed(1, 255), skewed(1, 300_000)].concat());
+    round_trip(&[vec![7; 3_000_000], Vec::new()]);
 }
 
 #[test]
@@ -104,4 +105,13 @@ fn wrong_bytes_under_a_right_checksum_never_panic() {
         }
         assert!(refused > 100, "{refused}");
     }
+}
+
+#[test]
+fn a_vast_longest_pack_takes_no_memory() {
+    let (rows, mut out) = (phrases(50, 60), Unpacked::default());
+    let mut packed = PackedRows::open(&pack(&rows).1, "r").unwrap();
+    packed.layout.longest_pack = usize::MAX;
+    packed.unpack(&[3], &mut out).unwrap();
+    assert_eq!(out.bytes, rows[3]);
 }
