@@ -40,7 +40,12 @@ pub(crate) struct Appender<'a, S: Simd> {
 impl<S: Simd> Appender<'_, S> {
     #[inline(always)]
     pub(crate) fn offer(&mut self, values: S::Floats, ids: S::Ints) {
-        let mask = self.simd.less(values, self.bound);
+        self.offer_lanes(u16::MAX, values, ids);
+    }
+
+    #[inline(always)]
+    pub(crate) fn offer_lanes(&mut self, lanes: u16, values: S::Floats, ids: S::Ints) {
+        let mask = self.simd.less(values, self.bound) & lanes;
         if let (Some(values_end), Some(ids_end)) =
             (self.values[self.len..].first_chunk_mut(), self.ids[self.len..].first_chunk_mut())
         {

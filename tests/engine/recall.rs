@@ -10,19 +10,19 @@ const QUERIES: usize = 300;
 const WIDTH: usize = 48;
 
 /// Points around some centres, each of which has its own radius.
-struct Clusters {
+pub struct Clusters {
     random: Rng,
     clusters: Vec<(Vec<f32>, f32)>,
 }
 
 impl Clusters {
-    fn new(seed: u64, width: usize, radii: impl IntoIterator<Item = f32>) -> Self {
+    pub fn new(seed: u64, width: usize, radii: impl IntoIterator<Item = f32>) -> Self {
         let mut random = Rng::with_seed(seed);
         let clusters = radii.into_iter().map(|radius| (random_vector(&mut random, width), radius)).collect();
         Self { random, clusters }
     }
 
-    fn draw(&mut self, count: usize) -> Vec<Vec<f32>> {
+    pub fn draw(&mut self, count: usize) -> Vec<Vec<f32>> {
         let point = |_| {
             let (centre, radius) = self.random.choice(&self.clusters).unwrap();
             near(centre, *radius, &mut self.random)
@@ -31,7 +31,7 @@ impl Clusters {
     }
 }
 
-fn near(centre: &[f32], radius: f32, random: &mut Rng) -> Vec<f32> {
+pub fn near(centre: &[f32], radius: f32, random: &mut Rng) -> Vec<f32> {
     centre.iter().zip(random_vector(random, centre.len())).map(|(value, offset)| value + radius * offset).collect()
 }
 
@@ -42,14 +42,14 @@ fn fixture_of(distance: Distance, rows: &[Vec<f32>]) -> Fixture {
 }
 
 /// Queries with their exact answers.
-struct Exam<'a> {
+pub struct Exam<'a> {
     searcher: Searcher,
     queries: &'a [Vec<f32>],
     answers: Vec<Vec<Hit>>,
 }
 
 impl<'a> Exam<'a> {
-    fn new(fixture: &mut Fixture, queries: &'a [Vec<f32>]) -> Self {
+    pub fn new(fixture: &mut Fixture, queries: &'a [Vec<f32>]) -> Self {
         let searcher = fixture.commit();
         fixture.model.check(&searcher, &queries[0], 100);
         let searches = Vec::from_iter(queries.iter().map(|query| Search::near("v", query).limit(100).exact()));
@@ -57,7 +57,7 @@ impl<'a> Exam<'a> {
     }
 
     /// The mean recall and its standard error. A hit that ties with the last true one counts.
-    fn recall(&self, k: usize, target: f64) -> (f64, f64) {
+    pub fn recall(&self, k: usize, target: f64) -> (f64, f64) {
         let recall = |(query, answer): (&Vec<f32>, &Vec<Hit>)| {
             let hits = self.searcher.search(&Search::near("v", query).limit(k).recall(target)).unwrap();
             assert_eq!(hits.len(), k);
@@ -70,7 +70,7 @@ impl<'a> Exam<'a> {
     }
 
     #[track_caller]
-    fn assert_meets_targets(&self) {
+    pub fn assert_meets_targets(&self) {
         let mut shortfalls = Vec::new();
         for k in [1, 10, 100] {
             for (target, slack) in [(0.8, 0.02), (0.95, 0.02), (0.99, 0.01)] {

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use bytemuck::pod_read_unaligned;
 
 use super::{BLOCK, Contents, FOOTER, FORMAT_VERSION, MAGIC, Owner, Section};
@@ -18,9 +20,10 @@ pub enum OpenError {
 }
 
 /// An opened file. Opening reads only its header and contents.
+#[derive(Clone)]
 pub struct Container {
     body: Section,
-    contents: Contents,
+    contents: Arc<Contents>,
 }
 
 impl Container {
@@ -46,7 +49,7 @@ impl Container {
         if body.get(12..28)? != owner {
             return Err(damage("it belongs to another segment").into());
         }
-        let contents = body.slice(contents_start..length)?.json()?;
+        let contents = Arc::new(body.slice(contents_start..length)?.json()?);
         Ok(Self { body, contents })
     }
 
@@ -55,6 +58,11 @@ impl Container {
         let place = self.contents.get(name);
         let &(start, length) = place.ok_or_else(|| self.body.damage(format_args!("it has no section {name:?}")))?;
         self.body.slice(start..start.saturating_add(length))
+    }
+
+    /// An error that names this file.
+    pub fn damage(&self, cause: impl ToString) -> Damage {
+        self.body.damage(cause)
     }
 
     /// Whether there is a section called `name`.

@@ -1,6 +1,6 @@
 use bytemuck::Zeroable;
 
-use super::{BLOCK, Format, SCALE_SHIFT};
+use super::{BLOCK, Format, SCALE_SHIFT, begin_block, place_of};
 use crate::floats::sum_of_products;
 use crate::simd::{LANES, Simd, dispatch};
 
@@ -25,7 +25,7 @@ impl BlockWriter {
     /// Posts `point` under `pivot`. Its estimates will be those of its squared distance plus `extra`.
     pub fn push(&mut self, id: u32, point: &[f32], extra: f32, pivot: &[f32], fine: bool) {
         if self.lane == 0 {
-            self.begin_block();
+            begin_block(self.format, &mut self.bytes);
         }
         let Self { format, bytes, lane, residual, levels } = self;
         let start = bytes.len() - format.block_bytes();
@@ -37,8 +37,7 @@ impl BlockWriter {
             let square = sum_of_products::<_, false>(simd, residual, residual);
             // The best levels for a normal distribution are about a deviation apart.
             let unit = simd.splat(0.5 * (square / format.width as f32).sqrt());
-            let (mut pairs, place) =
-                (sketches.as_chunks_mut::<{ 2 * BLOCK }>().0.iter_mut(), *lane % 8 * 2 + *lane / 8);
+            let (mut pairs, place) = (sketches.as_chunks_mut::<{ 2 * BLOCK }>().0.iter_mut(), place_of(*lane));
             levels.fill(0.0);
             for weight in format.weights() {
                 let groups = levels.as_chunks_mut::<LANES>().0.iter_mut().zip(residual.as_chunks().0);
@@ -68,12 +67,6 @@ impl BlockWriter {
     /// The blocks.
     pub fn finish(self) -> Vec<u8> {
         self.bytes
-    }
-
-    /// A lane that stays empty has an infinite bias, which no bound admits.
-    fn begin_block(&mut self) {
-        self.bytes.resize(self.bytes.len() + BLOCK * self.format.bytes(), 0);
-        self.bytes.extend_from_slice(bytemuck::cast_slice(&[[f32::INFINITY; BLOCK], [0.0; BLOCK]]));
     }
 }
 

@@ -4,50 +4,56 @@ use bytemuck::{Zeroable, cast, cast_slice};
 
 use super::pivots::COARSE;
 use super::table::Table;
-use super::{BLOCK, Format, Pivots, Query, SCALE_SHIFT};
+use super::{BLOCK, Format, Pivots, Postings, Query, SCALE_SHIFT, Spans};
 use crate::container::Section;
 use crate::simd::{Line, Simd, dispatch, prefetch_line};
 use crate::{Damage, Pool, split_key};
 
-/// A posting list for each pivot.
+/// A posting list for each pivot. A list may start and end inside a block.
 #[derive(Clone)]
 pub struct Lists {
     format: Format,
-    /// Each list's first block, and then the number of blocks.
-    starts: Section,
+    spans: Spans,
     blocks: Section,
+    /// What a scan adds to each id.
+    base: u32,
 }
 
 impl Lists {
-    /// Opens the lists' starts, as `u32`, and the blocks of a [`BlockWriter`](super::BlockWriter).
-    pub fn open([starts, blocks]: [Section; 2], format: Format) -> Result<Self, Damage> {
-        if !format.is_valid() || !blocks.len().is_multiple_of(format.block_bytes()) {
-            return Err(blocks.damage(format_args!("{} bytes are not blocks of {format:?}", blocks.len())));
+    /// Opens what a [`ListsWriter`](super::ListsWriter) wrote.
+    pub fn open(spans: Spans, blocks: Section, format: Format) -> Result<Self, Damage> {
+        if !format.is_valid() || blocks.len() != spans.postings().div_ceil(BLOCK) * format.block_bytes() {
+            let (bytes, postings) = (blocks.len(), spans.postings());
+            return Err(blocks.damage(format_args!("{bytes} bytes are not {postings} postings of {format:?}")));
         }
-        Ok(Self { format, starts, blocks })
+        Ok(Self { format, spans, blocks, base: 0 })
     }
 
-    /// What [`Self::open`] took.
-    pub fn sections(&self) -> [&Section; 2] {
-        [&self.starts, &self.blocks]
+    /// The same lists, of which a scan gives each id plus `base`, so that several can fill one pool.
+    pub fn numbered_from(self, base: u32) -> Self {
+        Self { base, ..self }
     }
 
-    /// The size of the sketches.
-    pub fn format(&self) -> Format {
-        self.format
+    /// Where each list is.
+    pub fn spans(&self) -> &Spans {
+        &self.spans
     }
 
-    /// The number of postings in all lists, empty lanes among them.
-    pub fn postings(&self) -> usize {
-        self.blocks.len() / self.format.block_bytes() * BLOCK
+    /// All the blocks.
+    pub fn blocks(&self) -> &Section {
+        &self.blocks
     }
 
-    /// The blocks of a pivot's list.
+    /// A pivot's list.
     #[inline(always)]
-    pub fn span(&self, pivot: u32) -> Result<Range<usize>, Damage> {
-        let at = 4 * pivot as usize;
-        let [start, end]: [u32; 2] = bytemuck::pod_read_unaligned(self.starts.get(at..at + 8)?);
-        Ok(start as usize..end as usize)
+    pub fn list(&self, pivot: u32) -> Result<Postings<'_>, Damage> {
+        let (span, size) = (self.spans.get(pivot)?, self.format.block_bytes());
+        let blocks = self.blocks.get(span.start / BLOCK * size..span.end.div_ceil(BLOCK) * size)?;
+        Ok(Postings { format: self.format, blocks, lanes: span.start % BLOCK..span.start % BLOCK + span.len() })
+    }
+
+    fn lead(&self) -> usize {
+        LEAD.div_ceil(self.format.block_bytes())
     }
 }
 
@@ -66,6 +72,8 @@ pub struct Scanner {
 struct Visit {
     block: u32,
     to_pivot: f32,
+    /// Those that belong to the list.
+    lanes: u16,
 }
 
 /// How many blocks are summed before they are turned into estimates. In one loop, the second step's long chain of
@@ -75,33 +83,47 @@ const RUN: usize = 8;
 const LEAD: usize = 8192;
 
 impl Scanner {
-    /// Offers `pool` the postings of the lists `chosen`, which are sort keys of pivots and their scores, and lowers its bound
-    /// as far as leaves it the best `keep`.
-    pub fn scan(
-        &mut self,
-        (pivots, lists): (&Pivots, &Lists),
-        query: &Query,
-        chosen: &[u64],
-        keep: usize,
-        pool: &mut Pool,
-    ) -> Result<(), Damage> {
-        let size = lists.format.block_bytes();
+    /// Prepares to read the lists `chosen`, which are sort keys of pivots and their scores, and asks for their first blocks.
+    /// Returns how many postings they have.
+    pub fn plan(&mut self, pivots: &Pivots, lists: &Lists, query: &Query, chosen: &[u64]) -> Result<usize, Damage> {
+        let (size, mut postings) = (lists.format.block_bytes(), 0);
         self.visits.clear();
         self.fine.clear();
         for &key in chosen {
             let (score, pivot) = split_key(key);
-            let (head, span) = (pivots.head(pivot)?, lists.span(pivot)?);
-            prefetch_line::<false>(lists.blocks.get(span.start * size..span.end * size)?.as_ptr());
-            if head.fine != COARSE && !query.is_inner() {
-                self.fine.push((pivot, self.visits.len()..self.visits.len() + span.len()));
+            let span = lists.spans.get(pivot)?;
+            if span.is_empty() {
+                continue;
             }
+            let (head, first) = (pivots.head(pivot)?, self.visits.len());
+            let blocks = span.start / BLOCK..span.end.div_ceil(BLOCK);
+            prefetch_line::<false>(lists.blocks.get(blocks.start * size..blocks.end * size)?.as_ptr());
             let to_pivot = score - query.weight * head.handicap;
-            self.visits.extend(span.map(|block| Visit { block: block as u32, to_pivot }));
+            self.visits.extend(blocks.map(|block| Visit { block: block as u32, to_pivot, lanes: u16::MAX }));
+            let last = self.visits.len() - 1;
+            self.visits[first].lanes &= u16::MAX << (span.start % BLOCK);
+            self.visits[last].lanes &= u16::MAX >> (span.end.wrapping_neg() % BLOCK);
+            if head.fine != COARSE && !query.is_inner() {
+                self.fine.push((pivot, first..last + 1));
+            }
+            postings += span.len();
         }
-        let reading = Reading { lists, visits: &self.visits, weight: query.weight, keep };
-        for visit in self.visits.iter().take(reading.lead()) {
+        for visit in self.visits.iter().take(lists.lead()) {
             lists.blocks.prefetch(visit.block as usize * size..(visit.block as usize + 1) * size);
         }
+        Ok(postings)
+    }
+
+    /// Offers `pool` the postings that were planned with the same arguments, and lowers its bound as far as leaves it the
+    /// best `keep`.
+    pub fn scan(
+        &mut self,
+        (pivots, lists): (&Pivots, &Lists),
+        query: &Query,
+        keep: usize,
+        pool: &mut Pool,
+    ) -> Result<(), Damage> {
+        let reading = Reading { lists, visits: &self.visits, weight: query.weight, keep };
         let mut done = 0;
         for (pivot, own) in &self.fine {
             self.residual.clear();
@@ -127,10 +149,6 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    fn lead(&self) -> usize {
-        LEAD.div_ceil(self.lists.format.block_bytes())
-    }
-
     fn read(&self, part: Range<usize>, table: &Table, pool: &mut Pool) {
         // With a constant length the loops over a sketch unroll.
         macro_rules! unrolled {
@@ -150,8 +168,8 @@ impl Reading<'_> {
         let (pairs, stride): (&[[Line; 2]], _) = (cast_slice(self.lists.blocks.unverified()), table.len() + 1);
         let (slope, weight) = (simd.splat(-step), simd.splat(self.weight));
         let offset = simd.splat(step * Table::MIDDLE * (16 * table.len()) as f32);
-        let (lead, last) = (self.lead(), self.visits.len().saturating_sub(1));
-        let mut sums = [S::Ints::zeroed(); RUN];
+        let (lead, last) = (self.lists.lead(), self.visits.len().saturating_sub(1));
+        let (mut sums, base) = ([S::Ints::zeroed(); RUN], self.lists.base);
         for first in part.clone().step_by(RUN) {
             let run = &self.visits[first..part.end.min(first + RUN)];
             for (place, (visit, sums)) in run.iter().zip(&mut sums).enumerate() {
@@ -170,9 +188,13 @@ impl Reading<'_> {
                     for (visit, &sums) in run.iter().zip(&sums) {
                         let [factors, ids] = pairs[visit.block as usize * stride + table.len()];
                         let scale = cast(simd.shift_left(cast(factors), SCALE_SHIFT));
+                        let mut ids: [u32; BLOCK] = cast(ids);
+                        for id in &mut ids {
+                            *id = id.wrapping_add(base);
+                        }
                         let base = simd.mul_add(cast(factors), weight, simd.splat(visit.to_pivot));
                         let dot = simd.mul_add(simd.floats_from_ints(sums), slope, offset);
-                        end.offer(simd.mul_add(dot, scale, base), cast(ids));
+                        end.offer_lanes(visit.lanes, simd.mul_add(dot, scale, base), cast(ids));
                     }
                 },
             );

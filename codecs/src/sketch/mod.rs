@@ -7,6 +7,8 @@ mod lists;
 mod pivots;
 mod query;
 mod rotation;
+mod spans;
+mod splice;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -18,6 +20,8 @@ pub use pivots::{Pivots, PivotsWriter};
 pub use query::Query;
 pub use rotation::Rotation;
 use serde::{Deserialize, Serialize};
+pub use spans::Spans;
+pub use splice::{ListsWriter, Postings};
 pub use words::{Words, push_bytes};
 
 use crate::simd::LANES;
@@ -67,3 +71,15 @@ impl Format {
 
 /// A posting's factors share a word. Read as a float it is the bias, and shifted left by this it is the scale.
 const SCALE_SHIFT: u32 = 19;
+
+/// Where a lane's byte is, among the 16 that hold one byte of every sketch.
+#[inline(always)]
+fn place_of(lane: usize) -> usize {
+    (lane % 8 * 2 + lane / 8) % BLOCK
+}
+
+/// Appends a block of empty lanes. They have an infinite bias, which no bound admits.
+fn begin_block(format: Format, bytes: &mut Vec<u8>) {
+    bytes.resize(bytes.len() + BLOCK * format.bytes(), 0);
+    bytes.extend_from_slice(bytemuck::cast_slice(&[[f32::INFINITY; BLOCK], [0.0; BLOCK]]));
+}

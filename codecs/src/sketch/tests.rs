@@ -15,8 +15,21 @@ fn sections<const N: usize>(parts: [Vec<u8>; N]) -> [Section; N] {
     parts.map(|bytes| Section::trusted(OwnedBytes::new(bytes)))
 }
 
+fn splice(format: Format, lists: u32, fill: impl Fn(u32, &mut ListsWriter)) -> Lists {
+    let (mut writer, mut blocks) = (ListsWriter::new(format), Vec::new());
+    for list in 0..lists {
+        fill(list, &mut writer);
+        writer.end_list();
+        blocks.extend(writer.take_blocks());
+    }
+    let (spans, rest) = writer.finish();
+    let spans = Spans::open(spans.sections().map(Section::clone)).unwrap();
+    Lists::open(spans, Section::of_values(&[blocks, rest].concat()), format).unwrap()
+}
+
 /// One pivot, with a list that ends inside a block.
 struct Cluster {
+    format: Format,
     pivots: Pivots,
     lists: Lists,
     centre: Vec<f32>,
@@ -32,18 +45,21 @@ impl Cluster {
         let points: Vec<_> = (0..300).map(|_| around(rng, &centre, spread)).collect();
         let mut writer = BlockWriter::new(format);
         points.iter().zip(0..).for_each(|(point, id)| writer.push(id, point, 0.0, &centre, fine));
-        let starts = bytemuck::cast_slice(&[0, points.len().div_ceil(BLOCK) as u32]).to_vec();
-        Self { pivots, lists: Lists::open(sections([starts, writer.finish()]), format).unwrap(), centre, points }
+        let blocks = writer.finish();
+        let lists = splice(format, 1, |_, writer| writer.extend(&Postings::whole(format, &blocks), Some));
+        Self { format, pivots, lists, centre, points }
     }
 
     fn scan(&self, point: &[f32], inner: bool, keep: usize) -> Pool {
         let (mut query, mut pool) = (Query::default(), Pool::default());
         query.aim(point, inner);
-        query.tabulate(self.lists.format());
+        query.tabulate(self.format);
         self.pivots.measure(&query, &[0], &mut pool).unwrap();
         let chosen = [sort_key(pool.values()[0], 0)];
         pool.reset(f32::INFINITY);
-        Scanner::default().scan((&self.pivots, &self.lists), &query, &chosen, keep, &mut pool).unwrap();
+        let mut scanner = Scanner::default();
+        scanner.plan(&self.pivots, &self.lists, &query, &chosen).unwrap();
+        scanner.scan((&self.pivots, &self.lists), &query, keep, &mut pool).unwrap();
         pool
     }
 
@@ -100,6 +116,36 @@ fn a_scan_that_keeps_few_keeps_the_best() {
         assert!(few.len() < 100);
         assert_eq!((&few[..10], few[0] as u32), (&all[..10], 77));
     });
+}
+
+#[test]
+fn spliced_lists_keep_their_own_postings_and_estimates() {
+    let format = Format { width: 96, bits: 2 };
+    let cluster = Cluster::new(&mut Rng::with_seed(5), format, 0.7, false);
+    let mut pivots = PivotsWriter::default();
+    (0..100).for_each(|_| pivots.push(&cluster.centre, 0.0, false));
+    let pivots = Pivots::open(sections(pivots.finish()), format.width).unwrap();
+    for owner in [|id| id % 100, |id: u32| id.isqrt() * 5, |id| id / 127 * 33] {
+        let lists = splice(format, 100, |list, writer| {
+            writer.extend(&cluster.lists.list(0).unwrap(), |id| (owner(id) == list).then_some(2 * id));
+        });
+        let lists = lists.numbered_from(1_000);
+        at_each_level(|| {
+            let (whole, mut query) = (cluster.scan(&cluster.points[0], false, 1000), Query::default());
+            let (mut scanner, mut pool) = (Scanner::default(), Pool::default());
+            query.aim(&cluster.points[0], false);
+            query.tabulate(format);
+            for list in 0..100 {
+                cluster.pivots.measure(&query, &[0], &mut pool).unwrap();
+                scanner.plan(&pivots, &lists, &query, &[sort_key(pool.values()[0], list)]).unwrap();
+                pool.reset(f32::INFINITY);
+                scanner.scan((&pivots, &lists), &query, 1000, &mut pool).unwrap();
+                let own = (0..300).filter(|&id| owner(id) == list);
+                assert_eq!(pool.ids(), Vec::from_iter(own.clone().map(|id| 1_000 + 2 * id)));
+                assert_eq!(pool.values(), Vec::from_iter(own.map(|id| whole.values()[id as usize])));
+            }
+        });
+    }
 }
 
 #[test]

@@ -44,9 +44,9 @@ impl<'a> Plan<'a> {
     }
 
     pub fn run(&self, scope: &Scope) -> Result<Vec<Hit>> {
-        let mut neighbours = Vec::new();
+        let (mut neighbours, columns) = (Vec::new(), (self.snapshot.teams(self.field)?, scope.parts(self.field)?));
         for query in &self.queries {
-            join(&mut neighbours, nearest(scope.parts(self.field)?, query, self.request())?);
+            join(&mut neighbours, nearest(columns, query, self.request())?);
         }
         self.hits(neighbours)
     }

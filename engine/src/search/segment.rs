@@ -6,7 +6,7 @@ use tantivy::index::{SegmentComponent, SegmentId};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, SegmentReader};
 
-use crate::similarity::Column;
+use crate::similarity::{Column, Part, PivotSet};
 use crate::storage::{Commit, Folder, SegmentFile, StoredFields};
 use crate::{Damage, Document, Key, Object, Result, Schema, Similarity};
 
@@ -20,6 +20,8 @@ pub(crate) struct Segment {
     pub content: Arc<Content>,
     /// The size of each of its files, the shared ones among them.
     pub files: Arc<BTreeMap<String, u64>>,
+    /// One for each similarity field. Made on first use: a writer's snapshots only look up keys.
+    parts: Arc<[OnceLock<Result<Part, Damage>>]>,
 }
 
 /// What deletes leave unchanged, and snapshots therefore share.
@@ -45,14 +47,29 @@ impl Segment {
         reader.alive_bitset().map(|alive| Commit::check_deletes(segment.meta(), alive)).transpose()?;
         let content = match same {
             Some(same) => same.content.clone(),
-            None => Arc::new(Content::open(segment, &reader, schema)?),
+            None => {
+                let columns = known.iter().flat_map(|known| &known.content.columns);
+                let sets = columns.filter_map(|column| column.pivots()).cloned();
+                Arc::new(Content::open(segment, &reader, schema, sets.collect())?)
+            }
         };
         let sized = |name: String| {
             let known = same.and_then(|same| same.files.get(&name).copied());
             known.map_or_else(|| folder.size(&name), Ok).map(|size| (name, size))
         };
         let files = Commit::files_of(segment.meta()).chain(content.file.shared_files()).map(sized);
-        Ok(Self { files: Arc::new(files.collect::<Result<_>>()?), reader, content })
+        let parts = content.columns.iter().map(|_| OnceLock::new()).collect();
+        Ok(Self { files: Arc::new(files.collect::<Result<_>>()?), reader, content, parts })
+    }
+
+    pub fn part(&self, field: usize) -> Result<Part, Damage> {
+        let make = || Part::new(self.content.columns[field].clone(), self.reader.alive_bitset());
+        self.parts[field].get_or_init(make).clone()
+    }
+
+    /// The share of its documents that is live.
+    pub fn live_share(&self) -> f64 {
+        f64::from(self.reader.num_docs()) / f64::from(self.reader.max_doc())
     }
 
     pub fn id(&self) -> SegmentId {
@@ -95,10 +112,15 @@ impl Segment {
 }
 
 impl Content {
-    fn open(segment: &tantivy::Segment, reader: &SegmentReader, schema: &Schema) -> Result<Self> {
+    fn open(
+        segment: &tantivy::Segment,
+        reader: &SegmentReader,
+        schema: &Schema,
+        mut sets: Vec<Arc<PivotSet>>,
+    ) -> Result<Self> {
         let file = SegmentFile::open(reader)?;
         Ok(Self {
-            columns: file.columns(reader, schema)?.into_iter().map(Arc::new).collect(),
+            columns: file.columns(reader, schema, &mut sets)?,
             file,
             schema: schema.clone(),
             stored_fields: StoredFields::of(segment.index())?,

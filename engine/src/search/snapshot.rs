@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use tantivy::DocAddress;
 
 use super::segment::Segment;
-use crate::similarity::Part;
+use crate::similarity::{Estate, Part, Team};
 use crate::storage::Commit;
 use crate::{Damage, Document, Error, Key, Object, Result, Schema, Similarity};
 
@@ -20,17 +20,25 @@ pub(crate) struct Snapshot {
     pub segments: Vec<Segment>,
     /// For each field, a part for each segment. Made on first use: a writer's snapshots only look up keys.
     parts: Vec<OnceLock<Vec<Part>>>,
+    /// For each field, its columns grouped by their pivots. Likewise.
+    teams: Vec<OnceLock<Result<Vec<Team>, Damage>>>,
 }
 
 impl Snapshot {
     /// Opens every file that the `known` segments do not have open. The caller keeps them from being removed.
     pub fn open(commit: Arc<Commit>, known: &[&Segment]) -> Result<Self> {
         let schema = commit.payload.schema.clone();
-        let open = |segment| Segment::open(&commit.index.segment(segment), &commit.folder, &schema, known);
+        let mut segments = Vec::new();
+        for meta in &commit.segments {
+            // Those just opened may have the pivots that this one needs.
+            let known = Vec::from_iter(known.iter().copied().chain(&segments));
+            segments.push(Segment::open(&commit.index.segment(meta.clone()), &commit.folder, &schema, &known)?);
+        }
         Ok(Self {
-            segments: commit.segments.iter().cloned().map(open).collect::<Result<_>>()?,
+            segments,
             fields: commit.payload.fields.clone(),
             parts: schema.similarities().map(|_| OnceLock::new()).collect(),
+            teams: schema.similarities().map(|_| OnceLock::new()).collect(),
             schema,
             commit,
         })
@@ -40,9 +48,21 @@ impl Snapshot {
         if let Some(parts) = self.parts[field].get() {
             return Ok(parts);
         }
-        let part = |segment: &Segment| Part::new(segment.content.columns[field].clone(), segment.reader.alive_bitset());
-        let parts = self.segments.iter().map(part).collect::<Result<_, _>>()?;
+        let parts = self.segments.iter().map(|segment| segment.part(field)).collect::<Result<_, _>>()?;
         Ok(self.parts[field].get_or_init(|| parts))
+    }
+
+    pub fn teams(&self, field: usize) -> Result<&[Team], Damage> {
+        let group = || Team::all(&Vec::from_iter(self.segments.iter().map(|segment| &*segment.content.columns[field])));
+        self.teams[field].get_or_init(group).as_deref().map_err(Damage::clone)
+    }
+
+    /// For each field, the pivots that a new segment may adopt.
+    pub fn estates(&self) -> Vec<Estate> {
+        let columns = |field: usize| {
+            self.segments.iter().map(move |segment| (&*segment.content.columns[field], segment.live_share()))
+        };
+        (0..self.parts.len()).map(|field| Estate::of(columns(field))).collect()
     }
 
     /// The live document with this key.

@@ -1,8 +1,6 @@
 //! One similarity field of one segment: the stored objects, their documents, and the method's own data.
 
 use std::fmt;
-use std::io;
-use std::path::Path;
 use std::sync::Arc;
 
 use pivotry_codecs::Damage;
@@ -10,107 +8,84 @@ use pivotry_codecs::container::{Container, Section};
 use serde::{Deserialize, Serialize};
 use tantivy::SegmentReader;
 
-use super::finder::{Job, Out};
+use super::finder::Stored;
 use super::owners::Owners;
 use super::refine::Source;
 use super::shortlist::Shortlister;
 use super::sketch_lists::SketchStats;
-use super::spool::Spool;
-use super::store::{Packing, Plan, Store};
-use super::{Kind, Method, Query, Similarity, finders};
+use super::store::{Packing, Store};
+use super::{Method, PivotSet, Query, Similarity};
+use crate::Result;
 use crate::spaces::Space;
 
 #[derive(Serialize, Deserialize)]
-struct Layout {
-    packing: Packing,
-    method: Method,
-}
-
-/// Gathers rows, and builds the column when it has them all.
-pub(crate) struct ColumnWriter {
-    similarity: Similarity,
-    rows: Spool,
-    /// Where each row ends, unless they are vectors.
-    ends: Vec<u64>,
-    docs: Vec<u32>,
-}
-
-impl ColumnWriter {
-    pub(crate) fn new(similarity: &Similarity, scratch_folder: &Path) -> Self {
-        Self { similarity: similarity.clone(), rows: Spool::new(scratch_folder), ends: Vec::new(), docs: Vec::new() }
-    }
-
-    /// Takes a row from [`Similarity::encode`]. Documents must not descend.
-    pub(crate) fn push(&mut self, doc: u32, row: &[u8]) -> io::Result<()> {
-        self.docs.push(doc);
-        self.ends.extend((self.similarity.kind() != Kind::Vector).then(|| (self.rows.len() + row.len()) as u64));
-        self.rows.push(row)
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        self.rows.len()
-    }
-
-    pub(crate) fn finish(self, max_doc: u32, prefix: &str, out: &mut Out) -> io::Result<()> {
-        let Self { similarity, rows, ends, docs } = self;
-        let (scratch_folder, space) = (&rows.folder().to_owned(), similarity.space().map_err(io::Error::other)?);
-        let rows = &Store::of_encoded(&similarity, rows.finish()?, &ends)?;
-        let plan = Plan::new(rows, space.as_ref(), similarity.is_compact())?;
-        let mut store = |order: &[u32]| plan.write(order, prefix, out);
-        let (method, order) = match finders::choose(&similarity, space.as_ref(), rows.len()) {
-            Method::Scan => {
-                let order = Vec::from_iter(0..rows.len() as u32);
-                store(&order)?;
-                (Method::Scan, order)
-            }
-            method => {
-                let reading = plan.reading(space.metric().is_some());
-                let job =
-                    Job { similarity: &similarity, space, rows, docs: &docs, reading, held_out: &[], scratch_folder };
-                let (shortlister, order) = Shortlister::build(method, job, store)?;
-                shortlister.write(prefix, out)?;
-                (shortlister.finder.method(), order)
-            }
-        };
-        out.add_json(&format!("{prefix}/layout"), &Layout { packing: plan.packing, method })?;
-        Owners::write(&docs, &order, max_doc, prefix, out)
-    }
+pub(super) struct Layout {
+    pub(super) packing: Packing,
+    pub(super) method: Method,
+    /// The file of the pivot set that the rows are posted under.
+    pub(super) pivots: Option<String>,
+    /// How many rows came after those pivots were chosen. Those that a merge has left out may still count.
+    pub(super) newcomers: usize,
 }
 
 pub(crate) struct Column {
-    similarity: Similarity,
+    pub(super) similarity: Similarity,
     space: Arc<dyn Space>,
     pub(super) store: Store,
     pub(super) owners: Owners,
-    /// Absent if the column is scanned.
-    pub(super) shortlister: Option<Shortlister>,
+    pub(super) stored: Stored,
+    pub(super) pivots: Option<Arc<PivotSet>>,
+    pub(super) newcomers: usize,
+    /// Searches this column alone. Absent if it is scanned.
+    pub(super) shortlister: Option<Arc<Shortlister>>,
 }
 
 impl Column {
+    /// `open_pivots` gives the set that a file's name stands for.
     pub(crate) fn open(
         similarity: &Similarity,
         segment: &SegmentReader,
-        file: &Container,
-        prefix: &str,
-    ) -> Result<Self, Damage> {
-        if !file.has(&format!("{prefix}/layout")) {
-            return Self::empty(similarity, segment.max_doc());
-        }
-        let layout = file.section(&format!("{prefix}/layout"))?;
-        let Layout { packing, method } = layout.json()?;
-        let space = similarity.space().map_err(|unfit| layout.damage(unfit))?.clone();
-        let store = Store::open(packing, similarity.width(), file, prefix)?;
-        let open = || Shortlister::open(method, (similarity, &space), (segment, store.len()), file, prefix);
-        let shortlister = (method != Method::Scan).then(open).transpose()?;
-        Ok(Self { similarity: similarity.clone(), space, store, owners: Owners::open(file, prefix)?, shortlister })
+        (file, prefix): (&Container, &str),
+        open_pivots: impl FnOnce(&str) -> Result<Arc<PivotSet>>,
+    ) -> Result<Self> {
+        let space = similarity.space().map_err(|unfit| file.damage(unfit))?.clone();
+        let (store, owners, method, pivots, newcomers) = if file.has(&format!("{prefix}/layout")) {
+            let Layout { packing, method, pivots, newcomers } = file.section(&format!("{prefix}/layout"))?.json()?;
+            (
+                Store::open(packing, similarity.width(), file, prefix)?,
+                Owners::open(file, prefix)?,
+                method,
+                pivots,
+                newcomers,
+            )
+        } else {
+            // The segment is older than the field.
+            let store =
+                Store::of_encoded(similarity.encoding(), similarity.width(), Section::of_values::<u8>(&[]), &[])?;
+            (store, Owners::none(segment.max_doc()), Method::Scan, None, 0)
+        };
+        let stored = Stored { segment: segment.clone(), file: file.clone(), prefix: prefix.into(), rows: store.len() };
+        let pivots = pivots.as_deref().map(open_pivots).transpose()?;
+        let shortlister = match &pivots {
+            Some(set) => Some(Arc::new(set.shortlister(&[&stored], newcomers)?)),
+            None if method == Method::Scan => None,
+            None => Some(Arc::new(Shortlister::open(method, similarity, &stored)?)),
+        };
+        Ok(Self { similarity: similarity.clone(), space, store, owners, stored, pivots, newcomers, shortlister })
     }
 
-    /// The column of a segment that is older than its field.
-    fn empty(similarity: &Similarity, max_doc: u32) -> Result<Self, Damage> {
-        let rows = Section::of_values::<u8>(&[]);
-        let space = similarity.space().map_err(|unfit| rows.damage(unfit))?.clone();
-        let store = Store::of_encoded(similarity, rows, &[])?;
-        Ok(Self { similarity: similarity.clone(), space, store, owners: Owners::none(max_doc), shortlister: None })
+    /// The set that its rows are posted under.
+    pub(crate) fn pivots(&self) -> Option<&Arc<PivotSet>> {
+        self.pivots.as_ref()
+    }
+
+    /// Whether a merge can take its rows without indexing them anew.
+    pub(crate) fn is_copyable(&self) -> bool {
+        self.pivots.is_some() || self.shortlister.is_none()
+    }
+
+    pub(super) fn uses(&self, set: &PivotSet) -> bool {
+        self.pivots.as_ref().is_some_and(|own| own.name == set.name)
     }
 
     pub(super) fn source(&self, part: u32) -> Source<'_> {
@@ -137,6 +112,8 @@ impl Column {
             method: finder.map_or(Method::Scan, |finder| finder.method()),
             row_bytes: self.store.compressed_bytes().unwrap_or(self.store.bytes()).div_ceil(rows.max(1)),
             compressed: self.store.compressed_bytes().is_some(),
+            pivot_file: self.pivots.as_ref().map(|set| set.name.clone()),
+            newcomers: self.newcomers,
             lists: None,
             sketches: None,
         };
@@ -157,6 +134,11 @@ pub struct ColumnStats {
     pub row_bytes: usize,
     /// Whether the objects are compressed.
     pub compressed: bool,
+    /// The file of the pivots, if the method can share them. Segments that name the same one are searched as one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pivot_file: Option<String>,
+    /// About how many of the objects came after those pivots were chosen.
+    pub newcomers: usize,
     /// The size of the inverted file, unless it has dense sketches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lists: Option<ListStats>,

@@ -1,14 +1,17 @@
 //! What a method has to do. Deletes, the recall target, refinement and collection are done for it.
 
 use std::cell::Cell;
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::thread::LocalKey;
 
-use pivotry_codecs::container::ContainerWriter;
+use pivotry_codecs::container::{Container, ContainerWriter, Section};
 use pivotry_codecs::{Damage, Pool, RowSet};
+use tantivy::SegmentReader;
 
+use super::frame::Frame;
 use super::recall::Knobs;
 use super::refine::Sink;
 use super::store::{Reading, Store};
@@ -17,11 +20,23 @@ use crate::spaces::Space;
 
 pub(crate) type Out<'a> = ContainerWriter<&'a mut dyn Write>;
 
-/// A method's data in one column. Its rows are numbered in the order that its build chose.
+/// A method's data in one column, or in several that share a [`Frame`]. A column's rows are numbered in the order that its
+/// build chose, on from those of the columns before.
 pub(super) trait Finder: Send + Sync {
     fn method(&self) -> Method;
 
+    /// Writes all but the frame.
     fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()>;
+
+    /// What later segments can share, if anything.
+    fn frame(&self) -> Option<Arc<dyn Frame>> {
+        None
+    }
+
+    /// Reads all of one column's postings, and fails unless they hold each row. An exact search is checked by its answers.
+    fn check(&self, _stored: &Stored) -> Result<(), Damage> {
+        Ok(())
+    }
 
     /// Adds what the method chose.
     fn describe(&self, _stats: &mut ColumnStats) {}
@@ -92,6 +107,26 @@ pub(super) struct Job<'a> {
     /// The rows that calibration hides, sorted. The method should not learn from them.
     pub(super) held_out: &'a [u32],
     pub(super) scratch_folder: &'a Path,
+}
+
+/// Where a method finds what it wrote for a column.
+#[derive(Clone)]
+pub(super) struct Stored {
+    pub(super) segment: SegmentReader,
+    pub(super) file: Container,
+    pub(super) prefix: String,
+    pub(super) rows: usize,
+}
+
+impl Stored {
+    pub(super) fn section(&self, name: &str) -> Result<Section, Damage> {
+        self.file.section(&format!("{}/{name}", self.prefix))
+    }
+
+    /// An error that names the file and the column.
+    pub(super) fn damage(&self, cause: impl Display) -> Damage {
+        self.file.damage(format_args!("in {}, {cause}", self.prefix))
+    }
 }
 
 /// Buffers that a thread keeps from one query to the next.

@@ -6,20 +6,28 @@ use std::sync::Arc;
 use fastrand::Rng;
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
-use tantivy::SegmentReader;
 
 use super::anchor_blocks::{self, AnchorBlocks};
-use super::finder::{Finder, Job};
+use super::census::Home;
+use super::finder::{Finder, Job, Stored};
+use super::frame::Frame;
 use super::inverted_file::InvertedFile;
-use super::sketch_lists::{self, SketchLists};
+use super::permutations::PrefixFrame;
+use super::sketch_lists::{self, SketchFrame, SketchLists};
 use super::string_lists::StringLists;
 use super::{Distance, Kind, Method, Selection, Similarity, Unfit, permutations};
 use crate::spaces::Space;
 
-/// Rivals, of which calibration keeps the fastest, and the order in which they need the rows stored.
-pub(super) type Built = (Vec<Box<dyn Finder>>, Vec<u32>);
+pub(super) struct Built {
+    /// Calibration keeps the fastest.
+    pub(super) rivals: Vec<Box<dyn Finder>>,
+    /// In which they need the rows stored.
+    pub(super) order: Vec<u32>,
+    /// Of each of the job's rows, if the method has a [`Frame`].
+    pub(super) homes: Vec<Home>,
+}
 
-/// A column with fewer rows is scanned.
+/// A column with fewer rows chooses no pivots.
 const FEWEST_ROWS: usize = 1_000;
 
 impl Method {
@@ -92,7 +100,7 @@ pub(super) fn answers_exactly(field: &Similarity, method: Method) -> bool {
 
 pub(super) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built> {
     fn alone((finder, order): (impl Finder + 'static, Vec<u32>)) -> Built {
-        (vec![Box::new(finder)], order)
+        Built { rivals: vec![Box::new(finder)], order, homes: Vec::new() }
     }
     match (method, job.similarity.kind()) {
         (Method::SketchLists, Kind::Text) => StringLists::build(job).map(alone),
@@ -100,27 +108,30 @@ pub(super) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built
         (Method::SketchLists, Kind::Points) if has_own_sketches(job.similarity) => {
             anchor_blocks::build(job, rng).map(alone)
         }
-        (Method::SketchLists, _) => SketchLists::build(job, rng).map(alone),
-
+        (Method::SketchLists, _) => SketchLists::build(job, rng),
         _ => permutations::build(method, job, rng),
     }
 }
 
-pub(super) fn open(
-    method: Method,
-    (field, space): (&Similarity, &Arc<dyn Space>),
-    (segment, rows): (&SegmentReader, usize),
-    file: &Container,
-    prefix: &str,
-) -> Result<Box<dyn Finder>, Damage> {
+/// Opens a method that has no frame.
+pub(super) fn open(method: Method, field: &Similarity, stored: &Stored) -> Result<Box<dyn Finder>, Damage> {
+    let &Stored { ref segment, ref file, ref prefix, rows } = stored;
     Ok(match (method, field.kind()) {
         (Method::SketchLists, Kind::Text) => Box::new(StringLists::open(field, rows, file, prefix)?),
+        (Method::SketchLists, Kind::Points) => Box::new(AnchorBlocks::open(field.width(), rows, file, prefix)?),
         (Method::InvertedFile, _) => Box::new(InvertedFile::open(rows, segment.max_doc(), file, prefix)?),
-        (Method::SketchLists, Kind::Points) if has_own_sketches(field) => {
-            Box::new(AnchorBlocks::open(field.width(), rows, file, prefix)?)
-        }
-        (Method::SketchLists, _) => Box::new(SketchLists::open(space, rows, file, prefix)?),
+        _ => return Err(stored.damage("the layout names no pivots")),
+    })
+}
 
-        _ => Box::new(permutations::open(method, (field, space), segment, file, prefix)?),
+pub(super) fn open_frame(
+    method: Method,
+    (field, space): (&Similarity, &Arc<dyn Space>),
+    file: &Container,
+    prefix: &str,
+) -> Result<Arc<dyn Frame>, Damage> {
+    Ok(match method {
+        Method::SketchLists => Arc::new(SketchFrame::open(space, file, prefix)?),
+        _ => Arc::new(PrefixFrame::open(method, (field, space), file, prefix)?),
     })
 }

@@ -6,7 +6,8 @@ use super::finder::{Kept, reuse};
 use super::refine::{Buffers, Sink, Source};
 use super::scan::{exactly, scan, scan_together};
 use super::shortlist::Shortlist;
-use super::{Part, Query};
+use super::team::Lineup;
+use super::{Part, Query, Team};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Request {
@@ -21,35 +22,45 @@ pub(crate) struct Request {
 const FEWEST_TOGETHER: usize = 8;
 const MOST_TOGETHER: usize = 512;
 
-thread_local!(static BUFFERS: Kept<(Buffers, Shortlist)> = Kept::default());
+thread_local!(static BUFFERS: Kept<(Buffers, Shortlist, Vec<Vec<u32>>)> = Kept::default());
 
 /// The nearest live documents by rising distance: `limit` of them if there are so many, and all that tie with the last.
-pub(crate) fn nearest(parts: &[Part], query: &Query, request: Request) -> Result<Vec<Neighbour>, Damage> {
+pub(crate) fn nearest(
+    (teams, parts): (&[Team], &[Part]),
+    query: &Query,
+    request: Request,
+) -> Result<Vec<Neighbour>, Damage> {
     let (mut collector, query) = (collector(parts, request.limit), query.row());
-    reuse(&BUFFERS, |(buffers, shortlist)| {
-        for (Part { column, hidden }, source) in sources(parts) {
-            let sink = &mut Sink::new(source, query, buffers, &mut collector);
-            let Some(method) = &column.shortlister else {
-                scan(hidden, sink)?;
-                continue;
-            };
-            let request = Request { fixed: request.fixed.filter(|_| method.finder.method().permutes()), ..request };
-            let mut refine = |limit: usize, sink: &mut Sink| {
-                let found = method.shortlist((source, hidden), query, Request { limit, ..request }, shortlist)?;
-                found.then(|| sink.refine(shortlist.rows())).transpose().map(|_| found)
-            };
-            let mut answered = refine(request.limit, sink)?;
-            if answered
-                && request.fixed.is_none()
-                && let Some(limit) = method.horizon.widen(request.limit, sink.nearest(), sink.bound())
-            {
-                sink.expect_repeats();
-                answered = refine(limit, sink)?;
+    reuse(&BUFFERS, |(buffers, shortlist, hands)| {
+        for team in teams {
+            let (lineup, mut answered) = (&Lineup::new(team, parts), false);
+            if let Some(method) = team.shortlister.as_ref().filter(|_| lineup.visible_rows() > 0) {
+                let request = Request { fixed: request.fixed.filter(|_| method.finder.method().permutes()), ..request };
+                let mut refine = |limit: usize, collector: &mut Collector| {
+                    let found = method.shortlist(lineup, query, Request { limit, ..request }, shortlist)?;
+                    let measure = |source, rows: &[u32]| Sink::new(source, query, buffers, collector).refine(rows);
+                    found.then(|| lineup.deal(shortlist.rows(), hands, measure)).transpose().map(|_| found)
+                };
+                answered = refine(request.limit, &mut collector)?;
+                if answered
+                    && request.fixed.is_none()
+                    && let Some(limit) =
+                        method.tuned.horizon.widen(request.limit, collector.nearest(), collector.bound())
+                {
+                    collector.repeats = true;
+                    answered = refine(limit, &mut collector)?;
+                }
             }
-            if answered {
-                sink.complete()?;
-            } else {
-                exactly(method.finder.as_ref(), query, hidden, sink)?;
+            if answered && lineup.is_one_to_one() {
+                continue;
+            }
+            for (Part { column, hidden }, source) in lineup.members().filter(|(part, _)| part.visible_rows() > 0) {
+                let sink = &mut Sink::new(source, query, buffers, &mut collector);
+                match &column.shortlister {
+                    _ if answered => sink.complete()?,
+                    Some(method) => exactly(method.finder.as_ref(), query, hidden, sink)?,
+                    None => scan(hidden, sink)?,
+                }
             }
         }
         Ok(collector.finish())

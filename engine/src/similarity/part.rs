@@ -6,6 +6,7 @@ use tantivy::fastfield::AliveBitSet;
 use super::Column;
 
 /// A column as one snapshot sees it.
+#[derive(Clone)]
 pub(crate) struct Part {
     pub(super) column: Arc<Column>,
     /// The rows that no search may return.

@@ -84,16 +84,6 @@ impl<'a> Sink<'a> {
         self.collector.bound()
     }
 
-    /// The least distance so far.
-    pub(super) fn nearest(&self) -> f64 {
-        self.collector.nearest()
-    }
-
-    /// Allows rows to be given again.
-    pub(super) fn expect_repeats(&mut self) {
-        self.collector.repeats = true;
-    }
-
     /// How many documents are wanted.
     pub(super) fn limit(&self) -> usize {
         self.collector.limit()

@@ -1,36 +1,59 @@
-//! Approximate search in one column: a method's candidates, for a recall target.
+//! Approximate search in a team of columns: a method's candidates, for a recall target.
 
 use std::io;
 use std::sync::Arc;
 
 use fastrand::Rng;
 use pivotry_codecs::container::Container;
-use pivotry_codecs::{Damage, Pool, RowSet, split_key};
+use pivotry_codecs::{Damage, Pool, split_key};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use tantivy::SegmentReader;
+use serde::{Deserialize, Serialize};
 
-use super::finder::{Ask, Finder, Job, Out};
-use super::owners::{Owners, inverse};
+use super::census::Census;
+use super::finder::{Ask, Finder, Job, Out, Stored};
+use super::finders::Built;
+use super::owners::inverse;
 use super::recall::trials::{self, Examiner, FEWEST_TRIALS};
 use super::recall::{Calibration, Horizon, Trial, Tuning, usual_cost};
-use super::refine::{Prices, Source};
-use super::store::Store;
-use super::{Method, Request, Similarity, finders};
-use crate::spaces::Space;
+use super::refine::Prices;
+use super::team::Lineup;
+use super::{Method, Part, Request, Similarity, finders};
 
 /// If a method's exact search costs more than this for each row, many trials would take most of the build.
 const DEAR_ROW: f32 = 4.0;
+
+/// Pivots fit the rows that chose them a little better than later ones, which are taken to be missed this much more often.
+const NEWCOMER_MISSES: f32 = 0.0;
 
 /// A method with its calibration.
 pub(super) struct Shortlister {
     pub(super) finder: Box<dyn Finder>,
     /// Whether its exact search beats a scan.
     pub(super) answers_exactly: bool,
+    pub(super) tuned: Arc<Tuned>,
+    /// The rows, for each that the calibration had.
+    growth: f32,
+    /// The share of them that came later.
+    newcomers: f32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Tuned {
     calibration: Calibration,
     /// What an exact search costs. No dearer setting is used.
     exact_cost: f32,
     pub(super) horizon: Horizon,
+}
+
+impl Tuned {
+    pub(super) fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
+        out.add_json(&format!("{prefix}/calibration"), self)
+    }
+
+    pub(super) fn open(file: &Container, prefix: &str) -> Result<Self, Damage> {
+        file.section(&format!("{prefix}/calibration"))?.json()
+    }
 }
 
 /// Buffers that are kept from one query to the next.
@@ -51,7 +74,7 @@ impl Shortlist {
 #[derive(Default)]
 struct Useful {
     rows: Vec<u32>,
-    docs: FxHashSet<u32>,
+    docs: FxHashSet<(usize, u32)>,
     ranked: Vec<u64>,
 }
 
@@ -67,30 +90,40 @@ impl Useful {
     }
 
     /// Takes them from `pool`. If they make `k` documents, returns how many places among the nearest rows it takes to.
-    fn sift(&mut self, pool: &Pool, (owners, hidden): (&Owners, &RowSet), k: usize) -> Result<Option<f32>, Damage> {
+    fn sift(&mut self, pool: &Pool, lineup: &Lineup, k: usize) -> Result<Option<f32>, Damage> {
         let mut by_rank = None;
         self.rows.clear();
         self.docs.clear();
         pool.rank(&mut self.ranked);
         let rows = self.ranked.iter().map(|&key| split_key(key).1);
-        for (row, place) in rows.zip(1..).filter(|&(row, _)| !hidden.contains(row)) {
+        for (row, place) in rows.zip(1..) {
+            let (member, Part { column, hidden }, own_row) = lineup.locate(row);
+            if hidden.contains(own_row) {
+                continue;
+            }
             self.rows.push(row);
-            self.docs.insert(if owners.is_one_to_one() { row } else { owners.doc(row)? });
-            by_rank = by_rank.or((self.docs.len() == k).then_some(place as f32));
+            if !lineup.is_one_to_one() {
+                self.docs.insert((member, column.owners.doc(own_row)?));
+            }
+            by_rank = by_rank.or((self.documents(lineup) == k).then_some(place as f32));
         }
         // Estimates can put a row too early, so the share of all the candidates has a say as well.
-        Ok(by_rank.map(|places| places.max(k as f32 * pool.len() as f32 / self.docs.len() as f32)))
+        Ok(by_rank.map(|places| places.max(k as f32 * pool.len() as f32 / self.documents(lineup) as f32)))
+    }
+
+    fn documents(&self, lineup: &Lineup) -> usize {
+        if lineup.is_one_to_one() { self.rows.len() } else { self.docs.len() }
     }
 }
 
 impl Shortlister {
-    /// Builds and calibrates `method`, and returns the order in which the rows must be stored. `store` gets that order
-    /// early, and runs beside the calibration.
+    /// Builds and calibrates `method`, and returns the order in which the rows must be stored, and the census of its
+    /// pivots if it has a frame. `store` gets that order early, and runs beside the calibration.
     pub(super) fn build(
         method: Method,
         job: Job,
         store: impl FnOnce(&[u32]) -> io::Result<()>,
-    ) -> io::Result<(Self, Vec<u32>)> {
+    ) -> io::Result<(Self, Vec<u32>, Option<Census>)> {
         let (rng, space) = (&mut Rng::with_seed(0), job.space.as_ref());
         let examiner = Examiner { space, store: job.rows, finder: None };
         let (answers_exactly, prices) =
@@ -103,14 +136,15 @@ impl Shortlister {
         };
         let (mut rows, held_out) =
             if answers_exactly { Default::default() } else { trials::of_rows(examiner, count, rng)? };
-        let (mut rivals, order) = finders::build(method, Job { held_out: &held_out, ..job }, rng)?;
+        let Built { mut rivals, order, homes } = finders::build(method, Job { held_out: &held_out, ..job }, rng)?;
+        let census = Some(homes).filter(|homes| !homes.is_empty()).map(|homes| Census::of(&homes, &held_out));
         let first = rivals[0].as_ref();
         // Queries by inner product are often of another kind than the objects, such as users and products.
         let strangers = first.meets_strangers().then(|| trials::of_strangers(examiner, job.similarity.width(), rng));
         let (mut strangers, places) = (strangers.transpose()?.unwrap_or_default(), inverse(&order));
         rows.iter_mut().chain(&mut strangers).for_each(|trial| trial.renumber(&places));
         if answers_exactly && !first.least_knobs(1).is_empty() {
-            let store = &Store::Reordered(Box::new(job.rows.clone()), order.as_slice().into());
+            let store = &job.rows.only(&order);
             let dear = first.exact_cost().is_some_and(|cost| cost > DEAR_ROW * job.rows.len() as f32);
             let count = if dear { FEWEST_TRIALS } else { count };
             rows = trials::of_rows(Examiner { space, store, finder: Some(first) }, count, rng)?.0;
@@ -133,24 +167,19 @@ impl Shortlister {
         })?;
         let (best, calibration) = calibrated?;
         let horizon = if strangers.is_empty() { Horizon::of(&rows, space.has_families()) } else { Horizon::default() };
-        Ok((Self { finder: rivals.swap_remove(best), answers_exactly, calibration, exact_cost, horizon }, order))
+        let (finder, tuned) = (rivals.swap_remove(best), Arc::new(Tuned { calibration, exact_cost, horizon }));
+        Ok((Self { finder, answers_exactly, tuned, growth: 1.0, newcomers: 0.0 }, order, census))
     }
 
-    pub(super) fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
-        self.finder.write(prefix, out)?;
-        out.add_json(&format!("{prefix}/calibration"), &(&self.calibration, self.exact_cost, self.horizon))
+    /// Opens a method that has no frame.
+    pub(super) fn open(method: Method, field: &Similarity, stored: &Stored) -> Result<Self, Damage> {
+        let (finder, tuned) = (finders::open(method, field, stored)?, Tuned::open(&stored.file, &stored.prefix)?);
+        let answers_exactly = finders::answers_exactly(field, method);
+        Ok(Self { finder, answers_exactly, tuned: Arc::new(tuned), growth: 1.0, newcomers: 0.0 })
     }
 
-    pub(super) fn open(
-        method: Method,
-        (field, space): (&Similarity, &Arc<dyn Space>),
-        place: (&SegmentReader, usize),
-        file: &Container,
-        prefix: &str,
-    ) -> Result<Self, Damage> {
-        let (calibration, exact_cost, horizon) = file.section(&format!("{prefix}/calibration"))?.json()?;
-        let finder = finders::open(method, (field, space), place, file, prefix)?;
-        Ok(Self { finder, answers_exactly: finders::answers_exactly(field, method), calibration, exact_cost, horizon })
+    pub(super) fn shared(finder: Box<dyn Finder>, tuned: Arc<Tuned>, growth: f32, newcomers: f32) -> Self {
+        Self { finder, answers_exactly: false, tuned, growth, newcomers }
     }
 
     /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if an exact search is
@@ -158,48 +187,53 @@ impl Shortlister {
     ///
     /// Hidden rows, and a document's further rows, take up places among the nearest. So the method is asked for as
     /// many more as their share calls for, and again if they prove to take more places near this query.
+    ///
+    /// Among twice the rows, the nearest k lie as near as the nearest k / 2 did. So they are in the lists that the
+    /// calibration reads for k / 2, and the method keeps twice the candidates.
     pub(super) fn shortlist(
         &self,
-        (source, hidden): (Source, &RowSet),
+        lineup: &Lineup,
         query: &[u8],
         Request { limit: k, recall, fixed }: Request,
         Shortlist { place, pool, useful }: &mut Shortlist,
     ) -> Result<bool, Damage> {
-        let rows = source.store.len();
-        let mut asked = k as f32 * rows as f32 / (rows - hidden.len()) as f32;
+        let (Tuned { calibration, exact_cost, .. }, rows, growth) = (&*self.tuned, lineup.rows(), self.growth);
+        let mut asked = k as f32 * rows as f32 / lineup.visible_rows() as f32;
+        let recall = recall.map(|recall| 1.0 - (1.0 - recall) / (1.0 + hack("NM", NEWCOMER_MISSES) * self.newcomers));
         let setting = |asked: f32, familiarity: f32| {
-            let for_recall = |recall: f32| self.calibration.setting(asked, recall, familiarity);
+            let for_recall = |recall: f32| calibration.setting(asked / growth, recall, familiarity);
             match fixed {
-                None => for_recall(recall?).filter(|setting| setting.cost < self.exact_cost),
+                None => for_recall(recall?).filter(|setting| setting.cost < exact_cost * growth.min(1.0)),
                 // The method is used whatever it costs, and whatever it can reach.
                 Some(_) => [recall?, 0.9, 0.5, 0.0].into_iter().find_map(for_recall),
             }
         };
         // Placing a query can cost many distances, so it waits until some setting is of use.
-        if self.calibration.probe().map_or_else(|| setting(asked, 0.0).is_none(), |_| recall.is_none()) {
+        if calibration.probe().map_or_else(|| setting(asked, 0.0).is_none(), |_| recall.is_none()) {
             return Ok(false);
         }
         place.clear();
         self.finder.place(query, place)?;
         let ask = &Ask { query, place, absent: &[], fixed };
-        let familiarity = match self.calibration.probe() {
+        let familiarity = match calibration.probe() {
             Some(knobs) => self.finder.propose(ask, knobs, pool)?.map_or(0.0, |found| found.familiarity),
             None => 0.0,
         };
+        let source = lineup.leader();
         let in_order = match source.native() {
             Some(_) => 0,
-            None if source.space.cost(source.store.bytes() / rows) < 60.0 => k.saturating_mul(3),
+            None if source.space.cost(source.store.bytes() / source.store.len().max(1)) < 60.0 => k.saturating_mul(3),
             None => usize::MAX,
         };
         while let Some(setting) = setting(asked, familiarity) {
             if self.finder.propose(ask, &setting.knobs, pool)?.is_none() {
                 break;
             }
-            let places = if hidden.is_empty() && source.owners.is_one_to_one() {
+            let places = if lineup.visible_rows() == rows && lineup.is_one_to_one() {
                 useful.take_all(pool, in_order);
                 (pool.len() >= k).then_some(k as f32)
             } else {
-                useful.sift(pool, (source.owners, hidden), k)?
+                useful.sift(pool, lineup, k)?
             };
             // Scattered deletes vary the count by about its root.
             if places.is_some_and(|places| places <= asked + asked.sqrt().min(0.25 * asked)) {
@@ -213,4 +247,9 @@ impl Shortlister {
         }
         Ok(false)
     }
+}
+
+fn hack(name: &str, default: f32) -> f32 {
+    static VALUE: std::sync::OnceLock<f32> = std::sync::OnceLock::new();
+    *VALUE.get_or_init(|| std::env::var(name).map_or(default, |v| v.parse().unwrap()))
 }

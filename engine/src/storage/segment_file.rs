@@ -2,21 +2,26 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use pivotry_codecs::container::{Container, ContainerWriter, Owner};
 use pivotry_codecs::keys::{KeyColumn, KeyColumnWriter, KeyRef};
-use tantivy::directory::TerminatingWrite;
-use tantivy::index::{SegmentComponent, SegmentId};
-use tantivy::{Segment, SegmentReader, TantivyError};
+use tantivy::directory::{FileSlice, TerminatingWrite};
+use tantivy::index::SegmentComponent;
+use tantivy::{Directory, Segment, SegmentReader, TantivyError};
 
-use super::EXTENSION;
-use crate::similarity::{Column, ColumnWriter};
-use crate::{Damage, Result, Schema};
+use super::{EXTENSION, SHARED_EXTENSION};
+use crate::similarity::{Column, ColumnWriter, Estate, Out, PivotSet, Posting};
+use crate::{Result, Schema, Similarity};
+
+/// Lists the files of the pivot sets that a segment uses.
+const SHARED: &str = "shared";
 
 /// An opened file. It stays readable after a merge has removed it.
 pub(crate) struct SegmentFile {
     container: Container,
     pub keys: KeyColumn,
+    shared: Vec<String>,
 }
 
 impl SegmentFile {
@@ -25,15 +30,10 @@ impl SegmentFile {
     }
 
     pub fn open(segment: &SegmentReader) -> Result<Self> {
-        let bytes = segment.open_read(Self::component()).map_err(TantivyError::from)?.read_bytes()?;
         let name = format!("{}.{EXTENSION}", segment.segment_id().uuid_string());
-        let container = Container::open(&name, bytes, owner(segment.segment_id()))?;
-        Ok(Self { keys: KeyColumn::open(&container, segment.max_doc())?, container })
-    }
-
-    /// The names of the shared files that the segment needs.
-    pub fn shared_files(&self) -> Vec<String> {
-        Vec::new()
+        let container = open(&name, segment.open_read(Self::component()).map_err(TantivyError::from)?)?;
+        let shared = container.section(SHARED)?.json()?;
+        Ok(Self { keys: KeyColumn::open(&container, segment.max_doc())?, container, shared })
     }
 
     /// The name and size of each section.
@@ -41,12 +41,30 @@ impl SegmentFile {
         self.container.sizes()
     }
 
-    /// Opens a column for each similarity field, in the schema's order.
-    pub fn columns(&self, segment: &SegmentReader, schema: &Schema) -> Result<Vec<Column>, Damage> {
-        let fields = schema.similarities().enumerate();
-        fields
-            .map(|(field, (_, similarity))| Column::open(similarity, segment, &self.container, &prefix(field)))
-            .collect()
+    /// The names of the shared files that the segment needs.
+    pub fn shared_files(&self) -> Vec<String> {
+        self.shared.clone()
+    }
+
+    /// Opens a column for each similarity field, in the schema's order. Pivot sets come from `known`, or join it.
+    pub fn columns(
+        &self,
+        segment: &SegmentReader,
+        schema: &Schema,
+        known: &mut Vec<Arc<PivotSet>>,
+    ) -> Result<Vec<Arc<Column>>> {
+        let column = |(field, (_, similarity)): (usize, (&str, &Similarity))| {
+            let open_pivots = |name: &str| {
+                if let Some(set) = known.iter().find(|set| set.name == name) {
+                    return Ok(set.clone());
+                }
+                let file = segment.index().directory().open_read(Path::new(name)).map_err(TantivyError::from)?;
+                known.push(Arc::new(PivotSet::open(name, &open(name, file)?, similarity)?));
+                Ok(known[known.len() - 1].clone())
+            };
+            Column::open(similarity, segment, (&self.container, &prefix(field)), open_pivots).map(Arc::new)
+        };
+        schema.similarities().enumerate().map(column).collect()
     }
 }
 
@@ -55,12 +73,39 @@ pub(crate) struct SegmentFileWriter {
     documents: u32,
     keys: KeyColumnWriter,
     columns: Vec<ColumnWriter>,
+    /// For each field, the pivots that its column may adopt. A field that has no entry chooses its own.
+    pub estates: Vec<Estate>,
 }
 
 impl SegmentFileWriter {
     pub fn new(schema: &Schema, scratch_folder: &Path) -> Self {
         let columns = schema.similarities().map(|(_, similarity)| ColumnWriter::new(similarity, scratch_folder));
-        Self { documents: 0, keys: KeyColumnWriter::default(), columns: columns.collect() }
+        Self { documents: 0, keys: KeyColumnWriter::default(), columns: columns.collect(), estates: Vec::new() }
+    }
+
+    /// Starts with the live documents of `sources`. tantivy keeps a merge's numbering private, but in an unsorted index it
+    /// is theirs, in order.
+    pub fn merging(
+        sources: &[SegmentReader],
+        schema: &Schema,
+        estates: Vec<Estate>,
+        scratch_folder: &Path,
+    ) -> Result<Self> {
+        let mut known = estates.iter().flat_map(Estate::sets).cloned().collect();
+        let (mut documents, mut keys, mut opened) = (0, KeyColumnWriter::default(), Vec::new());
+        for source in sources {
+            let file = SegmentFile::open(source)?;
+            source.doc_ids_alive().try_for_each(|doc| file.keys.key(doc).map(|key| keys.push(key)))?;
+            opened.push((source, file.columns(source, schema, &mut known)?, documents));
+            documents += source.num_docs();
+        }
+        let columns = schema.similarities().enumerate().map(|(field, (_, similarity))| {
+            let sources = opened.iter();
+            let sources =
+                sources.map(|(source, columns, first)| (columns[field].clone(), source.doc_ids_alive().zip(*first..)));
+            ColumnWriter::merging(similarity, scratch_folder, sources.collect())
+        });
+        Ok(Self { documents, keys, columns: columns.collect::<Result<_, _>>()?, estates })
     }
 
     /// Appends a document: its key, and its rows with the numbers of their fields.
@@ -78,17 +123,40 @@ impl SegmentFileWriter {
         self.keys.bytes() + self.columns.iter().map(ColumnWriter::bytes).sum::<usize>()
     }
 
-    /// Builds the columns, and writes and syncs the file.
+    /// Builds the columns, and writes the file and those of any new pivot sets.
     pub fn finish(self, segment: &Segment) -> tantivy::Result<()> {
-        let mut file = segment.open_write(SegmentFile::component())?;
-        let mut out = ContainerWriter::new(&mut file as &mut dyn io::Write, owner(segment.id()))?;
-        self.keys.finish(&mut out)?;
-        for (field, column) in self.columns.into_iter().enumerate() {
-            column.finish(self.documents, &prefix(field), &mut out)?;
-        }
-        out.finish()?;
-        Ok(file.terminate()?)
+        let (id, none) = (segment.id().uuid_string(), Estate::default());
+        write(segment, &format!("{id}.{EXTENSION}"), |out| {
+            self.keys.finish(out)?;
+            let mut shared = Vec::new();
+            for (field, column) in self.columns.into_iter().enumerate() {
+                let number = u128::from_be_bytes(owner(&id)).wrapping_add(1 + field as u128);
+                let new_set = format!("{number:032x}.{SHARED_EXTENSION}");
+                let estate = self.estates.get(field).unwrap_or(&none);
+                match column.finish(self.documents, (estate, &new_set), &prefix(field), out)? {
+                    Posting::Alone => {}
+                    Posting::Adopted(set) => shared.push(set.name.clone()),
+                    Posting::Chosen(set) => {
+                        write(segment, &new_set, |out| Ok(set.write(out)?))?;
+                        shared.push(new_set);
+                    }
+                }
+            }
+            Ok(out.add_json(SHARED, &shared)?)
+        })
     }
+}
+
+fn open(name: &str, file: FileSlice) -> Result<Container> {
+    Ok(Container::open(name, file.read_bytes()?, owner(name))?)
+}
+
+fn write(segment: &Segment, name: &str, fill: impl FnOnce(&mut Out) -> tantivy::Result<()>) -> tantivy::Result<()> {
+    let mut file = segment.index().directory().open_write(Path::new(name))?;
+    let mut out = ContainerWriter::new(&mut file as &mut dyn io::Write, owner(name))?;
+    fill(&mut out)?;
+    out.finish()?;
+    Ok(file.terminate()?)
 }
 
 /// Starts the names of a field's sections, and names its surrogate texts. By number, since names may hold any character.
@@ -96,6 +164,7 @@ pub(crate) fn prefix(field: usize) -> String {
     format!("field{field}")
 }
 
-fn owner(segment: SegmentId) -> Owner {
-    u128::from_str_radix(&segment.uuid_string(), 16).unwrap_or_default().to_be_bytes()
+/// The number with which a file's name starts.
+fn owner(name: &str) -> Owner {
+    name.get(..32).and_then(|digits| u128::from_str_radix(digits, 16).ok()).unwrap_or_default().to_be_bytes()
 }

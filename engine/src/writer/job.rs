@@ -7,6 +7,7 @@ use tantivy::SegmentMeta;
 use super::segment_list::{Published, SegmentList};
 use crate::error::catching_panics;
 use crate::search::Segment;
+use crate::similarity::Estate;
 use crate::storage::{NewFiles, Plugin, View};
 use crate::{Result, Schema, Searcher};
 
@@ -27,11 +28,12 @@ pub(super) struct Built {
 }
 
 impl Job {
-    pub fn new(list: &SegmentList, schema: &Schema, fresh_pivots: bool) -> Result<Self> {
+    /// A merge may keep the pivots of `estates`.
+    pub fn new(list: &SegmentList, schema: &Schema, estates: Vec<Estate>) -> Result<Self> {
         let files = NewFiles::new(list.folder());
         let mut index = View::for_writing(&files).into_index(schema)?;
         let scratch_folder = list.folder().readable().path().to_owned();
-        index.register_plugin(Arc::new(Plugin { schema: schema.clone(), scratch_folder, fresh_pivots }));
+        index.register_plugin(Arc::new(Plugin { schema: schema.clone(), scratch_folder, estates }));
         Ok(Self { list: list.clone(), index, files, schema: schema.clone() })
     }
 

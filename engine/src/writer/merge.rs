@@ -23,6 +23,7 @@ pub(super) struct Merge {
     pub base: Arc<Published>,
     pub sources: Vec<SegmentId>,
     pub threads: usize,
+    /// Whether every column chooses its pivots anew.
     pub fresh_pivots: bool,
 }
 
@@ -42,7 +43,8 @@ impl Merge {
     /// Returns the sources too, in the order in which the result has their documents.
     fn build(self, list: &SegmentList) -> Result<(Built, Vec<Segment>)> {
         let commit = self.base.commit.clone();
-        let job = Job::new(list, &commit.payload.schema, self.fresh_pivots)?;
+        let estates = if self.fresh_pivots { Vec::new() } else { list.searcher_of(&self.base)?.snapshot().estates() };
+        let job = Job::new(list, &commit.payload.schema, estates)?;
         let base = job.base(&self.base)?;
         let all = commit.segments.iter().zip(&base.snapshot().segments);
         let chosen = all.filter(|(meta, _)| self.sources.contains(&meta.id()));

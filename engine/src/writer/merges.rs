@@ -1,5 +1,6 @@
 //! When merges start, and what becomes of their failures.
 
+use std::sync::Arc;
 use std::thread;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -7,9 +8,11 @@ use tantivy::SegmentMeta;
 use tantivy::index::SegmentId;
 
 use super::merge::Merge;
-use super::merge_policy::{Candidate, Size, next_merge};
-use super::segment_list::SegmentList;
+use super::merge_policy::{Candidate, Size, TIDY_WEAR, next_merge, tidying};
+use super::segment_list::{Published, SegmentList};
 use crate::error::catching_panics;
+use crate::search::Segment;
+use crate::similarity::Estate;
 use crate::storage::{Commit, SegmentFile};
 use crate::{Error, Result};
 
@@ -26,6 +29,10 @@ pub(super) struct Merges {
     busy: FxHashSet<SegmentId>,
     resting: FxHashMap<SegmentId, Rest>,
     first_error: Option<Error>,
+    /// The documents that commits have brought since the writer was last idle.
+    written: u64,
+    /// Whether the writer is waiting for its merges to settle.
+    is_settling: bool,
 }
 
 /// Counted in commits. It doubles with each failure.
@@ -38,7 +45,7 @@ struct Rest {
 impl Merges {
     pub fn new() -> Self {
         let (busy, resting, first_error) = Default::default();
-        Self { threads: rayon::current_num_threads(), busy, resting, first_error }
+        Self { threads: rayon::current_num_threads(), busy, resting, first_error, written: 0, is_settling: false }
     }
 
     pub fn are_running(&self) -> bool {
@@ -48,7 +55,7 @@ impl Merges {
     pub fn are_behind(&self, commit: &Commit) -> bool {
         // No merge makes fewer of the segments that are over half full.
         let may_go = |segment: &&SegmentMeta| {
-            let Size { documents, bytes } = candidate(commit, segment).live;
+            let Size { documents, bytes } = live_size(commit, segment);
             !Size { documents: 2 * documents, bytes: 2 * bytes }.reaches(Size::LIMIT)
         };
         self.are_running()
@@ -56,34 +63,65 @@ impl Merges {
             && commit.segments.iter().filter(may_go).count() > MAX_SEGMENTS
     }
 
-    /// The first failure since the last call.
-    pub fn take_error(&mut self) -> Result<()> {
+    /// Starts what is due now that no commit is coming.
+    pub fn begin_settling(&mut self, list: &SegmentList) {
+        self.is_settling = true;
+        if self.written > 0 {
+            self.start_due(list);
+        }
+    }
+
+    /// Gives the first failure since the last call.
+    pub fn end_settling(&mut self) -> Result<()> {
+        (self.written, self.is_settling) = (0, false);
         self.first_error.take().map_or(Ok(()), Err)
     }
 
-    pub fn after_commit(&mut self, list: &SegmentList) {
+    pub fn after_commit(&mut self, list: &SegmentList, written: u64) {
         let current = list.current();
         self.resting.retain(|&segment, _| current.commit.segment(segment).is_some());
         self.resting.values_mut().for_each(|rest| rest.left = rest.left.saturating_sub(1));
+        self.written += written;
         self.start_due(list);
     }
 
     fn start_due(&mut self, list: &SegmentList) {
         let current = list.current();
-        while list.folder().check_running().is_ok() {
-            let idle = current.commit.segments.iter().filter(|segment| self.is_idle(segment.id()));
-            let sources = next_merge(idle.map(|segment| candidate(&current.commit, segment)).collect());
-            if sources.is_empty() {
+        let searcher = match list.searcher_of(&current) {
+            Ok(searcher) => searcher,
+            Err(error) => return self.end(&[], Err(error)),
+        };
+        let estates = searcher.snapshot().estates();
+        let all = || {
+            let segments = current.commit.segments.iter().zip(&searcher.snapshot().segments);
+            segments.map(|(meta, segment)| candidate(&current.commit, meta, segment, &estates))
+        };
+        if self.is_settling && self.resting.is_empty() {
+            let worn = estates.iter().any(|estate| estate.wear() > TIDY_WEAR);
+            let sources = tidying(all().collect(), self.written, worn);
+            // It will replace what any other merge would make.
+            if !sources.is_empty() {
+                if !self.are_running() {
+                    self.written = 0;
+                    self.start(list, &current, sources, worn);
+                }
                 return;
             }
-            let merge =
-                Merge { base: current.clone(), sources: sources.clone(), threads: self.threads, fresh_pivots: false };
-            self.busy.extend(&sources);
-            let list = list.clone();
-            let thread = thread::Builder::new().name("pivotry-merge".to_owned());
-            if let Err(error) = thread.spawn(move || run_in_background(&list, merge)) {
-                self.end(&sources, Err(error.into()));
+        }
+        while list.folder().check_running().is_ok() {
+            match next_merge(all().filter(|candidate| self.is_idle(candidate.segment)).collect()) {
+                sources if sources.is_empty() => return,
+                sources => self.start(list, &current, sources, false),
             }
+        }
+    }
+
+    fn start(&mut self, list: &SegmentList, base: &Arc<Published>, sources: Vec<SegmentId>, fresh_pivots: bool) {
+        let merge = Merge { base: base.clone(), sources: sources.clone(), threads: self.threads, fresh_pivots };
+        self.busy.extend(&sources);
+        let (list, thread) = (list.clone(), thread::Builder::new().name("pivotry-merge".to_owned()));
+        if let Err(error) = thread.spawn(move || run_in_background(&list, merge)) {
+            self.end(&sources, Err(error.into()));
         }
     }
 
@@ -114,10 +152,21 @@ fn run_in_background(list: &SegmentList, merge: Merge) {
     list.announce_end_of_merge();
 }
 
-fn candidate(commit: &Commit, segment: &SegmentMeta) -> Candidate<SegmentId> {
-    let deleted_share = f64::from(segment.num_deleted_docs()) / f64::from(segment.max_doc());
+fn candidate(commit: &Commit, meta: &SegmentMeta, segment: &Segment, estates: &[Estate]) -> Candidate<SegmentId> {
+    let (columns, live) = (&segment.content.columns, segment.live_share());
+    let is_copyable = columns.iter().all(|column| column.is_copyable());
+    Candidate {
+        segment: meta.id(),
+        live: live_size(commit, meta),
+        deleted_share: f64::from(meta.num_deleted_docs()) / f64::from(meta.max_doc()),
+        pivots: if is_copyable { segment.content.file.shared_files() } else { Vec::new() },
+        stale: columns.iter().zip(estates).any(|(column, estate)| estate.is_stale(column, live)),
+    }
+}
+
+fn live_size(commit: &Commit, segment: &SegmentMeta) -> Size {
     // A file that has no size will fail its merge, which says why.
     let bytes = commit.folder.size(&segment.relative_path(SegmentFile::component()).to_string_lossy()).unwrap_or(0);
-    let live = Size { documents: segment.num_docs().into(), bytes: (bytes as f64 * (1.0 - deleted_share)) as u64 };
-    Candidate { segment: segment.id(), live, deleted_share }
+    let documents = u64::from(segment.num_docs());
+    Size { documents, bytes: (bytes as f64 * documents as f64 / f64::from(segment.max_doc())) as u64 }
 }

@@ -178,9 +178,11 @@ impl Writer {
 
     /// Waits until the background merges have settled, and reports the first that failed since the last such call.
     ///
+    /// A writer that has written half of the index since then first merges all of it, which costs little beside that.
     /// A failed merge loses nothing. It is tried again after the next commit, and then ever less often.
     pub fn wait_for_merges(&mut self) -> Result<()> {
-        let merged = self.segments.wait_while(|merges| merges.are_running()).take_error();
+        self.segments.merges().begin_settling(&self.segments);
+        let merged = self.segments.wait_while(|merges| merges.are_running()).end_settling();
         merged.and(self.folder.remove_unused())
     }
 

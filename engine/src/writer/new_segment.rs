@@ -48,10 +48,14 @@ impl NewSegment {
         self.job.files.explain(added.map_err(Error::from))
     }
 
-    /// Builds the columns and writes the files, which are not synced yet.
-    pub fn finish(self) -> Result<Built> {
-        let Self { segment, writer, job, .. } = self;
+    /// Builds the columns and writes the files, which are not synced yet. Unless it must have `fresh_pivots`, a column may
+    /// adopt those of the last commit.
+    pub fn finish(self, fresh_pivots: bool) -> Result<Built> {
+        let Self { segment, mut writer, job, .. } = self;
         let base = job.base(&job.list.current())?;
+        if !fresh_pivots {
+            file_writer(&mut writer)?.estates = base.snapshot().estates();
+        }
         job.build(&base, |_| {
             let documents = writer.max_doc();
             writer.finalize()?;

@@ -73,8 +73,9 @@ impl SegmentList {
         if let Some(found) = found {
             edit.deletions.follow(found.snapshot(), self.searcher()?.snapshot())?;
         }
+        let written = edit.added.iter().map(|built| u64::from(built.meta.num_docs())).sum();
         self.publish(&mut merges, edit)?;
-        merges.after_commit(self);
+        merges.after_commit(self, written);
         drop(merges);
         self.folder().remove_unused_if_easy();
         Ok(())

@@ -79,7 +79,7 @@ impl Transaction {
         let open = match &mut self.open {
             Some(open) => open,
             None => {
-                let segment = NewSegment::start(Job::new(&self.list, &self.schema, self.is_rewrite)?)?;
+                let segment = NewSegment::start(Job::new(&self.list, &self.schema, Vec::new())?)?;
                 self.open.insert(Open { segment, keys: KeyTable::default(), journal: None })
             }
         };
@@ -160,7 +160,7 @@ impl Transaction {
     fn build(&mut self) -> Result<Option<&Built>> {
         // The keys and the journal go first: the build wants the memory.
         let Some(segment) = self.open.take().map(|open| open.segment) else { return Ok(None) };
-        self.built.push(segment.finish()?);
+        self.built.push(segment.finish(self.is_rewrite)?);
         Ok(self.built.last())
     }
 

@@ -4,29 +4,18 @@ use std::io;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use pivotry_codecs::Damage;
-use pivotry_codecs::container::Section;
-use pivotry_codecs::postings::{PositionLists, RoaringLists};
 use pivotry_codecs::vectors::Metric;
 use rayon::prelude::*;
 
-use super::hyperplanes::{self, Plane};
-use super::mi_file::MiFile;
-use super::napp::Napp;
+use super::marks::Marks;
 use super::pivots::{Objects, Pivots};
-use super::pp_index::{Deal, PpIndex};
+use super::pp_index::Deal;
 use super::select::{SAMPLE_PER_PIVOT, select};
-use super::surrogate::Rehearsal;
-use super::{Frame, Permuted, Postings, Shape};
+use super::{Permuted, PrefixFrame, Shape, hyperplanes};
 use crate::similarity::finder::{Finder, Job};
 use crate::similarity::finders::Built;
 use crate::similarity::sketch_lists::{FEWEST_ROWS, Means, drop_held_out, sample};
-use crate::similarity::sorter::Sorter;
-use crate::similarity::store::Tile;
 use crate::{Method, Permutations, Ranking, Selection};
-
-/// How many rows a thread takes at a time.
-const RUN: usize = 256;
 
 /// Builds `method`, or for `auto` every method that can compete.
 pub(in crate::similarity) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built> {
@@ -47,30 +36,16 @@ pub(in crate::similarity) fn build(method: Method, job: Job, rng: &mut Rng) -> i
     };
     let drawn = sample(job.rows.len(), hyperplanes::SAMPLE.min(job.rows.len()), rng);
     let planes = hyperplanes::choose(&drawn.par_iter().map(distances).collect::<Result<Vec<_>, _>>()?, rng);
-    let marks = Marks::of_rows(job, &pivots, &planes, shape, methods.contains(&Method::PpIndex))?;
-    let order = marks.order(method, shape);
-    let Marks { prefixes, dealt, sketches } = marks.in_order(&order);
-
-    let sketches = Section::of_values(&sketches);
-    let inner = job.space.metric() == Some(Metric::Dot);
-    let frame = Arc::new(Frame { pivots, pinned: pinned.is_some(), inner, shape, planes, sketches });
-    let length = shape.length;
-    let mi_file =
-        |ranking, window| MiFile { lists: PositionLists::new(&prefixes, length, count), length, ranking, window };
+    let (pinned, inner) = (pinned.is_some(), job.space.metric() == Some(Metric::Dot));
+    let frame = PrefixFrame { method, settings, pivots, pinned, inner, shape, planes };
+    let (marks, homes) = Marks::of_rows(job.rows, &frame)?;
+    let order = marks.order(&frame);
+    let marks = marks.in_order(&order);
     let finder = |method| -> io::Result<Box<dyn Finder>> {
-        let postings: Box<dyn Postings> = match method {
-            Method::Napp => Box::new(Napp { lists: RoaringLists::new(&prefixes, length, count)?, length }),
-            Method::PpIndex => Box::new(PpIndex::new(&dealt, deal)?),
-            Method::SurrogateText => {
-                let sizes = Vec::from_iter(job.docs.chunk_by(u32::eq).map(<[u32]>::len));
-                let sizes = if sizes.len() == job.docs.len() { Vec::new() } else { sizes };
-                Box::new(Rehearsal { file: mi_file(Ranking::Rho, None), sizes })
-            }
-            _ => Box::new(mi_file(settings.ranking(), settings.window)),
-        };
-        Ok(Box::new(Permuted { frame: frame.clone(), postings }))
+        let frame = Arc::new(PrefixFrame { method, ..frame.clone() });
+        Ok(Box::new(Permuted { members: vec![frame.member(&marks, job)?], frame, growth: 1.0 }))
     };
-    Ok((methods.into_par_iter().map(finder).collect::<Result<_, _>>()?, order))
+    Ok(Built { rivals: methods.into_par_iter().map(finder).collect::<Result<_, _>>()?, order, homes })
 }
 
 impl Permutations {
@@ -100,65 +75,4 @@ fn choose_pivots(job: Job, rng: &mut Rng) -> io::Result<Pivots> {
     let objects = drawn.into_iter().map(|row| job.rows.query(row));
     let chosen = select(job.space, objects.collect::<Result<_, _>>()?, count, selection);
     Ok(Pivots::Objects(Objects::new(job.space, chosen)))
-}
-
-/// All that is kept of the rows' distances to the pivots, one row after another.
-#[derive(Default)]
-struct Marks {
-    prefixes: Vec<u16>,
-    /// The prefixes of `pp-index`.
-    dealt: Vec<u8>,
-    sketches: Vec<u64>,
-}
-
-impl Marks {
-    fn of_rows(job: Job, pivots: &Pivots, planes: &[Plane], shape: Shape, deals: bool) -> Result<Self, Damage> {
-        let mark = |(tile, sorter, distances): &mut (Tile, Sorter, Vec<f32>), rows: &[u32]| {
-            let mut marks = Self::default();
-            for row in job.rows.read(rows, tile)? {
-                pivots.measure(row, distances)?;
-                marks.prefixes.extend(sorter.closest(distances, shape.length).iter().map(|&pivot| pivot as u16));
-                marks.sketches.push(hyperplanes::sketch(planes, distances));
-                if deals {
-                    shape.deal.prefixes(distances, sorter, &mut marks.dealt);
-                }
-            }
-            Ok(marks)
-        };
-        let rows = Vec::from_iter(0..job.rows.len() as u32);
-        let runs: Vec<Self> = rows.par_chunks(RUN).map_init(Default::default, mark).collect::<Result<_, Damage>>()?;
-        Ok(runs.into_iter().fold(Self::default(), |mut all, run| {
-            all.prefixes.extend(run.prefixes);
-            all.dealt.extend(run.dealt);
-            all.sketches.extend(run.sketches);
-            all
-        }))
-    }
-
-    /// Rows in the order of their prefixes lie near their neighbours, in lists and in the store. tantivy's lists follow
-    /// the documents.
-    fn order(&self, method: Method, Shape { length, deal }: Shape) -> Vec<u32> {
-        let mut order = Vec::from_iter(0..self.sketches.len() as u32);
-        match method {
-            Method::SurrogateText => {}
-            Method::PpIndex => order.par_sort_by_key(|&row| of_row(&self.dealt, deal.sets * deal.depth, row)),
-            _ => order.par_sort_by_key(|&row| of_row(&self.prefixes, length, row)),
-        }
-        order
-    }
-
-    fn in_order(self, order: &[u32]) -> Self {
-        fn gather<T: Copy>(all: Vec<T>, order: &[u32]) -> Vec<T> {
-            order.iter().flat_map(|&row| of_row(&all, all.len() / order.len(), row)).copied().collect()
-        }
-        Self {
-            prefixes: gather(self.prefixes, order),
-            dealt: gather(self.dealt, order),
-            sketches: gather(self.sketches, order),
-        }
-    }
-}
-
-fn of_row<T>(all: &[T], width: usize, row: u32) -> &[T] {
-    &all[row as usize * width..][..width]
 }

@@ -7,7 +7,7 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::{PositionLists, Tally};
 
-use super::{Method, Postings};
+use super::Postings;
 use crate::Ranking;
 use crate::similarity::sorter::Sorter;
 
@@ -36,10 +36,6 @@ impl MiFile {
 }
 
 impl Postings for MiFile {
-    fn method(&self) -> Method {
-        Method::MiFile
-    }
-
     fn sections(&self) -> Vec<&Section> {
         self.lists.sections().into()
     }

@@ -3,10 +3,11 @@
 //! They share the pivots, the sketches and the choice of candidates, and differ in their [`Postings`].
 
 mod build;
+mod frame;
 mod hyperplanes;
+mod marks;
 mod mi_file;
 mod napp;
-mod open;
 mod pins;
 mod pivots;
 mod pp_index;
@@ -17,7 +18,7 @@ use std::io;
 use std::sync::Arc;
 
 pub(super) use build::build;
-pub(super) use open::open;
+pub(super) use frame::PrefixFrame;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::Tally;
 use pivotry_codecs::{Damage, Pool};
@@ -25,17 +26,17 @@ pub(super) use pivots::Pivots;
 use serde::{Deserialize, Serialize};
 pub(crate) use surrogate::text_options;
 
-use self::hyperplanes::{Gauge, Plane};
+use self::hyperplanes::Gauge;
 use self::pp_index::Deal;
-use super::finder::{Ask, Finder, Kept, Out, Proposal, reuse};
+use super::check::all_posted;
+use super::finder::{Ask, Finder, Kept, Out, Proposal, Stored, reuse};
+use super::frame::Frame;
 use super::recall::Knobs;
 use super::sorter::Sorter;
 use super::{ColumnStats, ListStats, Method};
 
 /// An inverted file of prefixes.
 trait Postings: Send + Sync {
-    fn method(&self) -> Method;
-
     /// What has to be stored.
     fn sections(&self) -> Vec<&Section> {
         Vec::new()
@@ -63,22 +64,34 @@ struct Shape {
     deal: Deal,
 }
 
-/// What the methods have in common.
-struct Frame {
-    pivots: Arc<Pivots>,
-    /// Pinned pivots are stored with the schema.
-    pinned: bool,
-    /// Whether the distance is an inner product.
-    inner: bool,
-    shape: Shape,
-    planes: Vec<Plane>,
-    /// A `u64` for each row.
-    sketches: Section,
+/// The prefixes of one segment, or of several with the same pivots.
+pub(super) struct Permuted {
+    frame: Arc<PrefixFrame>,
+    members: Vec<Member>,
+    /// Their rows, for each that the pivots were chosen for.
+    growth: f32,
 }
 
-pub(super) struct Permuted {
-    frame: Arc<Frame>,
+/// One segment's part.
+struct Member {
     postings: Box<dyn Postings>,
+    /// A `u64` for each row.
+    sketches: Section,
+    /// Each row's prefixes, which only a merge reads.
+    prefixes: Section,
+}
+
+impl Member {
+    fn rows(&self) -> usize {
+        self.sketches.len() / size_of::<u64>()
+    }
+
+    fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
+        out.add(&format!("{prefix}/sketches"), self.sketches.all()?)?;
+        out.add(&format!("{prefix}/prefixes"), self.prefixes.all()?)?;
+        let mut sections = self.postings.sections().into_iter().enumerate();
+        sections.try_for_each(|(number, section)| out.add(&format!("{prefix}/postings{number}"), section.all()?))
+    }
 }
 
 #[derive(Default)]
@@ -86,15 +99,44 @@ struct Scratch {
     sorter: Sorter,
     tally: Tally,
     best: Vec<(u16, u32)>,
+    members_best: Vec<(u16, u32)>,
     rows: Vec<u32>,
     gaps: Vec<f32>,
 }
 
 thread_local!(static SCRATCH: Kept<Scratch> = Kept::default());
 
-impl Frame {
+impl Permuted {
     fn rows(&self) -> usize {
-        self.sketches.len() / size_of::<u64>()
+        self.members.iter().map(Member::rows).sum()
+    }
+
+    fn sketch(&self, mut row: usize) -> Result<u64, Damage> {
+        let mut members = &self.members[..];
+        while members.len() > 1 && row >= members[0].rows() {
+            (row, members) = (row - members[0].rows(), &members[1..]);
+        }
+        members[0].sketches.read(row)
+    }
+
+    /// Leaves the `count` rows with the best scores in `best`, and returns about the nanoseconds that this takes.
+    fn tally(&self, ask: &Ask, reach: f32, count: usize, scratch: &mut Scratch) -> Result<f32, Damage> {
+        let (Scratch { sorter, tally, best, members_best, .. }, mut first_row, mut cost) = (scratch, 0, 0.0);
+        best.clear();
+        for member in &self.members {
+            tally.start(member.rows());
+            let reading = member.postings.tally(ask.place, reach, sorter, tally);
+            member.postings.hide(ask.absent, tally);
+            // Also after an error, since it clears the tally.
+            tally.take_best(count, members_best);
+            best.extend(members_best.iter().map(|&(score, row)| (score, first_row + row)));
+            (first_row, cost) = (first_row + member.rows() as u32, cost + reading?);
+        }
+        if best.len() > count.max(1) {
+            best.select_nth_unstable_by_key(count, |&(score, _)| !score);
+            best.truncate(count.max(1));
+        }
+        Ok(cost)
     }
 
     /// Offers the best-scored rows to the pool. Their sketches and their scores have an equal say in the ranking.
@@ -104,12 +146,12 @@ impl Frame {
         Scratch { best, rows, gaps, .. }: &mut Scratch,
         pool: &mut Pool,
     ) -> Result<(), Damage> {
-        let (gauge, sketches) = (Gauge::new(&self.planes, distances), &self.sketches);
+        let gauge = Gauge::new(&self.frame.planes, distances);
         rows.clear();
         rows.extend(best.iter().map(|&(_, row)| row));
         gaps.clear();
         for &row in rows.iter() {
-            gaps.push(gauge.gap(sketches.read(row as usize)?));
+            gaps.push(gauge.gap(self.sketch(row as usize)?));
         }
         let scores = best.iter().map(|&(score, _)| f32::from(score));
         let weight = spread(gaps.iter().copied()) / spread(scores.clone());
@@ -129,25 +171,31 @@ fn spread(values: impl ExactSizeIterator<Item = f32> + Clone) -> f32 {
 
 impl Finder for Permuted {
     fn method(&self) -> Method {
-        self.postings.method()
+        self.frame.method
     }
 
     fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
-        let Frame { pivots, pinned, shape, planes, sketches, .. } = &*self.frame;
-        if !pinned {
-            pivots.write(prefix, out)?;
+        self.members.iter().try_for_each(|member| member.write(prefix, out))
+    }
+
+    fn frame(&self) -> Option<Arc<dyn Frame>> {
+        Some(self.frame.clone())
+    }
+
+    fn check(&self, stored: &Stored) -> Result<(), Damage> {
+        let (pivots, mut tally) = (self.frame.pivots.count(), Tally::default());
+        if self.rows() != stored.rows {
+            return Err(stored.damage(format_args!("there are {} sketches for {} rows", self.rows(), stored.rows)));
         }
-        out.add_json(&format!("{prefix}/shape"), shape)?;
-        out.add(&format!("{prefix}/planes"), bytemuck::cast_slice(planes))?;
-        out.add(&format!("{prefix}/sketches"), sketches.all()?)?;
-        let mut sections = self.postings.sections().into_iter().enumerate();
-        sections.try_for_each(|(number, section)| out.add(&format!("{prefix}/postings{number}"), section.all()?))
+        tally.start(stored.rows);
+        self.members[0].postings.tally(&vec![0.0; pivots], f32::from(u16::MAX), &mut Sorter::default(), &mut tally)?;
+        all_posted(tally.scores().iter().map(|&score| score > 0 || self.frame.settings.window.is_some()), stored)
     }
 
     fn describe(&self, stats: &mut ColumnStats) {
         let Shape { length, deal } = self.frame.shape;
         let per_row = if self.method() == Method::PpIndex { deal.sets } else { length };
-        stats.lists = Some(ListStats { pivots: self.frame.pivots.count(), postings: per_row * self.frame.rows() });
+        stats.lists = Some(ListStats { pivots: self.frame.pivots.count(), postings: per_row * self.rows() });
     }
 
     fn place(&self, query: &[u8], place: &mut Vec<f32>) -> Result<(), Damage> {
@@ -165,24 +213,21 @@ impl Finder for Permuted {
     /// The reach, and the roots of two numbers of rows: those that the sketches cut, and those that they keep.
     fn least_knobs(&self, k: usize) -> Vec<f32> {
         let kept = 8.0 + 2.0 * k as f32;
-        vec![self.postings.least_reach(k), (2.0 * kept).sqrt(), kept.sqrt()]
+        vec![self.members[0].postings.least_reach(k), (2.0 * kept).sqrt(), kept.sqrt()]
     }
 
     fn propose(&self, ask: &Ask, &[reach, cut, kept, ..]: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
         if ask.place.is_empty() {
             return Ok(None);
         }
-        let (proposed, kept) = ask.fixed.unwrap_or(((cut * cut + kept * kept) as usize, (kept * kept) as usize));
+        let rows = |squares: f32| (squares * self.growth) as usize;
+        let (proposed, kept) = ask.fixed.unwrap_or((rows(cut * cut + kept * kept), rows(kept * kept)));
         reuse(&SCRATCH, |scratch| {
-            let Scratch { sorter, tally, best, .. } = scratch;
-            tally.start(self.frame.rows());
-            let reading = self.postings.tally(ask.place, reach, sorter, tally);
-            self.postings.hide(ask.absent, tally);
-            // Also after an error, since it clears the tally.
-            tally.take_best(proposed, best);
-            let cost = self.frame.pivots.cost() + reading? + 0.03 * self.frame.rows() as f32 + 25.0 * best.len() as f32;
-            self.frame.rank(ask.place, scratch, pool)?;
-            let kept = kept.clamp(1, self.frame.rows());
+            let reading = self.tally(ask, reach, proposed, scratch)?;
+            let cost =
+                self.frame.pivots.cost() + reading + 0.03 * self.rows() as f32 + 25.0 * scratch.best.len() as f32;
+            self.rank(ask.place, scratch, pool)?;
+            let kept = kept.clamp(1, self.rows());
             pool.tighten(kept, if ask.fixed.is_some() { 0 } else { kept / 16 });
             Ok(Some(Proposal { cost, familiarity: 0.0 }))
         })

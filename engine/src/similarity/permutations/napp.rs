@@ -4,7 +4,7 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::{RoaringLists, Tally};
 
-use super::{Method, Postings};
+use super::Postings;
 use crate::similarity::sorter::Sorter;
 
 pub(super) struct Napp {
@@ -14,10 +14,6 @@ pub(super) struct Napp {
 }
 
 impl Postings for Napp {
-    fn method(&self) -> Method {
-        Method::Napp
-    }
-
     fn sections(&self) -> Vec<&Section> {
         self.lists.sections().into()
     }

@@ -7,7 +7,7 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::{Tally, Trie};
 
-use super::{Method, Postings};
+use super::Postings;
 use crate::similarity::sorter::Sorter;
 
 /// A leaf with more rows is split.
@@ -45,21 +45,20 @@ impl Deal {
 pub(super) struct PpIndex {
     pub(super) tries: Vec<Trie>,
     pub(super) deal: Deal,
+    /// Its rows, for each that the pivots were chosen for.
+    pub(super) share: f32,
 }
 
 impl PpIndex {
     /// `prefixes` has what [`Deal::prefixes`] gave for each row.
     pub(super) fn new(prefixes: &[u8], deal: Deal) -> io::Result<Self> {
         let of_set = |set| Vec::from_iter(prefixes.chunks_exact(deal.depth).skip(set).step_by(deal.sets));
-        Ok(Self { tries: (0..deal.sets).map(|set| Trie::new(&of_set(set), LEAF)).collect::<Result<_, _>>()?, deal })
+        let tries = (0..deal.sets).map(|set| Trie::new(&of_set(set), LEAF)).collect::<Result<_, _>>()?;
+        Ok(Self { tries, deal, share: 1.0 })
     }
 }
 
 impl Postings for PpIndex {
-    fn method(&self) -> Method {
-        Method::PpIndex
-    }
-
     fn sections(&self) -> Vec<&Section> {
         self.tries.iter().flat_map(Trie::sections).collect()
     }
@@ -70,7 +69,8 @@ impl Postings for PpIndex {
 
     /// The square of the reach is the number of rows to take from each trie.
     fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
-        let (wanted, most, mut cost) = (reach * reach, f32::from(u16::MAX) / self.deal.sets as f32, 0.0);
+        let wanted = (reach * reach * self.share).max(1.0);
+        let (most, mut cost) = (f32::from(u16::MAX) / self.deal.sets as f32, 0.0);
         for (set, trie) in self.tries.iter().enumerate() {
             let distances = self.deal.of_set(set, distances);
             let distance = |pivot: u32| distances.get(pivot as usize).copied().unwrap_or(0.0);

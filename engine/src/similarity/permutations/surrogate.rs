@@ -9,8 +9,8 @@ use tantivy::query::{Bm25StatisticsProvider, BooleanQuery, BoostQuery, EnableSco
 use tantivy::schema::{Field, IndexRecordOption, TextFieldIndexing, TextOptions};
 use tantivy::{ReloadPolicy, Searcher, SegmentReader, Term};
 
+use super::Postings;
 use super::mi_file::MiFile;
-use super::{Method, Postings};
 use crate::Error;
 use crate::similarity::owners::Owners;
 use crate::similarity::sorter::Sorter;
@@ -63,10 +63,6 @@ impl Texts {
 }
 
 impl Postings for Texts {
-    fn method(&self) -> Method {
-        Method::SurrogateText
-    }
-
     fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
         let unit = f32::from(u16::MAX) / Flat::score(self.length * (self.length + 1) / 2);
         let mut damage = None;
@@ -119,10 +115,6 @@ pub(super) struct Rehearsal {
 }
 
 impl Postings for Rehearsal {
-    fn method(&self) -> Method {
-        Method::SurrogateText
-    }
-
     fn least_reach(&self, k: usize) -> f32 {
         self.file.least_reach(k)
     }

@@ -8,6 +8,7 @@ use pivotry_codecs::container::Container;
 use pivotry_codecs::sketch::{Pivots, Query};
 use pivotry_codecs::{Damage, Pool};
 
+use super::frame::write_sections;
 use super::points::Points;
 use super::router::Build;
 use super::transform::{Buffers, Transform};
@@ -33,15 +34,14 @@ impl Means {
         let Job { space, held_out, scratch_folder, .. } = job;
         let (rows, metric) = &stand_ins::of(space.as_ref(), job.rows, scratch_folder)?;
         let transform = fit::fit(rows, job, *metric, rng)?;
-        let build = Build { format: transform.format, inner: transform.is_inner(), scratch_folder };
+        let build = Build::new(&transform, job);
         let pivots = kmeans::train(Points::Rows(rows, &transform), held_out, count, build, rng)?.pivots;
         Ok(Self::new(space, transform, pivots))
     }
 
     pub(in crate::similarity) fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
         self.transform.write(prefix, out)?;
-        let mut sections = PIVOT_SECTIONS.iter().zip(self.pivots.sections());
-        sections.try_for_each(|(name, section)| out.add(&format!("{prefix}/{name}"), section.all()?))
+        write_sections(prefix, PIVOT_SECTIONS.into_iter().zip(self.pivots.sections()), out)
     }
 
     pub(in crate::similarity) fn open(space: &Arc<dyn Space>, file: &Container, prefix: &str) -> Result<Self, Damage> {

@@ -2,12 +2,14 @@
 
 mod cost;
 mod fit;
+mod frame;
 mod kmeans;
 mod means;
 mod points;
 mod post;
 mod router;
 mod search;
+mod splice;
 mod transform;
 mod walk;
 
@@ -15,95 +17,78 @@ use std::io;
 use std::sync::Arc;
 
 use fastrand::Rng;
+pub(super) use frame::SketchFrame;
 pub(super) use means::Means;
-use pivotry_codecs::Damage;
-use pivotry_codecs::container::Container;
-use pivotry_codecs::sketch::{Lists, Pivots};
+use pivotry_codecs::sketch::Lists;
 use serde::Serialize;
 
 use self::points::Points;
+use self::post::Rounding;
 use self::router::Build;
-use self::transform::Transform;
 use self::walk::Level;
-use super::finder::{Job, Out};
+use super::finder::Job;
+use super::finders::Built;
 use super::owners::inverse;
 use super::recall::MOST_KNOBS;
 use super::stand_ins;
-use crate::spaces::Space;
 
-/// A column with fewer rows is scanned.
+/// A column with fewer rows chooses no pivots.
 pub(super) const FEWEST_ROWS: usize = 4_000;
 
 /// Each has two knobs.
 const MOST_LEVELS: usize = MOST_KNOBS / 2;
 
 const PIVOT_SECTIONS: [&str; 3] = ["heads", "pivots", "fine-pivots"];
-const LIST_SECTIONS: [&str; 2] = ["starts", "blocks"];
 
+/// The lists of one segment, or of several with the same pivots.
 pub(super) struct SketchLists {
-    space: Arc<dyn Space>,
+    frame: Arc<SketchFrame>,
+    /// The frame's, with those lists in the last.
+    levels: Vec<Level>,
     /// The number of rows.
     rows: usize,
-    transform: Transform,
-    /// From the top. Never empty.
-    levels: Vec<Level>,
 }
 
 impl SketchLists {
-    /// Indexes the rows or their stand-ins, and returns the order in which they must be stored.
-    pub(super) fn build(job: Job, rng: &mut Rng) -> io::Result<(Self, Vec<u32>)> {
+    /// Chooses pivots, and indexes the rows or their stand-ins.
+    pub(super) fn build(job: Job, rng: &mut Rng) -> io::Result<Built> {
         let Job { space, held_out, scratch_folder, .. } = job;
         let (rows, metric) = &stand_ins::of(space.as_ref(), job.rows, scratch_folder)?;
         let transform = fit::fit(rows, job, *metric, rng)?;
         let copies = cost::copies(transform.format, job);
-        let (points, build) = (
-            Points::Rows(rows, &transform),
-            Build { format: transform.format, inner: transform.is_inner(), scratch_folder },
-        );
+        let (points, build) = (Points::Rows(rows, &transform), Build::new(&transform, job));
         let pivots = (rows.len() as f32 * copies / cost::list_length(transform.format, job)) as usize;
         let router = kmeans::train(points, held_out, pivots, build, rng)?;
-        let mut placement = post::place(points, &router, copies)?;
-        let mut order = std::mem::take(&mut placement.order);
+        let mut placement = post::place(points, &router, copies, Rounding::WholeBlocks)?;
+        let (mut order, homes) = (std::mem::take(&mut placement.order), std::mem::take(&mut placement.homes));
         if job.similarity.is_compact() {
             // Rows in the order of their documents need no table of owners.
             order.sort_unstable();
         }
-        let levels = post::write(points, router, placement, Some(&inverse(&order)), build)?;
-        Ok((Self { space: space.clone(), rows: rows.len(), transform, levels }, order))
+        let lists = post::write(points, &router.pivots, placement, Some(&inverse(&order)), build)?;
+        let mut levels = router.with_lists(lists, build);
+        let lists = levels.last_mut().map(|last| std::mem::take(&mut last.lists)).unwrap_or_default();
+        let finder = Self::new(Arc::new(SketchFrame { space: space.clone(), transform, levels }), lists, rows.len());
+        Ok(Built { rivals: vec![Box::new(finder)], order, homes })
     }
 
-    fn write_sections(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
-        self.transform.write(prefix, out)?;
-        for (depth, Level { pivots, lists }) in self.levels.iter().enumerate() {
-            let sections = pivots.sections().into_iter().chain(lists.sections());
-            for (name, section) in PIVOT_SECTIONS.iter().chain(&LIST_SECTIONS).zip(sections) {
-                out.add(&format!("{prefix}/level{depth}/{name}"), section.all()?)?;
-            }
-        }
-        Ok(())
+    fn new(frame: Arc<SketchFrame>, lists: Vec<Lists>, rows: usize) -> Self {
+        let mut levels = frame.levels.clone();
+        levels[frame.levels.len() - 1].lists = lists;
+        Self { frame, levels, rows }
     }
 
-    pub(super) fn open(space: &Arc<dyn Space>, rows: usize, file: &Container, prefix: &str) -> Result<Self, Damage> {
-        let (transform, mut levels) = (Transform::open(space.as_ref(), file, prefix)?, Vec::new());
-        while levels.is_empty() || file.has(&format!("{prefix}/level{}/heads", levels.len())) {
-            let section = |name| file.section(&format!("{prefix}/level{}/{name}", levels.len()));
-            if levels.len() == MOST_LEVELS {
-                return Err(section("heads")?.damage("it has too many levels of pivots"));
-            }
-            let ([heads, bytes, floats], [starts, blocks]) = (PIVOT_SECTIONS.map(section), LIST_SECTIONS.map(section));
-            let pivots = Pivots::open([heads?, bytes?, floats?], transform.format.width)?;
-            levels.push(Level { pivots, lists: Lists::open([starts?, blocks?], transform.format)? });
-        }
-        Ok(Self { space: space.clone(), rows, transform, levels })
+    fn lists(&self) -> &[Lists] {
+        &self.levels[self.levels.len() - 1].lists
     }
 
     fn stats(&self) -> SketchStats {
         SketchStats {
-            dimensions: self.transform.format.width,
-            bits: self.transform.format.bits,
-            projected: self.transform.is_projection(),
+            dimensions: self.frame.transform.format.width,
+            bits: self.frame.transform.format.bits,
+            projected: self.frame.transform.is_projection(),
             pivots: self.levels.iter().map(|level| level.pivots.count()).collect(),
-            postings: self.levels.last().map_or(0, |level| level.lists.postings()),
+            postings: self.lists().iter().map(|lists| lists.spans().postings()).sum(),
         }
     }
 }

@@ -38,6 +38,15 @@ impl Points<'_> {
         Ok(())
     }
 
+    /// The squared length that a projection took from the point last read.
+    pub(super) fn dropped(self, Buffers { vector, point, .. }: &Buffers) -> f32 {
+        if self.are_projected() { floats::dot(vector, vector) - floats::dot(point, point) } else { 0.0 }
+    }
+
+    fn are_projected(self) -> bool {
+        matches!(self, Self::Rows(_, transform) if transform.is_projection())
+    }
+
     /// Reads the members of a list into `points`, and returns what to add to each one's estimates.
     pub(super) fn read_list(
         self,
@@ -45,7 +54,7 @@ impl Points<'_> {
         buffers: &mut Buffers,
         points: &mut Matrix,
     ) -> Result<Vec<f32>, Damage> {
-        let cuts = matches!(self, Self::Rows(_, transform) if transform.is_projection());
+        let cuts = self.are_projected();
         let mut vectors = Vec::new();
         points.values.clear();
         for (place, &member) in members.iter().enumerate() {

@@ -2,20 +2,18 @@
 
 use std::io;
 
-use pivotry_codecs::container::Section;
-use pivotry_codecs::sketch::{BLOCK, BlockWriter, Lists};
+use pivotry_codecs::sketch::{BLOCK, BlockWriter, Lists, Pivots, Postings};
 use pivotry_codecs::{Damage, split_key};
 use rayon::prelude::*;
 
 use super::points::Points;
 use super::router::{Build, RANKED, Router};
+use super::splice::ListSpool;
 use super::transform::Buffers;
-use super::walk::{Level, Walker};
+use super::walk::Walker;
+use crate::similarity::census::Home;
 use crate::similarity::matrix::Matrix;
-use crate::similarity::spool::Spool;
 
-/// The most lists that a point is offered to.
-const OFFERS: usize = 6;
 /// A copy is of no use if its pivot is so many times farther, in squares, than the point's nearest.
 const USELESS: f32 = 16.0;
 /// A list takes no copies once it is this many times as long as the mean.
@@ -28,13 +26,22 @@ pub(super) struct Placement {
     lists: Vec<Vec<u32>>,
     /// The points in the order of their nearest pivots.
     pub(super) order: Vec<u32>,
+    pub(super) homes: Vec<Home>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Rounding {
+    /// For all the points that the pivots were chosen for. An empty lane costs as much as a full one.
+    WholeBlocks,
+    /// For points that come later, and may be few for each list.
+    None,
 }
 
 impl Placement {
     /// All of `count` points in one list.
     pub(super) fn together(count: usize) -> Self {
         let order = Vec::from_iter(0..count as u32);
-        Self { lists: vec![order.clone()], order }
+        Self { lists: vec![order.clone()], order, homes: Vec::new() }
     }
 }
 
@@ -46,37 +53,44 @@ struct Offer {
 }
 
 /// Places each point in about `copies` lists.
-pub(super) fn place(points: Points, router: &Router, copies: f32) -> Result<Placement, Damage> {
-    let mut offers = vec![[Offer { pivot: 0, reluctance: f32::INFINITY }; OFFERS]; points.count()];
-    offers.par_iter_mut().enumerate().with_min_len(64).try_for_each_init(
+pub(super) fn place(points: Points, router: &Router, copies: f32, rounding: Rounding) -> Result<Placement, Damage> {
+    let most = copies.round() as usize + 1;
+    let mut offers = vec![Offer { pivot: 0, reluctance: f32::INFINITY }; most * points.count()];
+    let mut homes = vec![Home::default(); points.count()];
+    offers.par_chunks_mut(most).zip(&mut homes).enumerate().with_min_len(64).try_for_each_init(
         Default::default,
-        |scratch, (point, offers)| {
-            let (buffers, walker): &mut (Buffers, Walker) = scratch;
-            points.read(point as u32, buffers)?;
-            router.route(&buffers.point, walker)?;
-            choose_pivots(router, walker, &mut buffers.point, &mut offers[..OFFERS.min(copies.round() as usize + 1)])
+        |(buffers, walker): &mut (Buffers, Walker), (point, (offers, home))| {
+            *home = router.home(points, point as u32, buffers, walker)?;
+            choose_pivots(router, walker, &mut buffers.point, offers)
         },
     )?;
-    let mut reluctances: Vec<f32> = offers.iter().step_by(7).flatten().map(|offer| offer.reluctance).collect();
-    let taken = (copies / OFFERS as f32 * (reluctances.len() - 1) as f32) as usize;
+    let sample = offers.chunks(most).step_by((points.count() / 1_000).clamp(1, 7));
+    let mut reluctances: Vec<f32> = sample.flatten().map(|offer| offer.reluctance).collect();
+    let taken = (copies / most as f32 * (reluctances.len() - 1) as f32) as usize;
     let limit = *reluctances.select_nth_unstable_by(taken, f32::total_cmp).1;
-    let mut offered = vec![Vec::new(); router.pivots.count()];
-    for (offers, point) in offers.into_iter().zip(0..) {
-        for offer in offers.iter().filter(|offer| offer.reluctance.is_finite()) {
-            offered[offer.pivot as usize].push((offer.reluctance, point));
-        }
-    }
-    let homes = |offered: &[(f32, u32)]| offered.partition_point(|&(reluctance, _)| reluctance == 0.0);
-    offered.par_iter_mut().for_each(|offered| offered.sort_by(|a, b| a.0.total_cmp(&b.0)));
-    let order = offered.iter().flat_map(|offered| &offered[..homes(offered)]).map(|&(_, point)| point).collect();
+    let offered = by_pivot(offers, most, router.pivots.count());
+    let at_home = |offered: &[(f32, u32)]| offered.partition_point(|&(reluctance, _)| reluctance == 0.0);
+    let order = offered.iter().flat_map(|offered| &offered[..at_home(offered)]).map(|&(_, point)| point).collect();
     let longest = (HUB * copies * points.count() as f32 / offered.len() as f32) as usize;
     let lists = offered.into_iter().map(|offered| {
-        // Whole blocks, since an empty lane costs as much as a full one.
-        let wanted = offered.partition_point(|&(reluctance, _)| reluctance <= limit).min(longest);
-        let blocks = ((wanted + BLOCK / 2) / BLOCK).max(homes(&offered).div_ceil(BLOCK));
-        offered.into_iter().take(blocks * BLOCK).map(|(_, point)| point).collect()
+        let mut wanted = offered.partition_point(|&(reluctance, _)| reluctance <= limit);
+        if rounding == Rounding::WholeBlocks {
+            wanted = BLOCK * ((wanted.min(longest) + BLOCK / 2) / BLOCK).max(at_home(&offered).div_ceil(BLOCK));
+        }
+        offered.iter().take(wanted).map(|&(_, point)| point).collect()
     });
-    Ok(Placement { lists: lists.collect(), order })
+    Ok(Placement { lists: lists.collect(), order, homes })
+}
+
+/// For each pivot, the points that are offered to it with their reluctances, the most willing first.
+fn by_pivot(offers: Vec<Offer>, per_point: usize, pivots: usize) -> Vec<Vec<(f32, u32)>> {
+    let made = || offers.iter().enumerate().filter(|(_, offer)| offer.reluctance.is_finite());
+    let mut counts = vec![0; pivots];
+    made().for_each(|(_, offer)| counts[offer.pivot as usize] += 1);
+    let mut offered = Vec::from_iter(counts.into_iter().map(Vec::with_capacity));
+    made().for_each(|(at, offer)| offered[offer.pivot as usize].push((offer.reluctance, (at / per_point) as u32)));
+    offered.par_iter_mut().with_min_len(BATCH).for_each(|offered| offered.sort_by(|a, b| a.0.total_cmp(&b.0)));
+    offered
 }
 
 /// After the nearest, takes the pivots whose distances are least once those along the ways to the pivots already taken
@@ -111,15 +125,15 @@ fn choose_pivots(router: &Router, walker: &mut Walker, spare: &mut [f32], offers
     Ok(())
 }
 
-/// Encodes the lists, and returns the router's levels with the new one. Postings carry `ids`, or the points' numbers.
+/// Encodes the lists. Postings carry `ids`, or the points' numbers.
 pub(super) fn write(
     points: Points,
-    Router { mut levels, pivots, .. }: Router,
+    pivots: &Pivots,
     Placement { lists, .. }: Placement,
     ids: Option<&[u32]>,
     Build { format, scratch_folder, .. }: Build,
-) -> io::Result<Vec<Level>> {
-    let encode = |(buffers, read): &mut (Buffers, Matrix), pivot: usize| {
+) -> io::Result<Lists> {
+    let encode = |(buffers, read): &mut (Buffers, Matrix), &pivot: &usize| {
         let (mut writer, mut centre) = (BlockWriter::new(format), vec![0.0; format.width]);
         let fine = pivots.read(pivot as u32, &mut centre)?;
         for members in lists[pivot].chunks(BATCH) {
@@ -130,16 +144,13 @@ pub(super) fn write(
         }
         Ok::<_, Damage>(writer.finish())
     };
-    let (mut starts, mut blocks) = (vec![0u32], Spool::new(scratch_folder));
-    for first in (0..lists.len()).step_by(BATCH) {
-        let batch = (first..lists.len().min(first + BATCH)).into_par_iter();
+    let mut spool = ListSpool::new(format, scratch_folder);
+    for batch in Vec::from_iter((0..lists.len()).filter(|&pivot| !lists[pivot].is_empty())).chunks(BATCH) {
         let scratch = || (Buffers::default(), Matrix::zeros(0, format.width));
-        for list in batch.map_init(scratch, encode).collect::<Result<Vec<_>, _>>()? {
-            blocks.push(&list)?;
-            starts.push((blocks.len() / format.block_bytes()) as u32);
+        let encoded: Vec<_> = batch.par_iter().map_init(scratch, encode).collect::<Result<_, _>>()?;
+        for (&pivot, blocks) in batch.iter().zip(encoded) {
+            spool.list_of(pivot)?.extend(&Postings::whole(format, &blocks), Some);
         }
     }
-    let starts = Section::of_values(&starts);
-    levels.push(Level { pivots, lists: Lists::open([starts, blocks.finish()?], format)? });
-    Ok(levels)
+    spool.finish(lists.len())
 }

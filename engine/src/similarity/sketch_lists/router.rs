@@ -4,13 +4,16 @@ use std::io;
 use std::path::Path;
 
 use fastrand::Rng;
-use pivotry_codecs::Damage;
-use pivotry_codecs::sketch::{Format, Pivots};
+use pivotry_codecs::sketch::{Format, Lists, Pivots};
+use pivotry_codecs::{Damage, split_key};
 
 use super::points::Points;
-use super::post::Placement;
+use super::post::{Placement, Rounding};
+use super::transform::{Buffers, Transform};
 use super::walk::{Effort, Level, Walker};
 use super::{kmeans, post};
+use crate::similarity::census::Home;
+use crate::similarity::finder::Job;
 
 /// How many pivots a route ranks, if there are so many.
 pub(super) const RANKED: usize = 16;
@@ -30,6 +33,12 @@ pub(super) struct Build<'a> {
     pub(super) scratch_folder: &'a Path,
 }
 
+impl<'a> Build<'a> {
+    pub(super) fn new(transform: &Transform, job: Job<'a>) -> Self {
+        Self { format: transform.format, inner: transform.is_inner(), scratch_folder: job.scratch_folder }
+    }
+}
+
 pub(super) struct Router {
     /// The levels above the pivots, from the top.
     pub(super) levels: Vec<Level>,
@@ -46,18 +55,43 @@ impl Router {
             let above = ((3.0 * (count as f32).sqrt()) as usize).max(count / 64);
             let router =
                 earlier.and_then(Self::above).map_or_else(|| kmeans::train(points, &[], above, build, rng), Ok)?;
-            let placement = post::place(points, &router, COPIES)?;
-            levels = post::write(points, router, placement, None, build)?;
+            let placement = post::place(points, &router, COPIES, Rounding::WholeBlocks)?;
+            levels = router.with_lists(post::write(points, &router.pivots, placement, None, build)?, build);
         } else if count > 2 * RANKED && pivots.fine_count() * 16 <= count {
             // One list under the origin. Its sketches could not tell fine pivots apart.
             let origin = Router::new(kmeans::origin(build.format.width)?, None, build, rng)?;
-            levels = post::write(points, origin, Placement::together(count), None, build)?;
+            let lists = post::write(points, &origin.pivots, Placement::together(count), None, build)?;
+            levels = origin.with_lists(lists, build);
         }
+        Ok(Self::of(levels, pivots))
+    }
+
+    pub(super) fn of(levels: Vec<Level>, pivots: Pivots) -> Self {
         let effort = |level: &Level| Effort {
-            reach: (LISTS_READ * level.lists.postings() as f32 / level.pivots.count() as f32).sqrt(),
+            reach: (LISTS_READ * level.outline.postings() as f32 / level.pivots.count() as f32).sqrt(),
             keep: if level.pivots.count() == 1 { 3 * RANKED / 2 } else { 3 * RANKED },
         };
-        Ok(Self { efforts: levels.iter().map(effort).collect(), levels, pivots })
+        Self { efforts: levels.iter().map(effort).collect(), levels, pivots }
+    }
+
+    /// All the levels, once the pivots have these lists.
+    pub(super) fn with_lists(&self, lists: Lists, Build { format, .. }: Build) -> Vec<Level> {
+        let last = Level { format, pivots: self.pivots.clone(), outline: lists.spans().clone(), lists: vec![lists] };
+        self.levels.iter().cloned().chain([last]).collect()
+    }
+
+    /// Reads and routes a point, and returns its nearest pivot.
+    pub(super) fn home(
+        &self,
+        points: Points,
+        point: u32,
+        buffers: &mut Buffers,
+        walker: &mut Walker,
+    ) -> Result<Home, Damage> {
+        points.read(point, buffers)?;
+        self.route(&buffers.point, walker)?;
+        let (score, pivot) = walker.ranked.first().map_or((0.0, 0), |&key| split_key(key));
+        Ok(Home { pivot, gap: (score - self.pivots.handicap(pivot)? + points.dropped(buffers)).max(0.0).sqrt() })
     }
 
     fn above(mut self) -> Option<Self> {

@@ -1,13 +1,17 @@
 //! Proposes a query's candidates, for a search or for calibration.
 
 use std::io;
+use std::sync::Arc;
 
 use pivotry_codecs::{Damage, Pool};
 
+use super::frame::write_lists;
 use super::transform::Buffers;
 use super::walk::{Effort, Level, Walker};
 use super::{MOST_LEVELS, SketchLists};
-use crate::similarity::finder::{Ask, Finder, Kept, Out, Proposal, reuse};
+use crate::similarity::check::all_posted;
+use crate::similarity::finder::{Ask, Finder, Kept, Out, Proposal, Stored, reuse};
+use crate::similarity::frame::Frame;
 use crate::similarity::recall::Knobs;
 use crate::similarity::{ColumnStats, Method};
 use crate::spaces::floats;
@@ -20,7 +24,22 @@ impl Finder for SketchLists {
     }
 
     fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
-        self.write_sections(prefix, out)
+        self.lists().iter().try_for_each(|lists| write_lists(lists, prefix, out))
+    }
+
+    fn frame(&self) -> Option<Arc<dyn Frame>> {
+        Some(self.frame.clone())
+    }
+
+    fn check(&self, stored: &Stored) -> Result<(), Damage> {
+        let mut posted = vec![false; self.rows];
+        for pivot in 0..self.levels[self.levels.len() - 1].pivots.count() as u32 {
+            for row in self.lists()[0].list(pivot)?.ids() {
+                let absent = || stored.damage(format_args!("list {pivot} holds row {row}, which is not there"));
+                *posted.get_mut(row as usize).ok_or_else(absent)? = true;
+            }
+        }
+        all_posted(posted, stored)
     }
 
     fn describe(&self, stats: &mut ColumnStats) {
@@ -28,15 +47,15 @@ impl Finder for SketchLists {
     }
 
     fn place(&self, query: &[u8], place: &mut Vec<f32>) -> Result<(), Damage> {
-        if self.space.metric().is_none() {
-            place.resize(self.transform.centre.len(), 0.0);
-            self.space.place_query(query, place);
+        if self.frame.space.metric().is_none() {
+            place.resize(self.frame.transform.centre.len(), 0.0);
+            self.frame.space.place_query(query, place);
         }
         Ok(())
     }
 
     fn meets_strangers(&self) -> bool {
-        self.transform.is_inner()
+        self.frame.transform.is_inner()
     }
 
     /// The knobs are each level's reach and keep, from the top.
@@ -70,7 +89,7 @@ impl SketchLists {
         buffers: &mut Buffers,
         walker: &mut Walker,
     ) -> Result<Option<Proposal>, Damage> {
-        if !self.transform.place_query(query, buffers) {
+        if !self.frame.transform.place_query(query, buffers) {
             return Ok(None);
         }
         let effort = |level: usize| Effort { reach: knobs[2 * level], keep: knobs[2 * level + 1].round() as usize };
@@ -79,7 +98,7 @@ impl SketchLists {
         let keep = last.keep;
         last.keep += 4 * absent.len();
         walker.cost = 0.0;
-        walker.query.aim(&buffers.point, self.transform.is_inner());
+        walker.query.aim(&buffers.point, self.frame.transform.is_inner());
         walker.descend(&self.levels, &efforts)?;
         if !absent.is_empty() {
             walker.pool.retain(|row| !absent.contains(&row));

@@ -11,7 +11,7 @@ use pivotry_codecs::vectors::{Encoding, VectorStore};
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::plan::Plan;
-use super::{Query, Similarity};
+use super::Query;
 
 #[derive(Clone)]
 pub(super) enum Store {
@@ -49,11 +49,16 @@ pub(super) struct Reading {
 }
 
 impl Store {
-    /// Rows as [`Similarity::encode`] wrote them, one after another. Vectors need no `ends`.
-    pub(super) fn of_encoded(similarity: &Similarity, rows: Section, ends: &[u64]) -> Result<Self, Damage> {
+    /// Rows that lie one after another: vectors in an `encoding`, or others with their `ends`.
+    pub(super) fn of_encoded(
+        encoding: Option<Encoding>,
+        width: usize,
+        rows: Section,
+        ends: &[u64],
+    ) -> Result<Self, Damage> {
         let ends = || Section::of_values(ends);
-        Ok(match similarity.encoding() {
-            Some(encoding) => Self::Vectors(VectorStore::open(rows, encoding, similarity.width())?),
+        Ok(match encoding {
+            Some(encoding) => Self::Vectors(VectorStore::open(rows, encoding, width)?),
             None => Self::Bytes(RowStore::open(rows, ends())),
         })
     }
@@ -72,6 +77,24 @@ impl Store {
             Packing::Vectors(encoding) => Self::Vectors(VectorStore::open(section("rows")?, encoding, width)?),
             Packing::Bytes => Self::Bytes(RowStore::open(section("rows")?, section("ends")?)),
         })
+    }
+
+    /// Just `rows`, which are all different, in that order.
+    pub(super) fn only(&self, rows: &[u32]) -> Self {
+        if rows.len() == self.len() && rows.is_sorted() {
+            return self.clone();
+        }
+        Self::Reordered(Box::new(self.clone()), rows.into())
+    }
+
+    /// How the values are kept, if the rows are vectors.
+    pub(super) fn encoding(&self) -> Option<Encoding> {
+        match self {
+            Self::Vectors(store) => Some(store.encoding()),
+            Self::Bytes(_) => None,
+            Self::Packed(_, vectors) => vectors.map(|(encoding, _)| encoding),
+            Self::Reordered(store, _) => store.encoding(),
+        }
     }
 
     pub(super) fn len(&self) -> usize {

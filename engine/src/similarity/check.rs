@@ -1,0 +1,66 @@
+//! Checks that a column's parts agree. Checksums cannot tell that: they hold for whatever was written.
+
+use pivotry_codecs::{Damage, RowSet};
+
+use super::collector::Collector;
+use super::finder::Stored;
+use super::refine::{Buffers, Sink};
+use super::scan::{exactly, scan};
+use super::{Column, Kind};
+use crate::spaces::floats;
+
+/// A method's exact search is compared with a scan for so many rows.
+const PROBES: usize = 3;
+
+impl Column {
+    /// Checks the objects and their owners, from which all else can be rebuilt.
+    pub(crate) fn check_objects(&self, documents: u32) -> Result<(), Damage> {
+        let (rows, mut owned) = (self.store.len(), RowSet::default());
+        for doc in 0..documents {
+            for row in self.owners.rows(doc)? {
+                let row = row?;
+                if row as usize >= rows || owned.contains(row) || self.owners.doc(row)? != doc {
+                    return Err(self.stored.damage(format_args!("row {row} is not document {doc}'s")));
+                }
+                owned.insert(row);
+            }
+        }
+        if owned.len() != rows {
+            return Err(self.stored.damage(format_args!("only {} of {rows} rows have a document", owned.len())));
+        }
+        let (are_vectors, mut unfit) = (self.similarity.kind() == Kind::Vector, None);
+        self.store.for_each(|row, object| {
+            if are_vectors && !floats(object).iter().fold(true, |all, value| all & value.is_finite()) {
+                unfit = Some(row);
+            }
+        })?;
+        unfit.map_or(Ok(()), |row| Err(self.stored.damage(format_args!("row {row} is not finite"))))
+    }
+
+    /// Checks that the method can find every object.
+    pub(crate) fn check_postings(&self) -> Result<(), Damage> {
+        let Some(method) = &self.shortlister else { return Ok(()) };
+        method.finder.check(&self.stored)?;
+        for row in (0..PROBES).filter(|_| method.answers_exactly).map(|probe| probe * self.store.len() / PROBES) {
+            let (query, none) = (self.store.query(row as u32)?, &RowSet::default());
+            let distances = |search: &dyn Fn(&mut Sink) -> Result<(), Damage>| {
+                let mut collector = Collector::keeping(10, 10);
+                collector.repeats = true;
+                search(&mut Sink::new(self.source(0), query.row(), &mut Buffers::default(), &mut collector))?;
+                Ok::<_, Damage>(Vec::from_iter(collector.finish().iter().map(|found| found.distance)))
+            };
+            if distances(&|sink| exactly(method.finder.as_ref(), query.row(), none, sink))?
+                != distances(&|sink| scan(none, sink))?
+            {
+                return Err(self.stored.damage(format_args!("the index and a scan disagree on row {row}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Fails on the first row that is in no list.
+pub(super) fn all_posted(posted: impl IntoIterator<Item = bool>, stored: &Stored) -> Result<(), Damage> {
+    let lost = posted.into_iter().position(|posted| !posted);
+    lost.map_or(Ok(()), |row| Err(stored.damage(format_args!("row {row} is in no list"))))
+}

@@ -1,0 +1,164 @@
+//! Gathers a column's rows, from documents or from the columns of a merge, and builds it when it has them all.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use pivotry_codecs::vectors::Encoding;
+
+use super::column::Layout;
+use super::estate::Share;
+use super::finder::{Job, Out};
+use super::frame::{GONE, Legacy};
+use super::owners::Owners;
+use super::pivot_set::Header;
+use super::shortlist::Shortlister;
+use super::spool::Spool;
+use super::store::{Plan, Store, Tile};
+use super::{Column, Estate, Method, PivotSet, Similarity, finders};
+use crate::spaces::floats;
+
+pub(crate) struct ColumnWriter {
+    similarity: Similarity,
+    /// Of the spooled rows, if they are vectors.
+    encoding: Option<Encoding>,
+    rows: Spool,
+    /// Where each row ends, unless they are vectors.
+    ends: Vec<u64>,
+    docs: Vec<u32>,
+    /// The columns that rows were taken from, and the entry that each of their rows became, or [`GONE`].
+    sources: Vec<(Arc<Column>, Vec<u32>)>,
+}
+
+/// What a finished column has its rows posted under.
+pub(crate) enum Posting {
+    /// Nothing that is shared.
+    Alone,
+    Adopted(Arc<PivotSet>),
+    /// A set that has yet to be written.
+    Chosen(PivotSet),
+}
+
+impl ColumnWriter {
+    pub(crate) fn new(similarity: &Similarity, scratch_folder: &Path) -> Self {
+        let (encoding, rows) = (similarity.encoding(), Spool::new(scratch_folder));
+        Self { similarity: similarity.clone(), encoding, rows, ends: Vec::new(), docs: Vec::new(), sources: Vec::new() }
+    }
+
+    /// Starts with the rows of a merge. Each column comes with the documents to take, their old and new numbers rising.
+    pub(crate) fn merging(
+        similarity: &Similarity,
+        scratch_folder: &Path,
+        sources: Vec<(Arc<Column>, impl Iterator<Item = (u32, u32)>)>,
+    ) -> io::Result<Self> {
+        let mut writer = Self::new(similarity, scratch_folder);
+        let mut encodings = sources.iter().map(|(column, _)| &column.store).filter(|store| store.len() > 0);
+        let first = encodings.next().and_then(Store::encoding);
+        if first.is_some() && encodings.all(|store| store.encoding() == first) {
+            writer.encoding = first;
+        }
+        sources.into_iter().try_for_each(|(column, docs)| writer.take(column, docs)).map(|()| writer)
+    }
+
+    /// Takes a row from [`Similarity::encode`]. Documents must not descend.
+    pub(crate) fn push(&mut self, doc: u32, row: &[u8]) -> io::Result<()> {
+        self.docs.push(doc);
+        self.spool(row)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn spool(&mut self, row: &[u8]) -> io::Result<()> {
+        self.ends.extend(self.encoding.is_none().then(|| (self.rows.len() + row.len()) as u64));
+        self.rows.push(row)
+    }
+
+    fn take(&mut self, column: Arc<Column>, docs: impl Iterator<Item = (u32, u32)>) -> io::Result<()> {
+        let (mut entries, mut taken) = (vec![GONE; column.store.len()], Vec::new());
+        for (old, new) in docs {
+            for row in column.owners.rows(old)? {
+                let row = row?;
+                match entries.get_mut(row as usize) {
+                    Some(entry @ &mut GONE) => *entry = self.docs.len() as u32,
+                    _ => return Err(column.stored.damage(format_args!("row {row} is absent or owned twice")).into()),
+                }
+                self.docs.push(new);
+                taken.push(row);
+            }
+        }
+        let (mut tile, mut record) = (Tile::default(), Vec::new());
+        for rows in taken.chunks(32) {
+            for row in column.store.read(rows, &mut tile)? {
+                record.clear();
+                self.encoding.inspect(|encoding| encoding.encode(floats(row), &mut record));
+                self.spool(if self.encoding.is_some() { &record } else { row })?;
+            }
+        }
+        self.sources.push((column, entries));
+        Ok(())
+    }
+
+    /// Posts the rows under a set of the `estate` if one suits them. Otherwise they are scanned if they are few, or get
+    /// pivots of their own, in a file of the name `new_set`.
+    pub(crate) fn finish(
+        self,
+        max_doc: u32,
+        (estate, new_set): (&Estate, &str),
+        prefix: &str,
+        out: &mut Out,
+    ) -> io::Result<Posting> {
+        let Self { similarity, encoding, rows, ends, docs, sources } = self;
+        let (scratch_folder, space) = (&rows.folder().to_owned(), similarity.space().map_err(io::Error::other)?);
+        let rows = &Store::of_encoded(encoding, similarity.width(), rows.finish()?, &ends)?;
+        let plan = Plan::new(rows, space.as_ref(), similarity.is_compact())?;
+        let reading = plan.reading(space.metric().is_some());
+        let job = Job { similarity: &similarity, space, rows, docs: &docs, reading, held_out: &[], scratch_folder };
+        let share_of = |set: &PivotSet| {
+            let using = sources.iter().filter(|(column, _)| column.uses(set));
+            using.fold(Share::default(), |share, (column, entries)| Share {
+                rows: share.rows + entries.iter().filter(|&&entry| entry != GONE).count(),
+                newcomers: share.newcomers + column.newcomers,
+            })
+        };
+        let mut layout = Layout { packing: plan.packing, method: Method::Scan, pivots: None, newcomers: 0 };
+        let store = |order: &[u32], out: &mut Out| plan.write(order, prefix, out);
+        let (posting, order) =
+            match (estate.choose(job, share_of)?, finders::choose(&similarity, space.as_ref(), rows.len())) {
+                (Some((set, newcomers)), _) => {
+                    let using = sources.iter().filter(|(column, _)| column.uses(&set));
+                    let legacies =
+                        Vec::from_iter(using.map(|(column, entries)| Legacy { stored: &column.stored, entries }));
+                    let order = set.frame.post(job, &legacies, prefix, out)?;
+                    store(&order, out)?;
+                    layout = Layout { method: set.header.method, pivots: Some(set.name.clone()), newcomers, ..layout };
+                    (Posting::Adopted(set), order)
+                }
+                (None, Method::Scan) => {
+                    let order = Vec::from_iter(0..rows.len() as u32);
+                    store(&order, out)?;
+                    (Posting::Alone, order)
+                }
+                (None, method) => {
+                    drop(sources); // The build wants the memory.
+                    let (Shortlister { finder, tuned, .. }, order, census) =
+                        Shortlister::build(method, job, |order| store(order, out))?;
+                    finder.write(prefix, out)?;
+                    layout.method = finder.method();
+                    match finder.frame().zip(census) {
+                        Some((frame, census)) => {
+                            let (name, header) =
+                                (new_set.to_owned(), Header { method: layout.method, rows: rows.len() });
+                            layout.pivots = Some(name.clone());
+                            let similarity = similarity.clone();
+                            (Posting::Chosen(PivotSet { name, similarity, header, frame, tuned, census }), order)
+                        }
+                        None => (tuned.write(prefix, out).map(|()| Posting::Alone)?, order),
+                    }
+                }
+            };
+        out.add_json(&format!("{prefix}/layout"), &layout)?;
+        Owners::write(&docs, &order, max_doc, prefix, out).map(|()| posting)
+    }
+}

@@ -1,0 +1,101 @@
+//! The pivot sets that a field's segments use, and when a new segment takes one of them over.
+
+use std::io;
+use std::sync::Arc;
+
+use super::finder::Job;
+use super::{Column, PivotSet};
+
+/// A column with fewer rows is scanned, whatever pivots there are.
+const FEWEST_POSTED: usize = 16;
+/// Pivots are outgrown once this many rows have come after them, for each that they were chosen for.
+const MOST_NEWCOMERS: f64 = 0.5;
+/// And they are too many once the live rows have fallen to this share of those.
+const FEWEST_LEFT: f64 = 0.5;
+
+/// The sets by falling live rows. The default has none, so that every column chooses its own pivots.
+#[derive(Clone, Default)]
+pub(crate) struct Estate(Vec<Holding>);
+
+#[derive(Clone)]
+struct Holding {
+    set: Arc<PivotSet>,
+    live_rows: f64,
+    newcomers: usize,
+}
+
+impl Holding {
+    fn is_sparse(&self) -> bool {
+        self.live_rows < FEWEST_LEFT * self.set.header.rows as f64
+    }
+
+    /// Only the column that has most of the set's rows replaces it, or the small ones would each choose pivots in vain.
+    fn is_outgrown_by(&self, rows: f64, newcomers: usize, rows_elsewhere: f64) -> bool {
+        newcomers as f64 > MOST_NEWCOMERS * self.set.header.rows as f64 && rows >= rows_elsewhere
+    }
+}
+
+/// What a new column has from the columns that use one set.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Share {
+    pub(super) rows: usize,
+    pub(super) newcomers: usize,
+}
+
+impl Estate {
+    /// Takes each column of a commit, with the share of its documents that is live.
+    pub(crate) fn of<'a>(columns: impl Iterator<Item = (&'a Column, f64)>) -> Self {
+        let mut holdings = Vec::<Holding>::new();
+        for (column, live) in columns {
+            let Some(set) = &column.pivots else { continue };
+            let place = holdings.iter().position(|holding| holding.set.name == set.name).unwrap_or_else(|| {
+                holdings.push(Holding { set: set.clone(), live_rows: 0.0, newcomers: 0 });
+                holdings.len() - 1
+            });
+            holdings[place].live_rows += live * column.store.len() as f64;
+            holdings[place].newcomers += column.newcomers;
+        }
+        holdings.sort_by(|a, b| b.live_rows.total_cmp(&a.live_rows));
+        Self(holdings)
+    }
+
+    pub(crate) fn sets(&self) -> impl Iterator<Item = &Arc<PivotSet>> {
+        self.0.iter().map(|holding| &holding.set)
+    }
+
+    /// The most rows that have come after a set's pivots, for each that they were chosen for.
+    pub(crate) fn wear(&self) -> f64 {
+        self.0.iter().map(|holding| holding.newcomers as f64 / holding.set.header.rows as f64).fold(0.0, f64::max)
+    }
+
+    /// Whether one of the columns would get other pivots, if it were rewritten.
+    pub(crate) fn is_stale(&self, column: &Column, live: f64) -> bool {
+        let rows = live * column.store.len() as f64;
+        let holding = self.0.iter().find(|holding| column.uses(&holding.set));
+        // With a margin, since live rows are estimated here and counted by the merge.
+        holding.is_some_and(|holding| {
+            let newcomers = column.newcomers.min((0.9 * rows) as usize);
+            holding.is_sparse() || holding.is_outgrown_by(0.9 * rows, newcomers, holding.live_rows - rows)
+        })
+    }
+
+    /// The set under which to post the job's rows, and how many of them are newcomers to it.
+    pub(super) fn choose(
+        &self,
+        job: Job,
+        share_of: impl Fn(&PivotSet) -> Share,
+    ) -> io::Result<Option<(Arc<PivotSet>, usize)>> {
+        let rows = job.rows.len();
+        let usable = |holding: &&Holding| !holding.is_sparse() && holding.set.similarity == *job.similarity;
+        for holding in self.0.iter().filter(|_| rows >= FEWEST_POSTED).filter(usable) {
+            let share = share_of(&holding.set);
+            let newcomers = (rows - share.rows + share.newcomers).min(rows);
+            if !holding.is_outgrown_by(rows as f64, newcomers, holding.live_rows - share.rows as f64)
+                && holding.set.suits(job, rows - share.rows)?
+            {
+                return Ok(Some((holding.set.clone(), newcomers)));
+            }
+        }
+        Ok(None)
+    }
+}
