@@ -25,6 +25,19 @@ impl PartialEq for Schema {
 struct SimilarityField {
     name: String,
     similarity: Similarity,
+    /// If a purge has changed the pinned pivots: the settings as they were declared, without those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    before_purge: Option<Similarity>,
+}
+
+impl SimilarityField {
+    fn new(name: impl Into<String>, similarity: Similarity) -> Self {
+        Self { name: name.into(), similarity, before_purge: None }
+    }
+
+    fn was_declared_as(&self, wanted: &Similarity) -> bool {
+        self.similarity == *wanted || wanted.has_pins() && self.before_purge == Some(wanted.unpinned())
+    }
 }
 
 impl Schema {
@@ -64,15 +77,23 @@ impl Schema {
         }
     }
 
-    /// This schema with one more field, or with other settings for one that it has. All keep their numbers.
+    /// This schema with one more field. The others keep their numbers.
     pub(crate) fn with(&self, name: &str, similarity: Similarity) -> Result<Self> {
-        let mut fields = self.similarities.to_vec();
-        match fields.iter_mut().find(|field| field.name == name) {
-            Some(field) => field.similarity = similarity,
-            None => fields.push(SimilarityField { name: name.to_owned(), similarity }),
-        }
-        let schema = Self { similarities: fields.into(), ..self.clone() };
+        let similarities = self.similarities.iter().cloned().chain([SimilarityField::new(name, similarity)]).collect();
+        let schema = Self { similarities, ..self.clone() };
         schema.validate().map(|()| schema)
+    }
+
+    /// This schema with the settings that a purge gives each field by its number, if any.
+    pub(crate) fn purged(&self, purge: impl Fn(usize, &Similarity) -> Result<Option<Similarity>>) -> Result<Self> {
+        let mut fields = self.similarities.to_vec();
+        for (number, field) in fields.iter_mut().enumerate() {
+            if let Some(purged) = purge(number, &field.similarity)? {
+                field.before_purge.get_or_insert(field.similarity.unpinned());
+                field.similarity = purged;
+            }
+        }
+        Ok(Self { similarities: fields.into(), ..self.clone() })
     }
 
     /// The names of the key and the similarity fields.
@@ -110,10 +131,11 @@ impl Schema {
         if (self.key_kind, &self.key_field) != (wanted.key_kind, &wanted.key_field) {
             differences.push(format!("it has {}, not {}", self.describe_keys(), wanted.describe_keys()));
         }
-        for (name, stored) in self.similarities() {
+        for field in self.similarities.iter() {
+            let (name, stored) = (&field.name, &field.similarity);
             match wanted.similarity(name) {
                 None => differences.push(format!("it also has the similarity field {name:?}")),
-                Some(other) if other != stored => {
+                Some(other) if !field.was_declared_as(other) => {
                     differences.push(match (stored.to_string(), other.to_string()) {
                         (stored, other) if stored != other => format!("field {name:?} is {stored}, not {other}"),
                         _ => format!("field {name:?} has another matrix, other pivots or other permutation settings"),
@@ -158,7 +180,7 @@ impl SchemaBuilder {
 
     /// Declares a field that is searched by similarity.
     pub fn similar(mut self, name: impl Into<String>, similarity: Similarity) -> Self {
-        self.similarities.push(SimilarityField { name: name.into(), similarity });
+        self.similarities.push(SimilarityField::new(name, similarity));
         self
     }
 

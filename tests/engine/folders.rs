@@ -1,6 +1,7 @@
 //! Schemas, creating and opening, locks, and failed writes.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use fastrand::Rng;
 use pivotry::{Distance, Element, Error, Index, Schema, Search, Searcher, Similarity, Writer};
@@ -15,7 +16,7 @@ fn handles_can_cross_threads() {
     }
     let (_folder, index) = new_index(schema(Similarity::l2(2)));
     let (index, mut writer): (Index, Writer) = (shareable(index.clone()), index.writer().unwrap());
-    std::thread::spawn(move || writer.upsert(point(1, 0.0)).and_then(|_| writer.commit())).join().unwrap().unwrap();
+    thread::spawn(move || writer.upsert(point(1, 0.0)).and_then(|_| writer.commit())).join().unwrap().unwrap();
     let searcher: Searcher = shareable(index.searcher().unwrap());
     assert_eq!(searcher.len(), 1);
 }
@@ -108,6 +109,54 @@ fn a_second_writer_is_refused_until_the_first_is_gone() {
     assert_eq!(all_keys(&index.searcher().unwrap()), integers([1]));
 }
 
+#[test]
+fn a_second_writer_can_wait_and_then_goes_on_from_the_first() {
+    let (_folder, index) = new_index(schema(Similarity::l2(2)));
+    let mut first = index.writer().unwrap();
+    assert!(matches!(index.writer_within(Duration::from_millis(20)), Err(Error::Locked(_))));
+    thread::scope(|scope| {
+        let second = scope.spawn(|| index.writer_within(Duration::MAX).unwrap().delete(1).unwrap());
+        commit_points(&mut first, [1]);
+        drop(first);
+        assert!(second.join().unwrap());
+    });
+}
+
+#[test]
+fn a_writer_opens_without_reading_a_segment() {
+    let (folder, index) = new_index(schema(Similarity::l2(2)));
+    commit_points(&mut index.writer().unwrap(), 0..3);
+    let mut names = file_names(folder.path());
+    names.retain(|name| name.len() > 32);
+    names.iter().for_each(|name| fs::write(folder.path().join(name), "").unwrap());
+    let mut writer = Index::open(&folder).unwrap().writer().unwrap();
+    assert!(matches!(writer.delete(1), Err(Error::Damaged(_))));
+    writer.close().unwrap();
+    assert!(file_names(folder.path()).is_superset(&names));
+}
+
+#[test]
+fn stats_list_each_segment_with_its_files_and_fields() {
+    let two = Schema::builder().integer_key("id").similar("v", Similarity::l2(2)).similar("w", Similarity::l2(2));
+    let (folder, index) = new_index(two.build().unwrap());
+    let mut writer = index.writer().unwrap();
+    commit_points(&mut writer, [-1]);
+    (0..2_000)
+        .for_each(|key| assert!(writer.upsert(point(key, 0.1 * key as f32).with_object("w", [0.1f32, 0.3])).is_ok()));
+    writer.delete(7).unwrap();
+    writer.commit_with_marker("here").unwrap();
+
+    let stats = Index::open(&folder).unwrap().searcher().unwrap().stats().unwrap();
+    let [large, small] = &stats.segment_list[..] else { panic!("{stats:?}") };
+    assert_eq!([large.documents, large.deleted, small.documents, small.deleted], [1_999, 1, 1, 0]);
+    assert_eq!(stats.marker.as_deref(), Some("here"));
+    let size = |name: &str| fs::metadata(folder.path().join(name)).unwrap().len();
+    assert!(large.bytes_by_file.iter().all(|(name, &bytes)| name.starts_with(&large.id) && bytes == size(name)));
+    assert_eq!(stats.bytes, large.bytes + small.bytes + size("meta.json"));
+    assert!(large.bytes_by_field.values().all(|bytes| (16_000..17_000).contains(bytes)), "{large:?}");
+    assert!(small.bytes_by_field["w"] < 100);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_read_only_folder_is_searched_and_left_untouched() {
@@ -130,7 +179,8 @@ fn a_read_only_folder_is_searched_and_left_untouched() {
             fs::set_permissions(copy.path().join(name), fs::Permissions::from_mode(0o444)).unwrap();
         }
         fs::set_permissions(&copy, fs::Permissions::from_mode(0o555)).unwrap();
-        assert_eq!(all_keys(&Index::open(&copy).unwrap().searcher().unwrap()), integers([1]));
+        let searcher = Index::open_or_create(&copy, fixture.index.schema()).unwrap().searcher().unwrap();
+        assert_eq!((all_keys(&searcher), searcher.stats().unwrap().segments), (integers([1]), 1));
         assert_eq!(file_names(copy.path()), names);
         fs::set_permissions(&copy, fs::Permissions::from_mode(0o755)).unwrap();
     }
@@ -140,7 +190,7 @@ fn a_read_only_folder_is_searched_and_left_untouched() {
 fn a_new_writer_removes_stray_index_files_and_no_others() {
     let (folder, index) = new_index(schema(Similarity::l2(2)));
     let id = "0123456789abcdef".repeat(2);
-    let strays = [format!("{id}.pivotry"), format!("{id}.store"), format!("{id}.12.del"), ".meta.json.next".into()];
+    let strays = [format!("{id}.pivotry"), format!("{id}.pivots"), format!("{id}.12.del"), ".meta.json.next".into()];
     let mine = [format!("{id}.jpg"), format!("{id}.store.bak"), "notes.store".into(), ".hidden".into()];
     let mut expected = file_names(folder.path());
     expected.extend(mine.clone());

@@ -1,10 +1,15 @@
 //! Merges, alone and beside commits and searches.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::io::ErrorKind;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::thread;
+use std::time::Duration;
 
-use fastrand::Rng;
-use pivotry::{Document, Index, Search, Similarity};
+use pivotry::{CustomDistance, Document, Error, Index, Method, Search, Similarity, Writer, register_distance};
+use tempfile::TempDir;
 
+use crate::spy::{Gate, is_in_merge, spied_index};
 use crate::support::*;
 
 #[test]
@@ -85,33 +90,156 @@ fn changes_made_before_a_merge_are_committed_after_it() {
     assert_eq!(all_keys(&fixture.commit()), integers([2, 1]));
 }
 
-#[test]
-fn commits_during_a_merge_reach_the_merged_segment() {
-    for empties_a_source in [false, true] {
-        let mut random = Rng::with_seed(5);
-        let mut fixture = Fixture::new(Similarity::l2(32));
-        // The fifth of these commits starts a merge, which the next one overtakes.
-        for batch in 0..5 {
-            (batch * 4_000..(batch + 1) * 4_000).for_each(|key| fixture.put(key, &random_vector(&mut random, 32)));
-            fixture.writer.commit().unwrap();
+/// An index of points whose merges stop at a gate before they write.
+fn gated_index() -> (TempDir, Index, Arc<Gate>) {
+    let gate = Arc::new(Gate::default());
+    let inner = gate.clone();
+    let (folder, index) = spied_index(schema(Similarity::l2(2)), move |operation, file| {
+        if operation == "create" && file.ends_with(".fieldnorm") && is_in_merge() {
+            inner.pass();
         }
-        (0..if empties_a_source { 4_000 } else { 10 }).for_each(|key| fixture.delete(key));
-        fixture.put(5_000, &[0.0; 32]);
-        fixture.writer.commit().unwrap();
+        Ok(())
+    });
+    (folder, index, gate)
+}
 
-        let mut fixture = fixture.reopen();
-        let searcher = fixture.commit();
-        let [everything, _] = fixture.model.check(&searcher, &[0.0; 32], usize::MAX);
-        assert_eq!(everything[0].key, 5_000.into());
-        assert_no_stray_files(&fixture.index);
+/// Commits batches of ten points until a merge has started, and returns the number of points.
+fn commit_until_merging(writer: &mut Writer, gate: &Gate) -> i64 {
+    // More than any policy leaves alone, and fewer than hold up a commit.
+    (0..20).for_each(|batch| commit_points(writer, 10 * batch..10 * batch + 10));
+    gate.await_arrivals(1);
+    200
+}
+
+#[test]
+fn commits_during_a_merge_reach_the_merged_segment_and_waste_none_of_it() {
+    for doomed in [vec![3, 11, 12], Vec::from_iter(10..20), Vec::from_iter(0..200)] {
+        let (_folder, index, gate) = gated_index();
+        let mut writer = index.writer().unwrap();
+        let opener = gate.opener();
+        let count = commit_until_merging(&mut writer, &gate);
+        for keys in doomed.chunks(64) {
+            keys.iter().for_each(|&key| assert!(writer.delete(key).unwrap()));
+            writer.commit().unwrap();
+        }
+        writer.upsert(point(1, 500.0)).unwrap();
+        writer.commit().unwrap();
+        let expected = integers((0..count).filter(|key| *key != 1 && !doomed.contains(key)).chain([1]));
+        let during = index.searcher().unwrap();
+        assert_eq!(all_keys(&during), expected);
+
+        drop(opener);
+        writer.close().unwrap();
+        let after = index.searcher().unwrap();
+        assert_eq!((all_keys(&after), all_keys(&during)), (expected.clone(), expected));
+        assert!(after.stats().unwrap().segments <= during.stats().unwrap().segments.div_ceil(2));
+        assert_no_stray_files(&index);
     }
+}
+
+#[test]
+fn a_delete_follows_its_document_through_several_merges() {
+    let (_folder, index, gate) = gated_index();
+    let mut writer = index.writer().unwrap();
+    let opener = gate.opener();
+    let count = commit_until_merging(&mut writer, &gate);
+    (0..count).step_by(7).for_each(|key| assert!(writer.delete(key).unwrap()));
+    drop(opener);
+    writer.merge().unwrap();
+    assert!(!writer.delete(7).unwrap() && writer.delete(8).unwrap());
+    writer.commit().unwrap();
+    assert_eq!(all_keys(&index.searcher().unwrap()), integers((0..count).filter(|key| key % 7 != 0 && *key != 8)));
+}
+
+#[test]
+fn merges_wait_for_no_other_and_no_search_waits_for_them_but_commits_do_in_the_end() {
+    let (_folder, index, gate) = gated_index();
+    let mut writer = index.writer().unwrap();
+    let commits = AtomicUsize::new(0);
+    thread::scope(|scope| {
+        let _opener = gate.opener();
+        scope.spawn(|| {
+            for key in 0..60 {
+                commit_points(&mut writer, [key]);
+                commits.fetch_add(1, SeqCst);
+            }
+        });
+        gate.await_arrivals(3);
+        while commits.load(SeqCst) < 49 {
+            thread::sleep(Duration::from_millis(1));
+        }
+        // Time for a commit that does not wait to show itself.
+        thread::sleep(Duration::from_millis(100));
+        let searcher = index.searcher().unwrap();
+        assert_eq!(searcher.len(), 49);
+        assert_eq!(searcher.search_batch(&vec![Search::near("v", [0f32, 0.0]); 8]).unwrap().len(), 8);
+    });
+    writer.close().unwrap();
+    assert_eq!(all_keys(&index.searcher().unwrap()), integers(0..60));
+}
+
+#[test]
+fn a_merge_that_keeps_failing_is_tried_ever_less_often() {
+    static IS_FULL: AtomicBool = AtomicBool::new(true);
+    let (_folder, index) = spied_index(schema(Similarity::l2(2)), move |operation, file| {
+        let fails = operation == "write" && file.ends_with(".store") && is_in_merge() && IS_FULL.load(SeqCst);
+        if fails { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
+    });
+    let mut writer = index.writer().unwrap();
+    commit_points(&mut writer, 0..100);
+    (0..90).for_each(|key| assert!(writer.delete(key).unwrap()));
+    let mut tries = Vec::new();
+    for round in 0..20 {
+        writer.commit_with_marker(round.to_string()).unwrap();
+        if let Err(error) = writer.wait_for_merges() {
+            assert!(matches!(&error, Error::Io(error) if error.kind() == ErrorKind::StorageFull), "{error:?}");
+            tries.push(round);
+        }
+    }
+    assert_eq!(tries, [0, 1, 3, 7, 15]);
+    assert_no_stray_files(&index);
+    IS_FULL.store(false, SeqCst);
+    writer.merge().unwrap();
+    assert_eq!(index.searcher().unwrap().stats().unwrap().deleted, 0);
+}
+
+#[test]
+fn a_panic_in_a_merge_or_a_commit_is_an_error() {
+    static IS_BROKEN: AtomicBool = AtomicBool::new(false);
+    struct Fragile;
+    impl CustomDistance for Fragile {
+        fn distance(&self, object: &[u8], query: &[u8]) -> f64 {
+            assert!(!IS_BROKEN.load(SeqCst), "out of order");
+            object.iter().zip(query).map(|(a, b)| f64::from(a.abs_diff(*b))).sum()
+        }
+    }
+    register_distance("fragile", Fragile);
+    let (_folder, index) = new_index(schema(Similarity::custom("fragile").with_method(Method::Napp)));
+    let fill = |writer: &mut Writer| {
+        for key in 0..MANY {
+            writer.upsert(Document::new().with_key(key).with_object("v", key.to_le_bytes()[..2].to_vec())).unwrap();
+        }
+        writer.commit()
+    };
+    let mut writer = index.writer().unwrap();
+    fill(&mut writer).unwrap();
+    IS_BROKEN.store(true, SeqCst);
+    (0..MANY).step_by(2).for_each(|key| assert!(writer.delete(key).unwrap()));
+    writer.commit().unwrap();
+    assert_refused(writer.close(), &["panicked", "out of order"]);
+    assert_no_stray_files(&index);
+
+    let mut writer = index.writer().unwrap();
+    assert_refused(fill(&mut writer), &["panicked", "out of order"]);
+    assert!(matches!(writer.commit(), Err(Error::WriterStopped)));
+    assert_eq!(index.searcher().unwrap().len(), MANY as usize / 2);
 }
 
 #[test]
 fn searchers_beside_a_writer_see_whole_commits_in_order() {
     let (folder, index) = new_index(schema(Similarity::l2(2)));
     let done = AtomicBool::new(false);
-    std::thread::scope(|scope| {
+    thread::scope(|scope| {
         let reader = scope.spawn(|| {
             let mut last_round = 0.0;
             loop {

@@ -45,6 +45,12 @@ pub fn point(key: impl Into<Key>, x: f32) -> Document<'static> {
     Document::new().with_key(key).with_object("v", [x, 0.0])
 }
 
+/// Commits a [`point`] at each of these keys.
+pub fn commit_points(writer: &mut Writer, keys: impl IntoIterator<Item = i64>) {
+    keys.into_iter().for_each(|key| assert_eq!(writer.upsert(point(key, key as f32)).unwrap(), key.into()));
+    writer.commit().unwrap();
+}
+
 /// All the keys of an index of [`point`]s, from left to right.
 pub fn all_keys(searcher: &Searcher) -> Vec<Key> {
     keys(&searcher.search(&Search::near("v", [-1f32, 0.0]).limit(usize::MAX)).unwrap())
@@ -79,8 +85,8 @@ pub fn assert_no_stray_files(index: &Index) {
     names.retain(|name| !name.ends_with(".lock"));
     let bytes: u64 = names.iter().map(|name| fs::metadata(index.path().join(name)).unwrap().len()).sum();
     let stats = index.searcher().unwrap().stats().unwrap();
-    let always_there = names.iter().filter(|name| !name.ends_with(".del")).count();
-    assert_eq!((bytes, always_there), (stats.bytes, 1 + 7 * stats.segments), "{names:#?}");
+    let used = stats.segment_list.iter().flat_map(|segment| segment.bytes_by_file.keys().cloned());
+    assert_eq!((bytes, names), (stats.bytes, used.chain(["meta.json".to_owned()]).collect()));
 }
 
 /// What the field "v" of an index should hold.

@@ -72,6 +72,14 @@ impl Segment {
         f64::from(self.reader.num_docs()) / f64::from(self.reader.max_doc())
     }
 
+    /// The order in which consecutive keys stay so when segments are joined, and go on taking no space.
+    pub fn by_first_key<'a>(segments: impl IntoIterator<Item = &'a Self>) -> Result<Vec<&'a Self>, Damage> {
+        let keyed = segments.into_iter().map(|segment| Ok((segment.key(0)?, segment)));
+        let mut keyed = keyed.collect::<Result<Vec<_>, Damage>>()?;
+        keyed.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(keyed.into_iter().map(|(_, segment)| segment).collect())
+    }
+
     pub fn id(&self) -> SegmentId {
         self.reader.segment_id()
     }

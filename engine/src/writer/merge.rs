@@ -46,13 +46,9 @@ impl Merge {
         let estates = if self.fresh_pivots { Vec::new() } else { list.searcher_of(&self.base)?.snapshot().estates() };
         let job = Job::new(list, &commit.payload.schema, estates)?;
         let base = job.base(&self.base)?;
-        let all = commit.segments.iter().zip(&base.snapshot().segments);
-        let chosen = all.filter(|(meta, _)| self.sources.contains(&meta.id()));
-        // In this order, consecutive keys stay so, and go on taking no space.
-        let by_key = chosen.map(|(meta, segment)| Ok((segment.key(0)?, meta, segment.clone())));
-        let mut by_key = by_key.collect::<Result<Vec<_>>>()?;
-        by_key.sort_by(|a, b| a.0.cmp(&b.0));
-        let (metas, sources): (Vec<_>, Vec<_>) = by_key.into_iter().map(|(_, meta, source)| (meta, source)).unzip();
+        let chosen = base.snapshot().segments.iter().filter(|segment| self.sources.contains(&segment.id()));
+        let sources = Vec::from_iter(Segment::by_first_key(chosen)?.into_iter().cloned());
+        let metas = Vec::from_iter(sources.iter().filter_map(|source| commit.segment(source.id())));
         check_size(metas.iter().map(|meta| u64::from(meta.num_docs())).sum())?;
 
         // A commit may empty a source, or replace its deletes, before tantivy has opened it.

@@ -215,11 +215,16 @@ impl Writer {
                 .finish()
                 .and_then(|(edit, found)| self.segments.commit(Edit { payload: Some(payload.clone()), ..edit }, found));
             self.folder.stop_on_error(committed)?;
-            (self.transaction.schema, self.transaction.next_automatic_key) =
-                (payload.schema.clone(), payload.next_automatic_key);
-            self.payload = payload;
+            self.go_on_from(payload);
         }
         Ok(changes)
+    }
+
+    /// Takes up a commit that it has just made. The transaction is empty.
+    fn go_on_from(&mut self, payload: Payload) {
+        self.transaction.schema = payload.schema.clone();
+        self.transaction.next_automatic_key = payload.next_automatic_key;
+        self.payload = payload;
     }
 
     fn restart_transaction(&mut self) -> Transaction {

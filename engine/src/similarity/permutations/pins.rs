@@ -1,6 +1,10 @@
 //! Pivots that a field keeps for life, and the surrogate text that they give an object.
 
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::sync::Arc;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::pivots::{Objects, Pivots};
 use super::select::select;
@@ -8,7 +12,7 @@ use super::surrogate;
 use crate::similarity::Query;
 use crate::similarity::settings::Pins;
 use crate::similarity::sorter::Sorter;
-use crate::{Object, Permutations, Selection, Similarity, Unfit};
+use crate::{Error, Method, Object, Permutations, Selection, Similarity, Unfit};
 
 impl Similarity {
     /// Pins these pivots, in this order, for all the field's segments. `surrogate-text` needs pinned pivots, and the other
@@ -42,6 +46,64 @@ impl Similarity {
         let mut distances = vec![0.0; self.pivots.0.len()];
         pivots.measure(self.query(object)?.row(), &mut distances);
         Ok(surrogate::text(Sorter::default().closest(&distances, self.permutations().prefix_among(distances.len()))))
+    }
+
+    pub(crate) fn has_pins(&self) -> bool {
+        !self.pivots.is_empty()
+    }
+
+    /// The other settings, which may not be valid alone.
+    pub(crate) fn unpinned(&self) -> Self {
+        let mut unpinned = self.clone().unsettled();
+        unpinned.pivots = Pins::default();
+        unpinned
+    }
+
+    /// The field with no pinned pivot that is not among its `live` objects, or `None` if it has none.
+    ///
+    /// Live objects take the others' places. If they are too few the field stops pinning, as it would otherwise keep a
+    /// poor index for life. Only a field that needs pins goes on with fewer, until there is no object at all.
+    pub(crate) fn pinned_among(
+        &self,
+        live: impl Iterator<Item = Result<Object<'static>, Error>>,
+    ) -> Result<Option<Self>, Error> {
+        if !self.has_pins() {
+            return Ok(None);
+        }
+        let pins = &self.pivots.0;
+        let mut is_live: FxHashMap<&[u8], bool> = pins.iter().map(|pin| (&pin[..], false)).collect();
+        // Those with the lowest hashes are a sample without repeats.
+        let mut spares = BTreeMap::new();
+        for object in live {
+            let object = object?;
+            let Ok(query) = self.query(&object) else { continue };
+            match is_live.get_mut(query.row()) {
+                Some(is_live) => *is_live = true,
+                None => drop(spares.insert(FxBuildHasher.hash_one(query.row()), query.row().to_vec())),
+            }
+            if spares.len() > pins.len() {
+                spares.pop_last();
+            }
+        }
+        if is_live.values().all(|&is_live| is_live) {
+            return Ok(None);
+        }
+        let mut room = Pins::MAX_BYTES.saturating_sub(pins.iter().filter(|pin| is_live[&pin[..]]).map(Vec::len).sum());
+        let mut spares =
+            spares.into_values().filter(|row| room.checked_sub(row.len()).map(|left| room = left).is_some());
+        let mut purged = self.unpinned();
+        let rows = Vec::from_iter(
+            pins.iter().filter_map(|pin| if is_live[&pin[..]] { Some(pin.clone()) } else { spares.next() }),
+        );
+        if rows.len() == pins.len() || purged.validate().is_err() {
+            purged.pivots = Pins(rows.into());
+        }
+        let is_valid = purged.validate().is_ok();
+        Ok(Some(if is_valid {
+            purged
+        } else {
+            self.unpinned().with_method(Method::Auto).with_permutations(Permutations::default())
+        }))
     }
 
     pub(in crate::similarity) fn pinned(&self) -> Result<Option<&Arc<Pivots>>, Unfit> {
