@@ -81,7 +81,8 @@ fn a_commit_opens_only_its_own_segment_and_a_new_key_deletes_nothing() {
             let (of_old, of_new): (Vec<_>, Vec<_>) =
                 files_of(&log, operation).into_iter().partition(|file| file.starts_with(&old));
             assert!(of_old.len() == old_files && of_old.iter().all(|file| file.ends_with(".del")), "{of_old:?}");
-            assert!(of_new.is_sorted_by(|a, b| a < b), "{of_new:?}");
+            // tantivy reads the norms back while it writes the postings.
+            assert!(of_new.is_sorted_by(|a, b| a < b || a.ends_with(".fieldnorm")), "{of_new:?}");
         }
     }
 }

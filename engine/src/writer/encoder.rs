@@ -26,7 +26,6 @@ pub(super) struct Encoder {
 pub(super) struct Encoded<'a> {
     pub stored: TantivyDocument,
     /// The most that the terms of its ordinary fields add to the memory of an open segment.
-    #[allow(dead_code)]
     pub term_bytes: usize,
     pub bytes: &'a [u8],
     pub rows: &'a [(usize, Range<usize>)],

@@ -39,6 +39,11 @@ impl NewSegment {
         self.bytes as u64
     }
 
+    /// The memory that tantivy holds for it, nearly all of which is terms and their postings.
+    pub fn term_bytes(&self) -> usize {
+        self.writer.mem_usage().saturating_sub(self.bytes)
+    }
+
     pub fn add(&mut self, key: &Key, document: Encoded) -> Result<()> {
         let file = file_writer(&mut self.writer)?;
         file.push(key.borrowed(), document.rows.iter().map(|(field, place)| (*field, &document.bytes[place.clone()])))?;

@@ -13,6 +13,9 @@ use super::segment_list::{Edit, SegmentList};
 use crate::search::Segment;
 use crate::{Document, Error, Key, Result, Schema, Searcher};
 
+/// Terms stay in memory until their segment is built, in arenas with 32-bit addresses.
+const MAX_TERM_BYTES: usize = 1 << 30;
+
 /// The changes since the last commit. The segment list hears of none until the next, so no merge can publish them,
 /// and dropping this is a rollback.
 pub(super) struct Transaction {
@@ -26,6 +29,7 @@ pub(super) struct Transaction {
     /// Whether documents are copied to the journal, which only updates need.
     pub keeps_journal: bool,
     segment_limit: Size,
+    term_limit: usize,
     /// The last commit, opened when a key is first looked up. Merges change no key, so it cannot go stale.
     committed: Option<Searcher>,
     built: Vec<Built>,
@@ -55,6 +59,7 @@ impl Transaction {
             is_rewrite: false,
             keeps_journal: false,
             segment_limit: Size::LIMIT,
+            term_limit: MAX_TERM_BYTES,
             committed: None,
             built: Vec::new(),
             open: None,
@@ -76,6 +81,9 @@ impl Transaction {
 
     /// The half that writes. After an error, the transaction must not be committed.
     pub fn add(&mut self, Claim { key, holder }: Claim, document: &Document, encoded: Encoded) -> Result<Key> {
+        if self.open.as_ref().is_some_and(|open| open.segment.term_bytes() + encoded.term_bytes > self.term_limit) {
+            self.close_segment()?;
+        }
         let open = match &mut self.open {
             Some(open) => open,
             None => {
@@ -213,5 +221,20 @@ mod tests {
         assert_eq!(searcher.stats().unwrap().segments, 3);
         let hits = searcher.search(&Search::near("v", [0f32]).limit(20)).unwrap();
         assert_eq!(hits.into_iter().map(|hit| hit.key).collect::<Vec<_>>(), [0, 2, 3, 4, 5, 7, 8, 9, 1].map(Key::from));
+    }
+
+    #[test]
+    fn a_segment_ends_before_its_terms_outgrow_their_memory() {
+        let folder = tempfile::tempdir().unwrap();
+        let index = Index::create(folder.path(), Schema::builder().build().unwrap()).unwrap();
+        let mut writer = index.writer().unwrap();
+        writer.transaction.term_limit = 6 << 20;
+        for document in 0..100 {
+            let words = Vec::from_iter((0..2_000).map(|word| format!("w{document}x{word}")));
+            writer.upsert(Document::new().with_field("text", words.join(" "))).unwrap();
+        }
+        assert!((1..20).contains(&writer.transaction.built.len()), "{}", writer.transaction.built.len());
+        writer.commit().unwrap();
+        assert_eq!(index.searcher().unwrap().len(), 100);
     }
 }
