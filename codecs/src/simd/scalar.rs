@@ -104,7 +104,8 @@ impl Simd for Scalar {
         for (line, [low, high]) in codes.as_flattened().iter().zip(tables.as_flattened()) {
             for (at, &code) in line.iter().enumerate() {
                 let (table, place) = (at / LANES * LANES, at % LANES);
-                let entries = low[table + usize::from(code & 15)] + high[table + usize::from(code >> 4)];
+                // Wraps as the other sets do, if a table was made from values that are not finite.
+                let entries = low[table + usize::from(code & 15)].wrapping_add(high[table + usize::from(code >> 4)]);
                 sums[place / 2 + place % 2 * 8] += i32::from(entries);
             }
         }

@@ -59,6 +59,9 @@ impl Spans {
             list = before as usize + (bits & (bit - 1)).count_ones() as usize;
         }
         let [start, end]: [u32; 2] = bytemuck::pod_read_unaligned(self.starts.get(4 * list..4 * list + 8)?);
+        if start > end || end as usize > self.postings {
+            return Err(self.starts.damage("its lists are out of order"));
+        }
         Ok(start as usize..end as usize)
     }
 }

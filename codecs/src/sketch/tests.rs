@@ -119,6 +119,20 @@ fn a_scan_that_keeps_few_keeps_the_best() {
 }
 
 #[test]
+fn a_point_that_a_damaged_centre_left_not_finite_finds_nothing() {
+    let cluster = Cluster::new(&mut Rng::with_seed(6), Format { width: 64, bits: 1 }, 0.7, false);
+    for value in [f32::from_bits(u32::MAX), f32::NAN, f32::INFINITY] {
+        at_each_level(|| assert!(cluster.scan(&[value; 64], false, 10).is_empty()));
+    }
+}
+
+#[test]
+fn lists_out_of_order_are_damage() {
+    let spans = Spans::open([Section::of_values(&[0u32, 9, 0, 5]), Section::of_values::<u32>(&[])]).unwrap();
+    assert_eq!([0, 1, 2].map(|pivot| spans.get(pivot).ok()), [None, None, Some(0..5)]);
+}
+
+#[test]
 fn spliced_lists_keep_their_own_postings_and_estimates() {
     let format = Format { width: 96, bits: 2 };
     let cluster = Cluster::new(&mut Rng::with_seed(5), format, 0.7, false);
