@@ -363,6 +363,7 @@ fn a_rare_filter_finds_the_farthest_rows() {
         let found = |search: Search, limit| keys(&searcher.search(&search.filter("far:true").limit(limit)).unwrap());
         assert_eq!(found(Search::near("v", [0f32; 8]), 10), farthest[..10]);
         assert_eq!(found(Search::near("v", [0f32; 8]), 50), farthest);
+        assert_eq!(searcher.search(&Search::matching("far:false").limit(usize::MAX)).unwrap().len(), 19_988);
         assert_eq!([&rows[0], &rows[19_999]].map(|row| found(Search::like("v", row.0), 50).len()), [12, 11]);
     });
 }
@@ -405,4 +406,24 @@ fn a_batch_names_its_first_bad_filter() {
     let searcher = Records::of_values(json!([1])).index.searcher().unwrap();
     let searches = [Search::matching("x:1"), Search::text("a").filter("y:1"), Search::near("w", [0f32])];
     assert_refused(searcher.search_batch(&searches), &["query 1", "\"y\""]);
+}
+
+#[test]
+fn a_flipped_bit_in_the_terms_names_its_file() {
+    let Records { writer, index, _folder: folder, .. } = Records::of(json!([{"n": 1, "title": "tea pot"}, {"n": 2}]));
+    writer.close().unwrap();
+    drop(index);
+    let search = Search::text("tea").filter("n:<2 \"tea pot\"");
+    for extension in [".term", ".idx", ".pos", ".fast"] {
+        let name = file_names(folder.path()).into_iter().find(|name| name.ends_with(extension)).unwrap();
+        let path = folder.path().join(&name);
+        let whole = std::fs::read(&path).unwrap();
+        for place in [0, whole.len() / 8, whole.len() / 4] {
+            let mut flipped = whole.clone();
+            flipped[place] ^= 1;
+            std::fs::write(&path, flipped).unwrap();
+            assert_refused(Index::open(folder.path()).and_then(|index| index.searcher()?.search(&search)), &[&name]);
+        }
+        std::fs::write(&path, whole).unwrap();
+    }
 }
