@@ -91,10 +91,10 @@ fn changes_made_before_a_merge_are_committed_after_it() {
 }
 
 /// An index of points whose merges stop at a gate before they write.
-fn gated_index() -> (TempDir, Index, Arc<Gate>) {
+fn gated_index(method: Method) -> (TempDir, Index, Arc<Gate>) {
     let gate = Arc::new(Gate::default());
     let inner = gate.clone();
-    let (folder, index) = spied_index(schema(Similarity::l2(2)), move |operation, file| {
+    let (folder, index) = spied_index(schema(Similarity::l2(2).with_method(method)), move |operation, file| {
         if operation == "create" && file.ends_with(".fieldnorm") && is_in_merge() {
             inner.pass();
         }
@@ -114,7 +114,7 @@ fn commit_until_merging(writer: &mut Writer, gate: &Gate) -> i64 {
 #[test]
 fn commits_during_a_merge_reach_the_merged_segment_and_waste_none_of_it() {
     for doomed in [vec![3, 11, 12], Vec::from_iter(10..20), Vec::from_iter(0..200)] {
-        let (_folder, index, gate) = gated_index();
+        let (_folder, index, gate) = gated_index(Method::Auto);
         let mut writer = index.writer().unwrap();
         let opener = gate.opener();
         let count = commit_until_merging(&mut writer, &gate);
@@ -139,7 +139,7 @@ fn commits_during_a_merge_reach_the_merged_segment_and_waste_none_of_it() {
 
 #[test]
 fn a_delete_follows_its_document_through_several_merges() {
-    let (_folder, index, gate) = gated_index();
+    let (_folder, index, gate) = gated_index(Method::Auto);
     let mut writer = index.writer().unwrap();
     let opener = gate.opener();
     let count = commit_until_merging(&mut writer, &gate);
@@ -152,8 +152,32 @@ fn a_delete_follows_its_document_through_several_merges() {
 }
 
 #[test]
+fn pivots_are_backed_up_and_stay_while_a_merge_may_need_them() {
+    let (folder, index, gate) = gated_index(Method::SketchLists);
+    let pivots = |folder: &TempDir| file_names(folder.path()).iter().filter(|name| name.ends_with(".pivots")).count();
+    let mut writer = index.writer().unwrap();
+    let opener = gate.opener();
+    commit_points(&mut writer, 0..2 * MANY);
+    let copy = TempDir::new().unwrap();
+    index.backup(&copy).unwrap();
+    assert_eq!((pivots(&folder), pivots(&copy)), (1, 1));
+    assert_no_stray_files(&Index::open(&copy).unwrap());
+
+    for doomed in [0..3_000, 3_000..2 * MANY] {
+        doomed.for_each(|key| assert!(writer.delete(key).unwrap()));
+        writer.commit().unwrap();
+        gate.await_arrivals(1);
+    }
+    assert_eq!((index.searcher().unwrap().stats().unwrap().segments, pivots(&folder)), (0, 1));
+    drop(opener);
+    writer.close().unwrap();
+    assert_eq!(pivots(&folder), 0);
+    assert_no_stray_files(&index);
+}
+
+#[test]
 fn merges_wait_for_no_other_and_no_search_waits_for_them_but_commits_do_in_the_end() {
-    let (_folder, index, gate) = gated_index();
+    let (_folder, index, gate) = gated_index(Method::Auto);
     let mut writer = index.writer().unwrap();
     let commits = AtomicUsize::new(0);
     thread::scope(|scope| {

@@ -148,8 +148,9 @@ fn run_in_background(list: &SegmentList, merge: Merge) {
     list.folder().remove_unused_if_easy();
     let mut merges = list.merges();
     merges.end(&sources, outcome);
-    merges.start_due(list);
+    // Those who wait wake only once the turn is given up, and so see what starts next.
     list.announce_end_of_merge();
+    merges.start_due(list);
 }
 
 fn candidate(commit: &Commit, meta: &SegmentMeta, segment: &Segment, estates: &[Estate]) -> Candidate<SegmentId> {
