@@ -48,16 +48,16 @@ fn many_small_commits_leave_few_segments() {
 }
 
 #[test]
-fn a_segment_is_rewritten_once_over_a_quarter_of_it_is_deleted() {
+fn a_segment_is_rewritten_once_over_a_fifth_of_it_is_deleted() {
     let mut fixture = Fixture::new(Similarity::l2(2));
     (0..100).for_each(|key| fixture.put(key, &[key as f32, 0.0]));
-    for (deleted, left_in_place) in [(0..25, 25), (25..26, 0)] {
+    for (deleted, left_in_place) in [(0..20, 20), (20..21, 0)] {
         deleted.for_each(|key| fixture.delete(key));
         fixture.commit();
         fixture = fixture.reopen();
         assert_eq!(fixture.commit().stats().unwrap().deleted, left_in_place);
     }
-    assert_eq!(all_keys(&fixture.commit()), integers(26..100));
+    assert_eq!(all_keys(&fixture.commit()), integers(21..100));
 }
 
 #[test]
