@@ -68,7 +68,8 @@ impl Collector {
         self.found
     }
 
-    fn cut(&mut self) {
+    /// Lowers the bound as far as it can go.
+    pub(super) fn cut(&mut self) {
         if self.repeats {
             self.found
                 .sort_unstable_by(|a, b| (a.part, a.doc).cmp(&(b.part, b.doc)).then(a.distance.total_cmp(&b.distance)));

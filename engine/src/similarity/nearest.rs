@@ -50,6 +50,13 @@ pub(crate) fn nearest(
                     collector.repeats = true;
                     answered = refine(limit, &mut collector)?;
                 }
+                let (mut limit, mut before) = (request.limit.max(10), f64::INFINITY);
+                // For as long as more candidates bring better hits.
+                while answered && collector.bound() < before && method.is_tight(request, collector.bound()) {
+                    (collector.repeats, limit, before) = (true, limit.saturating_mul(5), collector.bound());
+                    answered = refine(limit, &mut collector)?;
+                    collector.cut();
+                }
             }
             if answered && lineup.is_one_to_one() {
                 continue;

@@ -182,6 +182,11 @@ impl Shortlister {
         Self { finder, answers_exactly: false, tuned, growth, newcomers }
     }
 
+    /// Whether hits within `bound` may be a cluster that came after the pivots, and is too tight for them.
+    pub(super) fn is_tight(&self, request: Request, bound: f64) -> bool {
+        self.newcomers > 0.0 && request.fixed.is_none() && self.tuned.horizon.is_tight(request.limit, bound)
+    }
+
     /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if an exact search is
     /// asked for, or is better.
     ///
