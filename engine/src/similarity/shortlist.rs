@@ -24,7 +24,7 @@ use super::{Method, Part, Request, Similarity, finders};
 const DEAR_ROW: f32 = 4.0;
 
 /// Pivots fit the rows that chose them a little better than later ones, which are taken to be missed this much more often.
-const NEWCOMER_MISSES: f32 = 0.0;
+const NEWCOMER_MISSES: f32 = 0.15;
 
 /// A method with its calibration.
 pub(super) struct Shortlister {
@@ -204,7 +204,7 @@ impl Shortlister {
     ) -> Result<bool, Damage> {
         let (Tuned { calibration, exact_cost, .. }, rows, growth) = (&*self.tuned, lineup.rows(), self.growth);
         let mut asked = k as f32 * rows as f32 / lineup.visible_rows() as f32;
-        let recall = recall.map(|recall| 1.0 - (1.0 - recall) / (1.0 + hack("NM", NEWCOMER_MISSES) * self.newcomers));
+        let recall = recall.map(|recall| 1.0 - (1.0 - recall) / (1.0 + NEWCOMER_MISSES * self.newcomers));
         let setting = |asked: f32, familiarity: f32| {
             let for_recall = |recall: f32| calibration.setting(asked / growth, recall, familiarity);
             match fixed {
@@ -252,9 +252,4 @@ impl Shortlister {
         }
         Ok(false)
     }
-}
-
-fn hack(name: &str, default: f32) -> f32 {
-    static VALUE: std::sync::OnceLock<f32> = std::sync::OnceLock::new();
-    *VALUE.get_or_init(|| std::env::var(name).map_or(default, |v| v.parse().unwrap()))
 }

@@ -47,13 +47,17 @@ impl PrefixFrame {
         let (shape, planes) = (file.section(&format!("{prefix}/shape"))?, file.section(&format!("{prefix}/planes"))?);
         let pinned = field.pinned().map_err(|unfit| shape.damage(unfit))?;
         let own = || Pivots::open(space, field.kind(), file, prefix).map(Arc::new);
+        let (pivots, Shape { length, deal }) = (pinned.cloned().map_or_else(own, Ok)?, shape.json()?);
+        if ![length, deal.sets.saturating_mul(deal.depth)].iter().all(|size| (1..=pivots.count()).contains(size)) {
+            return Err(shape.damage(format_args!("its prefixes do not fit its {} pivots", pivots.count())));
+        }
         Ok(Self {
             method,
             settings: field.permutations(),
-            pivots: pinned.cloned().map_or_else(own, Ok)?,
+            pivots,
             pinned: pinned.is_some(),
             inner: space.metric() == Some(Metric::Dot),
-            shape: shape.json()?,
+            shape: Shape { length, deal },
             planes: planes.to_vec()?,
         })
     }
