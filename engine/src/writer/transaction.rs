@@ -228,8 +228,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let index = Index::create(folder.path(), Schema::builder().build().unwrap()).unwrap();
         let mut writer = index.writer().unwrap();
-        writer.transaction.term_limit = 6 << 20;
-        for document in 0..100 {
+        writer.upsert(Document::new()).unwrap();
+        let empty_arenas = writer.transaction.open.as_ref().unwrap().segment.term_bytes();
+        writer.transaction.term_limit = empty_arenas + (3 << 20);
+        for document in 1..100 {
             let words = Vec::from_iter((0..2_000).map(|word| format!("w{document}x{word}")));
             writer.upsert(Document::new().with_field("text", words.join(" "))).unwrap();
         }
