@@ -2,7 +2,8 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{ALIGNMENT, BLOCK, Contents, FORMAT_VERSION, MAGIC, Owner};
+use super::spare::{Footer, LONGEST_COPY, Spare};
+use super::{ALIGNMENT, BLOCK, FOOTER, FORMAT_VERSION, MAGIC, Owner};
 
 /// Output goes in whole, aligned huge pages. Linux then caches the file in such pages where it can, which spares
 /// readers most of their page faults and misses in the TLB.
@@ -14,15 +15,15 @@ pub struct ContainerWriter<W> {
     written: usize,
     chunk: Vec<u8>,
     checksums: Vec<u32>,
-    contents: Contents,
+    spare: Spare,
     current: Option<(String, usize)>,
 }
 
 impl<W: Write> ContainerWriter<W> {
     /// Writes the header.
     pub fn new(out: W, owner: Owner) -> io::Result<Self> {
-        let (chunk, checksums, contents) = Default::default();
-        let mut writer = Self { out, written: 0, chunk, checksums, contents, current: None };
+        let (chunk, checksums, spare) = (Vec::new(), Vec::new(), Spare { owner, ..Spare::default() });
+        let mut writer = Self { out, written: 0, chunk, checksums, spare, current: None };
         writer.write_all(&[&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &owner].concat())?;
         Ok(writer)
     }
@@ -42,19 +43,23 @@ impl<W: Write> ContainerWriter<W> {
 
     /// Writes a section of JSON.
     pub fn add_json(&mut self, name: &str, value: &impl Serialize) -> io::Result<()> {
-        self.add(name, &serde_json::to_vec(value)?)
+        let json = serde_json::to_string(value)?;
+        self.add(name, json.as_bytes())?;
+        self.spare.copies.extend((json.len() <= LONGEST_COPY).then(|| (name.to_owned(), json)));
+        Ok(())
     }
 
-    /// Writes the contents, checksums and footer, and hands the output back.
+    /// Writes the contents, checksums, footer and second copies, and hands the output back.
     pub fn finish(mut self) -> io::Result<W> {
         self.end_section()?;
         let contents_start = self.written;
-        self.write_all(&serde_json::to_vec(&self.contents)?)?;
+        self.write_all(&serde_json::to_vec(&self.spare.contents)?)?;
         self.write_chunk()?;
-        let places = [contents_start as u64, self.written as u64];
-        self.out.write_all(bytemuck::cast_slice(&self.checksums))?;
-        self.out.write_all(bytemuck::bytes_of(&places))?;
-        self.out.write_all(&crc32fast::hash(bytemuck::bytes_of(&places)).to_le_bytes())?;
+        let (footer, checksums) =
+            (Footer { contents_start, length: self.written }, bytemuck::cast_slice(&self.checksums));
+        let gap = &[0; BLOCK][..footer.copies_start() - (footer.length + footer.checksums_size() + FOOTER)];
+        let (footer, spare) = (&footer.to_bytes()[..], &self.spare.to_bytes()?[..]);
+        self.out.write_all(&[checksums, footer, gap, checksums, spare, footer].concat())?;
         Ok(self.out)
     }
 
@@ -67,7 +72,7 @@ impl<W: Write> ContainerWriter<W> {
 
     fn end_section(&mut self) -> io::Result<()> {
         if let Some((name, start)) = self.current.take() {
-            self.contents.insert(name, (start, self.written - start));
+            self.spare.contents.insert(name, (start, self.written - start));
         }
         self.write_all(&[0; ALIGNMENT][..self.written.next_multiple_of(ALIGNMENT) - self.written])
     }
