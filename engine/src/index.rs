@@ -3,6 +3,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::check::Findings;
 use crate::latest::Latest;
 use crate::storage::{Commit, CommitFiles, Folder};
 use crate::{Damage, Error, Result, Schema, Searcher, Writer};
@@ -89,14 +90,18 @@ impl Index {
         Writer::open(self.0.clone(), patience)
     }
 
-    /// Verifies the checksums of every file of the latest commit, and then that its segments open. Returns the damage.
+    /// Reads all of the latest commit anew: its checksums, and then its structure. Returns the first fault of each
+    /// damaged file, sorted by name. A writer may go on meanwhile.
     pub fn check(&self) -> Result<Vec<Damage>> {
-        let checked = CommitFiles::open(&self.0.folder).and_then(|files| match files.damage()? {
-            // Through a handle that has nothing open.
-            none if none.is_empty() => Self::inspect(self.path())?.searcher().map(|_| none),
-            damage => Ok(damage),
-        });
-        checked.or_else(|error| if let Error::Damaged(damage) = error { Ok(vec![damage]) } else { Err(error) })
+        match CommitFiles::apart(CommitFiles::open(&self.0.folder))? {
+            Ok(files) => Ok(Findings::of(&files)?.damage.into_values().collect()),
+            Err(damage) => Ok(vec![damage]),
+        }
+    }
+
+    /// The same for an index that may not even open, since its `meta.json` is damaged.
+    pub fn check_folder(path: impl AsRef<Path>) -> Result<Vec<Damage>> {
+        CommitFiles::apart(Self::inspect(path))?.map_or_else(|damage| Ok(vec![damage]), |index| index.check())
     }
 
     /// Copies the latest commit to a folder that is absent or empty, which is then an index. A writer may go on meanwhile.

@@ -1,5 +1,6 @@
 //! An embedded search engine for anything with a distance.
 
+mod check;
 mod document;
 mod error;
 mod fields;
@@ -28,7 +29,7 @@ pub use similarity::{
     Unfit,
 };
 pub use spaces::{CustomDistance, register_distance};
-pub use writer::{Changes, Writer};
+pub use writer::{Changes, Loss, Lost, Repair, Writer};
 
 /// For tests that fail or cut short an index's file operations.
 #[cfg(feature = "fault-injection")]
@@ -56,6 +57,11 @@ struct Strings;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/permutations.md")]
 struct PermutationsPage;
+
+/// Runs the example of a repair as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/damage.md")]
+struct DamagePage;
 
 /// Runs the README's examples as tests.
 #[cfg(doctest)]

@@ -1,61 +1,34 @@
-//! Damaged files give an error that names them, and never a panic or another answer.
+//! Damaged files give an error that names them, and never a panic or another answer. A check names them too.
 
-use std::collections::BTreeMap;
+pub mod forgery;
+pub mod sample;
+
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use fastrand::Rng;
-use pivotry::{Document, Error, Hit, Index, Method, Result, Schema, Search, Similarity};
-use tempfile::TempDir;
+use pivotry::{Document, Error, Index, Method, Result, Search, Similarity};
 
+use self::sample::*;
 use crate::support::*;
 
-/// The files of a closed index of one segment, with deletes, text keys and ordinary fields.
-struct Sample {
-    files: BTreeMap<String, Vec<u8>>,
-}
-
-type Contents = (Vec<Vec<Hit>>, Vec<Document<'static>>);
-
 impl Sample {
-    fn new(documents: i64, method: Method) -> Self {
-        let schema = Schema::builder().text_key("name").similar("v", Similarity::l2(4).with_method(method));
-        let (folder, index) = new_index(schema.build().unwrap());
-        let (mut writer, mut random) = (index.writer().unwrap(), Rng::with_seed(7));
-        for number in (0..documents).rev() {
-            let document = Document::new().with_key(format!("k{number}")).with_field("number", number);
-            writer.upsert(document.with_object("v", random_vector(&mut random, 4))).unwrap();
-        }
-        writer.delete("k3").unwrap();
-        writer.commit().unwrap();
-        writer.close().unwrap();
-        let names = file_names(folder.path()).into_iter().filter(|name| !name.ends_with(".lock"));
-        Self { files: names.map(|name| (name.clone(), fs::read(folder.path().join(name)).unwrap())).collect() }
-    }
-
-    fn copy(&self) -> TempDir {
-        let folder = TempDir::new().unwrap();
-        self.files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
-        folder
-    }
-
-    fn file(&self, extension: &str) -> (&str, &[u8]) {
-        let (name, bytes) = self.files.iter().find(|(name, _)| name.ends_with(extension)).unwrap();
-        (name, bytes)
-    }
-
-    /// Flips about `flips` bits, one at a time, in each file whose name has this `ending`.
-    /// `work` must blame that file, or be unaffected.
-    fn check_flips(&self, ending: &str, flips: usize, work: fn(&Path) -> Result<Contents>) {
-        let whole = work(self.copy().path()).unwrap();
-        for (name, bytes) in self.files.iter().filter(|(name, _)| name.ends_with(ending)) {
+    /// Flips about `flips` bits, one at a time, in each file whose name has this `ending`. `work` must blame that file,
+    /// or be unaffected. A check must blame it alone.
+    fn check_flips(&self, ending: &str, flips: usize, work: fn(&Self, &Path) -> Result<Answers>) {
+        let whole = work(self, self.copy().path()).unwrap();
+        for (name, bytes) in self.files.iter().filter(|(name, _)| name.contains(ending)) {
             let mut noticed = 0;
             for at in (0..bytes.len()).step_by(bytes.len().div_ceil(flips)) {
-                let folder = self.copy();
-                fs::write(folder.path().join(name), flipped(bytes, at)).unwrap();
-                match work(folder.path()) {
-                    Ok(contents) => assert!(contents == whole, "a flip at {at} in {name} changed the answer"),
+                let folder = self.with(name, flipped(bytes, at));
+                let blamed = blamed(folder.path());
+                // Nothing reads the release of tantivy that its footer names.
+                let is_harmless = blamed.is_empty() && name != "meta.json" && at >= body(bytes).len();
+                assert!(is_harmless || blamed == [&**name], "{blamed:?} for a flip at {at} in {name}");
+                match work(self, folder.path()) {
+                    Ok(answers) => assert!(answers == whole, "a flip at {at} in {name} changed the answer"),
                     Err(error) => {
+                        assert!(!is_harmless);
                         assert_blames(Some(error), name);
                         noticed += 1;
                     }
@@ -66,92 +39,120 @@ impl Sample {
     }
 }
 
-fn flipped(bytes: &[u8], at: usize) -> Vec<u8> {
-    let mut bytes = bytes.to_vec();
-    bytes[at] ^= 1 << (at % 8);
-    bytes
-}
-
 #[track_caller]
 fn assert_blames(error: Option<Error>, file: &str) {
     assert!(matches!(&error, Some(Error::Damaged(damage)) if damage.file() == file), "{error:?} for {file}");
 }
 
-fn read_everything(folder: &Path) -> Result<Contents> {
-    let searcher = Index::open(folder)?.searcher()?;
-    let near = Search::near("v", [0.1f32; 4]);
-    let hits = searcher.search_batch(&[near.clone().limit(usize::MAX).exact(), near])?;
-    let documents = hits[0].iter().filter_map(|hit| searcher.get(&hit.key).transpose()).collect::<Result<_>>()?;
-    Ok((hits, documents))
-}
-
-fn change_and_merge(folder: &Path) -> Result<Contents> {
+fn change_and_merge(sample: &Sample, folder: &Path) -> Result<Answers> {
     let mut writer = Index::open(folder)?.writer()?;
-    writer.upsert(Document::new().with_key("k5").with_object("v", [0f32; 4]))?;
+    writer.upsert(Document::new().with_key("k5").with_object("v", sample.query.clone()))?;
     writer.commit()?;
     writer.merge()?;
     writer.close()?;
-    read_everything(folder)
+    sample.answers(folder)
 }
 
 #[test]
 fn a_flipped_bit_never_misleads_a_searcher() {
-    Sample::new(20, Method::Scan).check_flips("", 150, read_everything);
+    SMALL.check_flips("", 50, Sample::answers);
 }
 
 #[test]
-fn a_flipped_bit_never_misleads_a_searcher_of_lists() {
-    Sample::new(MANY, Method::SketchLists).check_flips(".pivotry", 100, read_everything);
-    for method in [Method::Napp, Method::MiFile, Method::PpIndex] {
-        Sample::new(1_100, method).check_flips(".pivotry", 30, read_everything);
+fn a_flipped_bit_never_misleads_a_searcher_of_any_kind_of_column() {
+    let others = [Method::MiFile, Method::PpIndex].map(|method| Sample::of_vectors(by(method), 900));
+    for sample in [&*DENSE, &NAPP, &STRINGS, &SPARSE, &COMPACT].into_iter().chain(&others) {
+        assert!(blamed(sample.copy().path()).is_empty());
+        sample.check_flips(".pivot", 12, Sample::answers);
     }
 }
 
 #[test]
 fn a_flipped_bit_is_never_carried_into_a_merged_segment() {
-    Sample::new(20, Method::Scan).check_flips("", 8, change_and_merge);
+    SMALL.check_flips("", 4, change_and_merge);
+    NAPP.check_flips(".pivot", 5, change_and_merge);
 }
 
 #[test]
 fn a_cut_or_missing_file_is_named() {
-    let sample = Sample::new(20, Method::Scan);
+    let sample = &NAPP;
     for (name, bytes) in &sample.files {
-        let folder = sample.copy();
-        for length in (0..10).chain([bytes.len() / 2, bytes.len() - 8, bytes.len() - 1]) {
-            fs::write(folder.path().join(name), &bytes[..length]).unwrap();
-            assert_blames(read_everything(folder.path()).err(), name);
-        }
-        if name != "meta.json" {
-            fs::remove_file(folder.path().join(name)).unwrap();
-            assert_blames(read_everything(folder.path()).err(), name);
+        let cuts = [0, 3, 7, 9, bytes.len() / 2, bytes.len() - 8, bytes.len() - 1].map(|at| Some(bytes[..at].to_vec()));
+        for bytes in cuts.into_iter().chain((name != "meta.json").then_some(None)) {
+            let folder = sample.with(name, bytes);
+            assert_blames(sample.answers(folder.path()).err(), name);
+            assert_eq!(blamed(folder.path()), [&**name]);
         }
     }
 }
 
 #[test]
 fn a_whole_file_of_another_segment_is_named() {
-    let (sample, other) = (Sample::new(20, Method::Scan), Sample::new(30, Method::Scan));
-    for extension in [".pivotry", ".del"] {
-        let (folder, (name, _)) = (sample.copy(), sample.file(extension));
-        fs::write(folder.path().join(name), other.file(extension).1).unwrap();
-        assert_blames(read_everything(folder.path()).err(), name);
+    for (own, other) in [(0, 1), (1, 0)] {
+        for extension in [".pivotry", ".del", ".store", ".term", ".idx", ".pos", ".fast"] {
+            let name = SMALL.file(own, extension).0;
+            let folder = SMALL.with(name, Some(SMALL.file(other, extension).1.to_vec()));
+            assert_eq!(blamed(folder.path()), [name]);
+            if [".pivotry", ".del"].contains(&extension) {
+                assert_blames(SMALL.answers(folder.path()).err(), name);
+            }
+        }
     }
+    let name = NAPP.file(0, ".pivots").0;
+    let folder = NAPP.with(name, Some(NAPP.file(0, ".pivotry").1.to_vec()));
+    assert_eq!(blamed(folder.path()), [name]);
+    assert_blames(NAPP.answers(folder.path()).err(), name);
 }
 
 #[test]
-fn damaged_ordinary_fields_fail_a_background_merge_but_no_search() {
-    let sample = Sample::new(20, Method::Scan);
-    let (folder, (name, bytes)) = (sample.copy(), sample.file(".store"));
-    fs::write(folder.path().join(name), flipped(bytes, 10)).unwrap();
+fn a_check_names_every_damaged_file_once_and_writes_nothing() {
+    let folder = NAPP.copy();
+    let mut names = Vec::from_iter(NAPP.files.keys().filter(|&name| name != "meta.json").cloned());
+    names.retain(|name| !name.ends_with(".pos"));
+    for name in &names {
+        fs::write(folder.path().join(name), flipped(&NAPP.files[name], 0).unwrap()).unwrap();
+    }
+    let before = (file_names(folder.path()), files_of(folder.path()));
+    assert_eq!(blamed(folder.path()), names);
+    assert!((file_names(folder.path()), files_of(folder.path())) == before);
+    assert!(matches!(Index::check_folder(folder.path().join("absent")), Err(Error::NoIndex(_))));
+}
+
+#[test]
+fn a_check_finds_no_damage_beside_a_writer() {
+    let (_folder, index) = new_index(schema(Similarity::l2(2)));
+    let done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut writer = index.writer().unwrap();
+            for number in 0..60 {
+                writer.upsert(point(number % 7, 1.0).with_field("number", number)).unwrap();
+                writer.upsert(point(100 + number, 2.0)).unwrap();
+                writer.commit().unwrap();
+            }
+            done.store(true, Relaxed);
+        });
+        while !done.load(Relaxed) {
+            assert_eq!(index.check().unwrap(), []);
+        }
+    });
+}
+
+#[test]
+fn damaged_ordinary_fields_fail_a_merge_but_no_search() {
+    let (name, bytes) = SMALL.file(0, ".store");
+    let folder = SMALL.with(name, flipped(bytes, 10));
     let index = Index::open(folder.path()).unwrap();
     let mut writer = index.writer().unwrap();
-    assert!((10..20).all(|number| writer.delete(format!("k{number}")).unwrap()));
+    assert!((0..20).all(|number| writer.delete(format!("k{number}")).unwrap()));
     writer.commit().unwrap();
     assert_blames(writer.close().err(), name);
     assert_no_stray_files(&index);
 
     let searcher = index.searcher().unwrap();
-    let hits = searcher.search(&Search::near("v", [0f32; 4])).unwrap();
-    assert_eq!(hits.len(), 9);
+    let hits = searcher
+        .search(&Search::near("v", SMALL.documents[&"k20".into()].objects("v").next().unwrap().clone()))
+        .unwrap();
+    assert_eq!(hits.len(), 10);
     assert_blames(searcher.fields(&hits[0]).err(), name);
 }

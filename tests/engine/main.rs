@@ -17,6 +17,7 @@ mod permutations;
 mod processes;
 mod purges;
 mod recall;
+mod repair;
 mod schemas;
 mod searches;
 mod shapes;

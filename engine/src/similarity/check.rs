@@ -1,42 +1,46 @@
 //! Checks that a column's parts agree. Checksums cannot tell that: they hold for whatever was written.
 
+use pivotry_codecs::container::Container;
 use pivotry_codecs::{Damage, RowSet};
 
 use super::collector::Collector;
 use super::finder::Stored;
+use super::objects::is_finite;
 use super::refine::{Buffers, Sink};
 use super::scan::{exactly, scan};
-use super::{Column, Kind};
-use crate::spaces::floats;
+use super::{Column, Objects, Similarity};
 
 /// A method's exact search is compared with a scan for so many rows.
 const PROBES: usize = 3;
 
-impl Column {
-    /// Checks the objects and their owners, from which all else can be rebuilt.
-    pub(crate) fn check_objects(&self, documents: u32) -> Result<(), Damage> {
-        let (rows, mut owned) = (self.store.len(), RowSet::default());
+impl Objects {
+    /// Checks that each object can be read, and has one owner.
+    pub(crate) fn check(
+        similarity: &Similarity,
+        documents: u32,
+        (file, prefix): (&Container, &str),
+    ) -> Result<(), Damage> {
+        let Self { store, owners, .. } = Self::open(similarity, documents, (file, prefix))?;
+        let fault = |cause: String| Err(file.damage(format_args!("in {prefix}, {cause}")));
+        let (rows, mut owned, mut unfit) = (store.len(), RowSet::default(), None);
         for doc in 0..documents {
-            for row in self.owners.rows(doc)? {
+            for row in owners.rows(doc)? {
                 let row = row?;
-                if row as usize >= rows || owned.contains(row) || self.owners.doc(row)? != doc {
-                    return Err(self.stored.damage(format_args!("row {row} is not document {doc}'s")));
+                if row as usize >= rows || owned.contains(row) || owners.doc(row)? != doc {
+                    return fault(format!("row {row} is not document {doc}'s"));
                 }
                 owned.insert(row);
             }
         }
         if owned.len() != rows {
-            return Err(self.stored.damage(format_args!("only {} of {rows} rows have a document", owned.len())));
+            return fault(format!("only {} of {rows} rows have a document", owned.len()));
         }
-        let (are_vectors, mut unfit) = (self.similarity.kind() == Kind::Vector, None);
-        self.store.for_each(|row, object| {
-            if are_vectors && !floats(object).iter().fold(true, |all, value| all & value.is_finite()) {
-                unfit = Some(row);
-            }
-        })?;
-        unfit.map_or(Ok(()), |row| Err(self.stored.damage(format_args!("row {row} is not finite"))))
+        store.for_each(|row, object| unfit = unfit.or((!is_finite(object, similarity)).then_some(row)))?;
+        unfit.map_or(Ok(()), |row| fault(format!("row {row} is not finite")))
     }
+}
 
+impl Column {
     /// Checks that the method can find every object.
     pub(crate) fn check_postings(&self) -> Result<(), Damage> {
         let Some(method) = &self.shortlister else { return Ok(()) };

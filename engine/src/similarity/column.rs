@@ -4,17 +4,18 @@ use std::fmt;
 use std::sync::Arc;
 
 use pivotry_codecs::Damage;
-use pivotry_codecs::container::{Container, Section};
+use pivotry_codecs::container::Container;
 use serde::{Deserialize, Serialize};
 use tantivy::SegmentReader;
 
 use super::finder::Stored;
+use super::objects::{Objects, as_pushed};
 use super::owners::Owners;
 use super::refine::Source;
 use super::shortlist::Shortlister;
 use super::sketch_lists::SketchStats;
 use super::store::{Packing, Store};
-use super::{Method, PivotSet, Query, Similarity};
+use super::{Method, PivotSet, Similarity};
 use crate::Result;
 use crate::spaces::Space;
 
@@ -49,21 +50,9 @@ impl Column {
         open_pivots: impl FnOnce(&str) -> Result<Arc<PivotSet>>,
     ) -> Result<Self> {
         let space = similarity.space().map_err(|unfit| file.damage(unfit))?.clone();
-        let (store, owners, method, pivots, newcomers) = if file.has(&format!("{prefix}/layout")) {
-            let Layout { packing, method, pivots, newcomers } = file.section(&format!("{prefix}/layout"))?.json()?;
-            (
-                Store::open(packing, similarity.width(), file, prefix)?,
-                Owners::open(file, prefix)?,
-                method,
-                pivots,
-                newcomers,
-            )
-        } else {
-            // The segment is older than the field.
-            let store =
-                Store::of_encoded(similarity.encoding(), similarity.width(), Section::of_values::<u8>(&[]), &[])?;
-            (store, Owners::none(segment.max_doc()), Method::Scan, None, 0)
-        };
+        let Objects { layout, store, owners } = Objects::open(similarity, segment.max_doc(), (file, prefix))?;
+        let (method, pivots, newcomers) =
+            layout.map_or((Method::Scan, None, 0), |layout| (layout.method, layout.pivots, layout.newcomers));
         let stored = Stored { segment: segment.clone(), file: file.clone(), prefix: prefix.into(), rows: store.len() };
         let pivots = pivots.as_deref().map(open_pivots).transpose()?;
         let shortlister = match &pivots {
@@ -94,15 +83,7 @@ impl Column {
 
     /// A document's rows as they were pushed.
     pub(crate) fn rows_of(&self, doc: u32) -> Result<Vec<Vec<u8>>, Damage> {
-        let original = |row: Result<u32, Damage>| {
-            let mut bytes = Vec::new();
-            match (self.store.query(row?)?, self.similarity.encoding()) {
-                (Query::Floats(values), Some(encoding)) => encoding.encode(&values, &mut bytes),
-                (query, _) => bytes.extend_from_slice(query.row()),
-            }
-            Ok(bytes)
-        };
-        self.owners.rows(doc)?.map(original).collect()
+        self.owners.rows(doc)?.map(|row| Ok(as_pushed(self.store.query(row?)?, &self.similarity))).collect()
     }
 
     pub(crate) fn stats(&self) -> ColumnStats {

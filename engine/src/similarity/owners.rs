@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 
 use pivotry_codecs::container::{Container, ContainerWriter, Section};
-use pivotry_codecs::{Damage, OwnedBytes};
+use pivotry_codecs::{Damage, OwnedBytes, RowSet};
 
 pub(super) struct Owners {
     /// Each row's document.
@@ -73,6 +73,66 @@ impl Owners {
     /// Whether every document has exactly one row.
     pub(super) fn is_one_to_one(&self) -> bool {
         self.starts.0.is_none()
+    }
+
+    /// Takes from each table what the others have lost. The column has so many `rows`, if that is known.
+    pub(super) fn recover(&self, documents: u32, rows: Option<usize>) -> Recovered {
+        let rows = rows.map(|rows| rows as u32).or(self.starts.get(documents).ok());
+        let rows = rows.or(self.docs.0.as_ref().map(|docs| (docs.len() / size_of::<u32>()) as u32));
+        let Some(rows) = rows else { return Recovered::default() };
+        let mut claims = Vec::from_iter((0..rows).map(|row| Claim {
+            doc: self.docs.get(row).ok().filter(|&doc| doc < documents).unwrap_or(UNKNOWN),
+            entry: UNKNOWN,
+            row,
+        }));
+        let row_of = |entry| self.rows.get(entry).ok().filter(|&row| row < rows).map(|row| row as usize);
+        (0..rows).for_each(|entry| row_of(entry).into_iter().for_each(|row| claims[row].entry = entry));
+        let (mut counts, mut disputed) = (vec![UNKNOWN; documents as usize], RowSet::default());
+        for doc in 0..documents {
+            let (Ok(start), Ok(end)) = (self.starts.get(doc), self.starts.get(doc + 1)) else { continue };
+            counts[doc as usize] = end.checked_sub(start).unwrap_or(UNKNOWN);
+            for row in (start..end.min(rows)).filter_map(row_of) {
+                match claims[row].doc {
+                    UNKNOWN => claims[row].doc = doc,
+                    other if other != doc => disputed.insert(row as u32),
+                    _ => {}
+                }
+            }
+        }
+        // Better no object than another document's.
+        claims.retain(|claim| claim.doc != UNKNOWN && !disputed.contains(claim.row));
+        claims.sort_unstable();
+        Recovered { all_are_claimed: claims.len() == rows as usize, claims, counts }
+    }
+}
+
+const UNKNOWN: u32 = u32::MAX;
+
+/// What damaged tables still tell. The default knows nothing.
+#[derive(Default)]
+pub(super) struct Recovered {
+    /// For the rows whose document is known, sorted.
+    claims: Vec<Claim>,
+    all_are_claimed: bool,
+    /// How many rows each document has.
+    counts: Vec<u32>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Claim {
+    doc: u32,
+    entry: u32,
+    row: u32,
+}
+
+impl Recovered {
+    /// A document's rows, whether they are all, and whether they are in its order.
+    pub(super) fn rows(&self, doc: u32) -> (Vec<u32>, bool, bool) {
+        let from_here = &self.claims[self.claims.partition_point(|claim| claim.doc < doc)..];
+        let own = || from_here.iter().take_while(|claim| claim.doc == doc);
+        let rows = Vec::from_iter(own().map(|claim| claim.row));
+        let are_all = self.all_are_claimed || self.counts.get(doc as usize) == Some(&(rows.len() as u32));
+        (rows, are_all, own().all(|claim| claim.entry != UNKNOWN))
     }
 }
 

@@ -33,6 +33,11 @@ impl CheckedFile {
         Ok(Self { name: name.to_owned(), bytes, body_length: body.len(), checksum: footer.crc, verdict })
     }
 
+    /// All but the footer.
+    pub fn unverified_body(&self) -> OwnedBytes {
+        self.bytes.slice(0..self.body_length)
+    }
+
     pub fn verify(&self) -> Result<(), Damage> {
         match (crc32fast::hash(&self.bytes[..self.body_length]), self.checksum) {
             (found, expected) if found == expected => Ok(()),

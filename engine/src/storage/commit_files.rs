@@ -1,44 +1,131 @@
-//! The files of one commit as plain bytes, for checking and copying. Nothing here needs a field's distance.
+//! The files of one commit, for checking, copying and repair. Nothing here needs a field's distance.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use tantivy::directory::OwnedBytes;
+use pivotry_codecs::container::Container;
+use serde_json::{Map, Value};
+use tantivy::directory::{FileHandle, FileSlice, OwnedBytes};
+use tantivy::index::SegmentComponent;
+use tantivy::store::StoreReader;
+use tantivy::{BitSet, DocId, SegmentMeta};
 
 use super::checked_file::CheckedFile;
-use super::{Commit, FileLock, Folder};
+use super::segment_file::owner;
+use super::{Commit, FileLock, Folder, StoredFields, meta};
+use crate::error::catching_panics;
 use crate::{Damage, Error, Result};
 
 /// All are mapped, so a writer may remove them meanwhile.
 pub(crate) struct CommitFiles {
-    commit: Commit,
-    files: Vec<(String, Result<OwnedBytes>)>,
+    /// Reads these files, and shares no verdict on them with any earlier reader.
+    pub commit: Commit,
+    files: BTreeMap<String, Result<OwnedBytes, Damage>>,
+    /// While these live, the commit's folder gives them to tantivy without a look at the disk.
+    _handles: Vec<Arc<dyn FileHandle>>,
+}
+
+/// A segment's ordinary fields.
+pub(crate) struct StoreFile {
+    name: String,
+    reader: StoreReader,
+    format: StoredFields,
 }
 
 impl CommitFiles {
+    pub const META: &str = meta::FILE;
+
     /// Opens the latest commit.
     pub fn open(folder: &Folder) -> Result<Self> {
         let _lock = FileLock::for_opening(folder.path())?;
-        let commit = Commit::parse(folder, folder.read_meta()?, None)?;
-        let files = commit.files().map(|name| (name.clone(), folder.map(&name))).collect();
-        Ok(Self { commit, files })
+        Self::of(folder, folder.read_meta()?)
+    }
+
+    /// Opens the commit that has this `meta.json`. The caller keeps its files from being removed.
+    pub fn of(folder: &Folder, sealed: Vec<u8>) -> Result<Self> {
+        let commit = Commit::parse(&Folder::open(folder.path())?, sealed, None)?;
+        let (mut files, mut _handles) = (BTreeMap::new(), Vec::new());
+        for name in commit.files() {
+            _handles.extend(Self::apart(commit.folder.open_file(&name))?);
+            files.insert(name.clone(), Self::apart(commit.folder.map(&name))?);
+        }
+        Ok(Self { commit, files, _handles })
+    }
+
+    /// Tells damage, which a check goes on from, from the errors that end it.
+    pub fn apart<T>(outcome: Result<T>) -> Result<Result<T, Damage>> {
+        match outcome {
+            Err(Error::Damaged(damage)) => Ok(Err(damage)),
+            other => other.map(Ok),
+        }
+    }
+
+    /// Has tantivy parse verified bytes. It can then fail, or panic, only if they are another file's.
+    pub fn parsing<T>(name: &str, parse: impl FnOnce() -> Result<T>) -> Result<T, Damage> {
+        catching_panics(parse).map_err(|error| match error {
+            Error::Damaged(damage) => damage,
+            _ => Damage::new(name, "it is whole, but not what its name says"),
+        })
+    }
+
+    pub fn name(segment: &SegmentMeta, component: SegmentComponent) -> String {
+        segment.relative_path(component).to_string_lossy().into_owned()
     }
 
     /// The files that are missing or fail their checksums.
-    pub fn damage(&self) -> Result<Vec<Damage>> {
-        let faults = self.verified().filter_map(Result::err);
-        faults.map(|fault| if let Error::Damaged(damage) = fault { Ok(damage) } else { Err(fault) }).collect()
+    pub fn damage(&self) -> impl Iterator<Item = Damage> {
+        self.files.keys().filter_map(|name| self.verified(name).err())
     }
 
     /// Makes an absent or empty folder into a copy, unless a file is damaged.
     pub fn copy_to(&self, path: &Path) -> Result<()> {
-        Folder::create(path, &self.verified().collect::<Result<Vec<_>>>()?, |_| Ok(self.commit.sealed.clone()))
+        let whole = self.files.keys().map(|name| self.verified(name).and_then(|_| Ok((&**name, self.bytes(name)?))));
+        Folder::create(path, &whole.collect::<Result<Vec<_>, _>>()?, |_| Ok(self.commit.sealed.clone()))
     }
 
-    fn verified(&self) -> impl Iterator<Item = Result<(&str, OwnedBytes)>> {
-        self.files.iter().map(|(name, bytes)| {
-            let bytes = bytes.clone()?;
-            CheckedFile::open(name, bytes.clone())?.verify()?;
-            Ok((name.as_str(), bytes))
+    /// One of our own files, as a searcher opens it.
+    pub fn container(&self, name: &str) -> Result<Container> {
+        Ok(Container::open(name, CheckedFile::open(name, self.bytes(name)?)?.unverified_body(), owner(name))?)
+    }
+
+    /// The same, as far as it has survived.
+    pub fn remains(&self, name: &str) -> Result<Container> {
+        Ok(Container::salvage(name, self.bytes(name)?, owner(name))?)
+    }
+
+    pub fn live_documents(&self, segment: &SegmentMeta) -> Result<BitSet, Damage> {
+        Self::parsing(&Self::name(segment, SegmentComponent::Delete), || self.commit.live_documents(segment))
+    }
+
+    pub fn store(&self, segment: &SegmentMeta) -> Result<StoreFile, Damage> {
+        let name = Self::name(segment, SegmentComponent::Store);
+        let body = FileSlice::new(Arc::new(self.verified(&name)?));
+        Self::parsing(&name, || {
+            let reader = StoreReader::open(body, 1)?;
+            let has = |doc| reader.get_document_bytes(doc).is_ok();
+            if has(segment.max_doc()) || !has(segment.max_doc().saturating_sub(1)) {
+                return Err(Damage::new(&name, "it belongs to another segment").into());
+            }
+            Ok(StoreFile { name: name.clone(), reader, format: StoredFields::of(&self.commit.index)? })
         })
+    }
+
+    /// A file without its footer.
+    fn verified(&self, name: &str) -> Result<OwnedBytes, Damage> {
+        let file = CheckedFile::open(name, self.bytes(name)?)?;
+        file.verify().map(|()| file.unverified_body())
+    }
+
+    fn bytes(&self, name: &str) -> Result<OwnedBytes, Damage> {
+        let unlisted = || Err(Damage::new(meta::FILE, format_args!("it does not list {name}, which a segment needs")));
+        self.files.get(name).cloned().unwrap_or_else(unlisted)
+    }
+}
+
+impl StoreFile {
+    pub fn fields(&self, doc: DocId) -> Result<Map<String, Value>, Damage> {
+        let stored = CommitFiles::parsing(&self.name, || Ok(self.reader.get(doc)?))?;
+        self.format.decode(&stored).map_err(|error| Damage::new(&self.name, format_args!("document {doc}: {error}")))
     }
 }

@@ -19,7 +19,7 @@ mod writable;
 use std::path::Path;
 
 pub(crate) use commit::Commit;
-pub(crate) use commit_files::CommitFiles;
+pub(crate) use commit_files::{CommitFiles, StoreFile};
 #[cfg(feature = "fault-injection")]
 pub use disk::RealDisk;
 pub use disk::{Disk, DiskFile};
@@ -30,7 +30,7 @@ pub(crate) use meta::Payload;
 pub use mount::Mount;
 pub(crate) use new_files::NewFiles;
 pub(crate) use plugin::Plugin;
-pub(crate) use segment_file::{SegmentFile, SegmentFileWriter, prefix};
+pub(crate) use segment_file::{SHARED, SegmentFile, SegmentFileWriter, prefix};
 pub(crate) use stored_fields::StoredFields;
 pub(crate) use view::View;
 pub(crate) use writable::{Hold, WritableFolder};

@@ -15,7 +15,7 @@ use crate::similarity::{Column, ColumnWriter, Estate, Out, PivotSet, Posting};
 use crate::{Result, Schema, Similarity};
 
 /// Lists the files of the pivot sets that a segment uses.
-const SHARED: &str = "shared";
+pub(crate) const SHARED: &str = "shared";
 
 /// An opened file. It stays readable after a merge has removed it.
 pub(crate) struct SegmentFile {
@@ -165,6 +165,6 @@ pub(crate) fn prefix(field: usize) -> String {
 }
 
 /// The number with which a file's name starts.
-fn owner(name: &str) -> Owner {
+pub(super) fn owner(name: &str) -> Owner {
     name.get(..32).and_then(|digits| u128::from_str_radix(digits, 16).ok()).unwrap_or_default().to_be_bytes()
 }

@@ -11,6 +11,7 @@ mod merge;
 mod merge_policy;
 mod merges;
 mod new_segment;
+mod repair;
 mod segment_list;
 mod transaction;
 
@@ -22,6 +23,7 @@ use serde::Serialize;
 use tantivy::BitSet;
 
 use self::encoder::Encoder;
+pub use self::repair::{Loss, Lost, Repair};
 use self::segment_list::{Edit, SegmentList};
 use self::transaction::Transaction;
 use crate::latest::Latest;
