@@ -42,11 +42,7 @@ pub(crate) fn nearest(
                     found.then(|| lineup.deal(shortlist.rows(), hands, measure)).transpose().map(|_| found)
                 };
                 answered = refine(request.limit, &mut collector)?;
-                if answered
-                    && request.fixed.is_none()
-                    && let Some(limit) =
-                        method.tuned.horizon.widen(request.limit, collector.nearest(), collector.bound())
-                {
+                if answered && let Some(limit) = method.widen(lineup, request, &collector) {
                     collector.repeats = true;
                     answered = refine(limit, &mut collector)?;
                 }

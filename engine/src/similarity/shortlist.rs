@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::census::Census;
+use super::collector::Collector;
 use super::finder::{Ask, Finder, Job, Out, Stored};
 use super::finders::Built;
 use super::owners::inverse;
@@ -43,7 +44,7 @@ pub(super) struct Tuned {
     calibration: Calibration,
     /// What an exact search costs. No dearer setting is used.
     exact_cost: f32,
-    pub(super) horizon: Horizon,
+    horizon: Horizon,
 }
 
 impl Tuned {
@@ -180,6 +181,13 @@ impl Shortlister {
 
     pub(super) fn shared(finder: Box<dyn Finder>, tuned: Arc<Tuned>, growth: f32, newcomers: f32) -> Self {
         Self { finder, answers_exactly: false, tuned, growth, newcomers }
+    }
+
+    /// How many neighbours to ask for in a second search, if the hits are farther than the trials' were.
+    pub(super) fn widen(&self, lineup: &Lineup, request: Request, found: &Collector) -> Option<usize> {
+        let density = self.growth * lineup.visible_rows() as f32 / lineup.rows() as f32;
+        let limit = self.tuned.horizon.widen(request.limit, density, found.nearest(), found.bound());
+        limit.filter(|_| request.fixed.is_none())
     }
 
     /// Whether hits within `bound` may be a cluster that came after the pivots, and is too tight for them.

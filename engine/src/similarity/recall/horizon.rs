@@ -1,4 +1,4 @@
-//! The ladder says little about a query that is far harder than the trials. One whose hits prove to be far beyond theirs
+//! The ladder says little about a query that is far harder than the trials. One whose hits prove to be beyond theirs
 //! is searched again, for more neighbours. So is one whose hits are far nearer, if they came after the pivots.
 
 use serde::{Deserialize, Serialize};
@@ -33,11 +33,18 @@ impl Horizon {
         last > 0.0 && least.is_some_and(|least| last < 0.6 * least)
     }
 
-    /// How many neighbours to ask for instead of `k`, if the `first` or the `last` of those found is well beyond.
-    pub(in crate::similarity) fn widen(&self, k: usize, first: f64, last: f64) -> Option<usize> {
-        let usual = self.last.get(MEASURED_KS.partition_point(|&measured| measured < k)).copied().flatten();
+    /// How many neighbours to ask for instead of `k`, if the `first` or the `last` of those found is beyond. The search had
+    /// `density` times the rows that the trials had.
+    pub(in crate::similarity) fn widen(&self, k: usize, density: f32, first: f64, last: f64) -> Option<usize> {
         let beyond = |found: f64, usual: Option<f64>| usual.map_or(0.0, |usual| found / usual);
-        let factor = beyond(first, self.first).max(beyond(last, usual)).max(0.0).powi(6).min(100.0);
-        (factor >= 8.0).then(|| (k.max(10) as f64 * factor) as usize)
+        let usual =
+            |k: f32| self.last.get(MEASURED_KS.partition_point(|&measured| (measured as f32) < k)).copied().flatten();
+        let factor = match beyond(first, self.first).max(beyond(last, usual(k as f32))).max(0.0).powi(6) {
+            factor @ 8.0.. => factor.min(100.0),
+            // A few rows more or less move the k-th hit too little to matter.
+            _ if beyond(last, usual(0.7 * k as f32 / density)) > 1.0 => 4.0,
+            _ => return None,
+        };
+        Some((k.max(10) as f64 * factor) as usize)
     }
 }
