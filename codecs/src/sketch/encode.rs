@@ -4,7 +4,7 @@ use super::{BLOCK, Format, SCALE_SHIFT, begin_block, place_of};
 use crate::floats::sum_of_products;
 use crate::simd::{LANES, Simd, dispatch};
 
-/// Encodes the postings of one list.
+/// Encodes postings, one after another.
 pub struct BlockWriter {
     format: Format,
     bytes: Vec<u8>,

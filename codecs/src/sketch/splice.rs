@@ -20,6 +20,13 @@ impl<'a> Postings<'a> {
         Self { format, blocks, lanes: 0..blocks.len() / format.block_bytes() * BLOCK }
     }
 
+    /// Splits off the first `count`, if there are so many.
+    pub fn take_first(&mut self, count: usize) -> Self {
+        let first = self.lanes.start..self.lanes.end.min(self.lanes.start + count);
+        self.lanes.start = first.end;
+        Self { lanes: first, ..*self }
+    }
+
     /// Their ids.
     pub fn ids(&self) -> impl Iterator<Item = u32> {
         self.each().map(|(_, _, [_, id])| id)

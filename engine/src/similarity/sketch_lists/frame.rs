@@ -28,6 +28,8 @@ pub(in crate::similarity) struct SketchFrame {
     pub(super) transform: Transform,
     /// From the top. Never empty. The last has no lists, since they are the segments'.
     pub(super) levels: Vec<Level>,
+    /// For each of the last level's pivots, how much of what a projection drops counts in a posting's estimates.
+    pub(super) shares: Section,
 }
 
 impl SketchFrame {
@@ -46,7 +48,12 @@ impl SketchFrame {
             let lists = if is_last { Vec::new() } else { vec![open_lists(file, &level, format)?] };
             levels.push(Level { format, pivots, outline, lists });
             if is_last {
-                return Ok(Self { space: space.clone(), transform, levels });
+                return Ok(Self {
+                    space: space.clone(),
+                    transform,
+                    levels,
+                    shares: file.section(&format!("{prefix}/shares"))?,
+                });
             }
         }
     }
@@ -62,7 +69,8 @@ impl SketchFrame {
         let (points, router) = (Points::Rows(&rows, &self.transform), self.router());
         let mut placement = post::place(points, &router, cost::copies(build.format, job), Rounding::None)?;
         let order = std::mem::take(&mut placement.order);
-        let lists = post::write(points, &router.pivots, placement, Some(&inverse(&order)), build)?;
+        let (lists, _) =
+            post::write((points, Some(&self.shares)), &router.pivots, placement, Some(&inverse(&order)), build)?;
         Ok((lists, order.into_iter().map(|point| entries[point as usize]).collect()))
     }
 }
@@ -70,6 +78,7 @@ impl SketchFrame {
 impl Frame for SketchFrame {
     fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
         self.transform.write(prefix, out)?;
+        out.add(&format!("{prefix}/shares"), self.shares.all()?)?;
         for (depth, Level { pivots, outline, lists, .. }) in self.levels.iter().enumerate() {
             let level = format!("{prefix}/level{depth}");
             write_sections(&level, PIVOT_SECTIONS.into_iter().zip(pivots.sections()), out)?;

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 pub(super) use frame::SketchFrame;
 pub(super) use means::Means;
+use pivotry_codecs::container::Section;
 use pivotry_codecs::sketch::Lists;
 use serde::Serialize;
 
@@ -65,10 +66,11 @@ impl SketchLists {
             // Rows in the order of their documents need no table of owners.
             order.sort_unstable();
         }
-        let lists = post::write(points, &router.pivots, placement, Some(&inverse(&order)), build)?;
+        let (lists, shares) = post::write((points, None), &router.pivots, placement, Some(&inverse(&order)), build)?;
         let mut levels = router.with_lists(lists, build);
         let lists = levels.last_mut().map(|last| std::mem::take(&mut last.lists)).unwrap_or_default();
-        let finder = Self::new(Arc::new(SketchFrame { space: space.clone(), transform, levels }), lists, rows.len());
+        let frame = SketchFrame { space: space.clone(), transform, levels, shares: Section::of_values(&shares) };
+        let finder = Self::new(Arc::new(frame), lists, rows.len());
         Ok(Built { rivals: vec![Box::new(finder)], order, homes })
     }
 

@@ -47,36 +47,54 @@ impl Points<'_> {
         matches!(self, Self::Rows(_, transform) if transform.is_projection())
     }
 
-    /// Reads the members of a list into `points`, and returns what to add to each one's estimates.
-    pub(super) fn read_list(
-        self,
-        members: &[u32],
-        buffers: &mut Buffers,
-        points: &mut Matrix,
-    ) -> Result<Vec<f32>, Damage> {
-        let cuts = self.are_projected();
-        let mut vectors = Vec::new();
-        points.values.clear();
+    /// Reads the members of a list into `list`, with what to add to each one's estimates.
+    ///
+    /// What a projection drops still adds to a distance, though less than in full, since neighbours share some of it. The
+    /// points that chose the pivot show how much. Later ones may be too few to, and are given their `share` of all that was
+    /// dropped, which this returns.
+    pub(super) fn read_list(self, members: &[u32], share: Option<f32>, list: &mut List) -> Result<f32, Damage> {
+        let List { buffers, points, vectors, extras } = list;
+        let (learns, mut dropped) = (self.are_projected() && share.is_none(), 0.0);
+        [&mut points.values, &mut vectors.values, extras].into_iter().for_each(Vec::clear);
         for (place, &member) in members.iter().enumerate() {
             if let (Self::Rows(store, _), Some(&next)) = (self, members.get(place + 2)) {
                 store.prefetch(next);
             }
             self.read(member, buffers)?;
+            (points.width, vectors.width) = (buffers.point.len(), buffers.vector.len());
             points.values.extend_from_slice(&buffers.point);
-            vectors.extend_from_slice(if cuts { &buffers.vector } else { &[] });
+            vectors.values.extend_from_slice(if learns { &buffers.vector } else { &[] });
+            let own = self.dropped(buffers).max(0.0);
+            dropped += own;
+            extras.push(if let Self::Pivots(pivots) = self {
+                pivots.handicap(member)?
+            } else {
+                share.unwrap_or(0.0) * own
+            });
         }
-        match self {
-            Self::Pivots(pivots) => members.iter().map(|&pivot| pivots.handicap(pivot)).collect(),
-            Self::Rows(store, _) if cuts => Ok(dropped(&Matrix { values: vectors, width: store.width() }, points)),
-            Self::Rows(..) => Ok(vec![0.0; members.len()]),
+        if learns {
+            const COUNTED: f32 = 0.4;
+            let (whole_mean, kept_mean) = (vectors.mean(), points.mean());
+            for (extra, (whole, kept)) in extras.iter_mut().zip(vectors.rows().zip(points.rows())) {
+                let unshared = floats::squared_gap(whole, &whole_mean) - floats::squared_gap(kept, &kept_mean);
+                *extra = COUNTED * unshared.max(0.0);
+            }
         }
+        Ok(if dropped > 0.0 { (extras.iter().sum::<f32>() / dropped).min(1.0) } else { 0.0 })
     }
 }
 
-/// What a projection drops still adds to a distance, though less than in full, since neighbours share some of it.
-fn dropped(vectors: &Matrix, points: &Matrix) -> Vec<f32> {
-    const SHARE: f32 = 0.4;
-    let (whole_mean, kept_mean) = (vectors.mean(), points.mean());
-    let dropped = |(whole, kept)| floats::squared_gap(whole, &whole_mean) - floats::squared_gap(kept, &kept_mean);
-    vectors.rows().zip(points.rows()).map(|pair| SHARE * dropped(pair).max(0.0)).collect()
+/// The members of a list, and buffers that are kept from one list to the next.
+pub(super) struct List {
+    buffers: Buffers,
+    pub(super) points: Matrix,
+    vectors: Matrix,
+    pub(super) extras: Vec<f32>,
+}
+
+impl Default for List {
+    fn default() -> Self {
+        let [points, vectors] = [(); 2].map(|()| Matrix::zeros(0, 1));
+        Self { buffers: Buffers::default(), points, vectors, extras: Vec::new() }
+    }
 }

@@ -2,23 +2,23 @@
 
 use std::io;
 
+use pivotry_codecs::container::Section;
 use pivotry_codecs::sketch::{BLOCK, BlockWriter, Lists, Pivots, Postings};
 use pivotry_codecs::{Damage, split_key};
 use rayon::prelude::*;
 
-use super::points::Points;
+use super::points::{List, Points};
 use super::router::{Build, RANKED, Router};
 use super::splice::ListSpool;
 use super::transform::Buffers;
 use super::walk::Walker;
 use crate::similarity::census::Home;
-use crate::similarity::matrix::Matrix;
 
 /// A copy is of no use if its pivot is so many times farther, in squares, than the point's nearest.
 const USELESS: f32 = 16.0;
 /// A list takes no copies once it is this many times as long as the mean.
 const HUB: f32 = 4.0;
-/// How many points are read at once, and how many lists are encoded at once.
+/// How many points are read at once.
 const BATCH: usize = 512;
 
 /// The members of each list.
@@ -125,32 +125,43 @@ fn choose_pivots(router: &Router, walker: &mut Walker, spare: &mut [f32], offers
     Ok(())
 }
 
-/// Encodes the lists. Postings carry `ids`, or the points' numbers.
+/// Encodes the lists. Postings carry `ids`, or the points' numbers. Takes and returns each list's share, as
+/// [`Points::read_list`] does.
 pub(super) fn write(
-    points: Points,
+    (points, shares): (Points, Option<&Section>),
     pivots: &Pivots,
     Placement { lists, .. }: Placement,
     ids: Option<&[u32]>,
     Build { format, scratch_folder, .. }: Build,
-) -> io::Result<Lists> {
-    let encode = |(buffers, read): &mut (Buffers, Matrix), &pivot: &usize| {
-        let (mut writer, mut centre) = (BlockWriter::new(format), vec![0.0; format.width]);
-        let fine = pivots.read(pivot as u32, &mut centre)?;
-        for members in lists[pivot].chunks(BATCH) {
-            let extras = points.read_list(members, buffers, read)?;
-            for ((&member, point), extra) in members.iter().zip(read.rows()).zip(extras) {
-                writer.push(ids.map_or(member, |ids| ids[member as usize]), point, extra, &centre, fine);
+) -> io::Result<(Lists, Vec<f32>)> {
+    let encode = |list: &mut List, run: &[usize]| {
+        let (mut writer, mut centre, mut learnt) = (BlockWriter::new(format), vec![0.0; format.width], Vec::new());
+        for &pivot in run {
+            let fine = pivots.read(pivot as u32, &mut centre)?;
+            let (given, mut share) = (shares.map(|shares| shares.read(pivot)).transpose()?, None);
+            for members in lists[pivot].chunks(BATCH) {
+                share.get_or_insert(points.read_list(members, given, list)?);
+                for ((&member, point), &extra) in members.iter().zip(list.points.rows()).zip(&list.extras) {
+                    writer.push(ids.map_or(member, |ids| ids[member as usize]), point, extra, &centre, fine);
+                }
+            }
+            learnt.extend(share);
+        }
+        Ok::<_, Damage>((writer.finish(), learnt))
+    };
+    let (mut spool, mut shares) = (ListSpool::new(format, scratch_folder), vec![0.0; lists.len()]);
+    let occupied = Vec::from_iter((0..lists.len()).filter(|&pivot| !lists[pivot].is_empty()));
+    // Short lists go many to a task.
+    let run = (BATCH * occupied.len() / lists.iter().map(Vec::len).sum::<usize>().max(1)).max(1);
+    for batch in occupied.chunks(128 * run) {
+        let encoded: Vec<_> = batch.par_chunks(run).map_init(List::default, encode).collect::<Result<_, _>>()?;
+        for (run, (blocks, learnt)) in batch.chunks(run).zip(encoded) {
+            let mut postings = Postings::whole(format, &blocks);
+            for (&pivot, share) in run.iter().zip(learnt) {
+                spool.list_of(pivot)?.extend(&postings.take_first(lists[pivot].len()), Some);
+                shares[pivot] = share;
             }
         }
-        Ok::<_, Damage>(writer.finish())
-    };
-    let mut spool = ListSpool::new(format, scratch_folder);
-    for batch in Vec::from_iter((0..lists.len()).filter(|&pivot| !lists[pivot].is_empty())).chunks(BATCH) {
-        let scratch = || (Buffers::default(), Matrix::zeros(0, format.width));
-        let encoded: Vec<_> = batch.par_iter().map_init(scratch, encode).collect::<Result<_, _>>()?;
-        for (&pivot, blocks) in batch.iter().zip(encoded) {
-            spool.list_of(pivot)?.extend(&Postings::whole(format, &blocks), Some);
-        }
     }
-    spool.finish(lists.len())
+    Ok((spool.finish(lists.len())?, shares))
 }

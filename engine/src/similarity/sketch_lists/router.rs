@@ -56,11 +56,11 @@ impl Router {
             let router =
                 earlier.and_then(Self::above).map_or_else(|| kmeans::train(points, &[], above, build, rng), Ok)?;
             let placement = post::place(points, &router, COPIES, Rounding::WholeBlocks)?;
-            levels = router.with_lists(post::write(points, &router.pivots, placement, None, build)?, build);
+            levels = router.with_lists(post::write((points, None), &router.pivots, placement, None, build)?.0, build);
         } else if count > 2 * RANKED && pivots.fine_count() * 16 <= count {
             // One list under the origin. Its sketches could not tell fine pivots apart.
             let origin = Router::new(kmeans::origin(build.format.width)?, None, build, rng)?;
-            let lists = post::write(points, &origin.pivots, Placement::together(count), None, build)?;
+            let lists = post::write((points, None), &origin.pivots, Placement::together(count), None, build)?.0;
             levels = origin.with_lists(lists, build);
         }
         Ok(Self::of(levels, pivots))
