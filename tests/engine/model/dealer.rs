@@ -26,6 +26,7 @@ pub enum Move {
     Rollback,
     Close,
     AddSimilarity,
+    WaitForMerges,
     Merge,
     Purge,
     Reindex,
@@ -43,8 +44,8 @@ impl Dealer {
 
     /// Every move in a random order, so that even a short history has the dear ones.
     pub fn deck(&mut self) -> Vec<Move> {
-        let mut deck = [[Move::Change; 24].as_slice(), &[Move::Commit; 16], &[Move::Rollback, Move::Close]].concat();
-        deck.extend([Move::Rollback, Move::Close, Move::AddSimilarity, Move::Merge, Move::Purge, Move::Reindex]);
+        let mut deck = [&[Move::Change; 24][..], &[Move::Commit; 16], &[Move::Rollback; 2], &[Move::Close; 2]].concat();
+        deck.extend([Move::AddSimilarity, Move::WaitForMerges, Move::Merge, Move::Purge, Move::Reindex]);
         self.random.shuffle(&mut deck);
         deck
     }
@@ -62,6 +63,7 @@ impl Dealer {
             Move::Rollback => vec![Step::Rollback],
             Move::Close => vec![Step::Close],
             Move::AddSimilarity => vec![Step::AddSimilarity(format!("v{}", fields.len()), self.similarity.clone())],
+            Move::WaitForMerges => vec![Step::WaitForMerges],
             Move::Merge => vec![Step::Merge],
             Move::Purge => vec![Step::Commit, Step::Purge],
             Move::Reindex => {
