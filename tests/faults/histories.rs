@@ -135,13 +135,9 @@ fn sharing_and_replacing_pivots() {
     let log = sweep.crash(None);
     // The commit and the merge adopt the file, and the purge replaces it.
     assert_eq!([Kind::Create, Kind::Remove].map(|kind| count(&log, kind, "pivots")), [1, 1]);
-    // Each run builds pivots, so most of the failures that small histories have too are left to those.
-    let is_telling = |&(fault, number): &(Fault, usize)| {
-        let Operation { kind, path, .. } = &log[number];
-        path.extension().is_some_and(|extension| extension == "pivots")
-            || fault == Fault::Once && matches!(kind, Kind::Sync | Kind::Rename)
-    };
-    sweep.fail(&log, every_failure(&log).filter(is_telling));
+    // Each run builds pivots, so only their file fails in more than one way.
+    let is_of_pivots = |number: usize| log[number].path.extension().is_some_and(|extension| extension == "pivots");
+    sweep.fail(&log, every_failure(&log).filter(|&(fault, number)| fault == Fault::Once || is_of_pivots(number)));
 }
 
 #[test]
