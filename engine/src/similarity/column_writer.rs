@@ -36,7 +36,18 @@ pub(crate) enum Posting {
     Alone,
     Adopted(Arc<PivotSet>),
     /// A set that has yet to be written.
-    Chosen(PivotSet),
+    Chosen(Box<PivotSet>),
+}
+
+impl Posting {
+    /// The name of the set's file.
+    pub(crate) fn file(&self) -> Option<&str> {
+        match self {
+            Self::Alone => None,
+            Self::Adopted(set) => Some(&set.name),
+            Self::Chosen(set) => Some(&set.name),
+        }
+    }
 }
 
 impl ColumnWriter {
@@ -122,43 +133,46 @@ impl ColumnWriter {
                 newcomers: share.newcomers + column.newcomers,
             })
         };
-        let mut layout = Layout { packing: plan.packing, method: Method::Scan, pivots: None, newcomers: 0 };
-        let store = |order: &[u32], out: &mut Out| plan.write(order, prefix, out);
-        let (posting, order) =
-            match (estate.choose(job, share_of)?, finders::choose(&similarity, space.as_ref(), rows.len())) {
-                (Some((set, newcomers)), _) => {
-                    let using = sources.iter().filter(|(column, _)| column.uses(&set));
-                    let legacies =
-                        Vec::from_iter(using.map(|(column, entries)| Legacy { stored: &column.stored, entries }));
-                    let order = set.frame.post(job, &legacies, prefix, out)?;
-                    store(&order, out)?;
-                    layout = Layout { method: set.header.method, pivots: Some(set.name.clone()), newcomers, ..layout };
-                    (Posting::Adopted(set), order)
-                }
-                (None, Method::Scan) => {
-                    let order = Vec::from_iter(0..rows.len() as u32);
-                    store(&order, out)?;
-                    (Posting::Alone, order)
-                }
-                (None, method) => {
-                    drop(sources); // The build wants the memory.
-                    let (Shortlister { finder, tuned, .. }, order, census) =
-                        Shortlister::build(method, job, |order| store(order, out))?;
-                    finder.write(prefix, out)?;
-                    layout.method = finder.method();
-                    match finder.frame().zip(census) {
-                        Some((frame, census)) => {
-                            let (name, header) =
-                                (new_set.to_owned(), Header { method: layout.method, rows: rows.len() });
-                            layout.pivots = Some(name.clone());
-                            let similarity = similarity.clone();
-                            (Posting::Chosen(PivotSet { name, similarity, header, frame, tuned, census }), order)
-                        }
-                        None => (tuned.write(prefix, out).map(|()| Posting::Alone)?, order),
-                    }
-                }
-            };
+        let (posting, method, order, newcomers) = match estate.choose(job, share_of)? {
+            Some((set, newcomers)) => {
+                let using = sources.iter().filter(|(column, _)| column.uses(&set));
+                let legacies = using.map(|(column, entries)| Legacy { stored: &column.stored, entries });
+                let (method, order) = (set.header.method, set.frame.post(job, &Vec::from_iter(legacies), prefix, out)?);
+                plan.write(&order, prefix, out)?;
+                (Posting::Adopted(set), method, order, newcomers)
+            }
+            None => {
+                drop(sources); // The build wants the memory.
+                let (posting, method, order) = build_anew(job, &plan, new_set, prefix, out)?;
+                (posting, method, order, 0)
+            }
+        };
+        let layout = Layout { packing: plan.packing, method, pivots: posting.file().map(str::to_owned), newcomers };
         out.add_json(&format!("{prefix}/layout"), &layout)?;
         Owners::write(&docs, &order, max_doc, prefix, out).map(|()| posting)
     }
+}
+
+/// Writes the rows and a method's data for them alone. Returns also that method, and the order of the rows.
+fn build_anew(
+    job: Job,
+    plan: &Plan,
+    new_set: &str,
+    prefix: &str,
+    out: &mut Out,
+) -> io::Result<(Posting, Method, Vec<u32>)> {
+    let (rows, asked) = (job.rows.len(), finders::choose(job.similarity, job.space.as_ref(), job.rows.len()));
+    if asked == Method::Scan {
+        let order = Vec::from_iter(0..rows as u32);
+        return plan.write(&order, prefix, out).map(|()| (Posting::Alone, Method::Scan, order));
+    }
+    let (Shortlister { finder, tuned, .. }, order, census) =
+        Shortlister::build(asked, job, |order| plan.write(order, prefix, out))?;
+    finder.write(prefix, out)?;
+    let Some((frame, census)) = finder.frame().zip(census) else {
+        return tuned.write(prefix, out).map(|()| (Posting::Alone, finder.method(), order));
+    };
+    let (name, similarity, header) =
+        (new_set.to_owned(), job.similarity.clone(), Header { method: finder.method(), rows });
+    Ok((Posting::Chosen(Box::new(PivotSet { name, similarity, header, frame, tuned, census })), header.method, order))
 }

@@ -133,14 +133,11 @@ impl SegmentFileWriter {
                 let number = u128::from_be_bytes(owner(&id)).wrapping_add(1 + field as u128);
                 let new_set = format!("{number:032x}.{SHARED_EXTENSION}");
                 let estate = self.estates.get(field).unwrap_or(&none);
-                match column.finish(self.documents, (estate, &new_set), &prefix(field), out)? {
-                    Posting::Alone => {}
-                    Posting::Adopted(set) => shared.push(set.name.clone()),
-                    Posting::Chosen(set) => {
-                        write(segment, &new_set, |out| Ok(set.write(out)?))?;
-                        shared.push(new_set);
-                    }
+                let posting = column.finish(self.documents, (estate, &new_set), &prefix(field), out)?;
+                if let Posting::Chosen(set) = &posting {
+                    write(segment, &new_set, |out| Ok(set.write(out)?))?;
                 }
+                shared.extend(posting.file().map(str::to_owned));
             }
             Ok(out.add_json(SHARED, &shared)?)
         })
