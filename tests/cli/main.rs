@@ -4,6 +4,7 @@
 
 mod add;
 mod arrays;
+mod changes;
 mod demo;
 mod documents;
 mod examples;
@@ -12,7 +13,9 @@ mod json_files;
 mod kinds;
 mod maintenance;
 mod manners;
+mod mishaps;
 mod npy;
+mod rewrites;
 mod round_trips;
 mod sandbox;
 mod search;

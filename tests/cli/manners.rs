@@ -28,6 +28,13 @@ fn a_call_that_is_wrong_for_any_index_exits_with_2() {
         "search absent --like 0 --out keys.txt",
         "get ix",
         "delete ix",
+        "delete ix 0 --filter *",
+        "delete ix --filter --json",
+        "delete ix --filter (id:1",
+        "delete ix 0 --wait soon",
+        "search ix --like 0 --text point",
+        "search ix --filter * --like-field v",
+        "reindex ix --similar v=l1 --drop v",
         "export ix out.csv",
         "export ix out.jsonl --field v",
         "export ix out.npy --records rest.npy",
@@ -40,7 +47,9 @@ fn a_call_that_is_wrong_for_any_index_exits_with_2() {
 #[test]
 fn only_add_creates_an_index() {
     let sandbox = Sandbox::new();
-    for call in ["search ix --like 0", "get ix 0", "delete ix 0", "stats ix"] {
+    for call in
+        ["search ix --like 0", "get ix 0", "delete ix 0", "stats ix", "merge ix", "reindex ix", "export ix a.npy"]
+    {
         sandbox.fail(call, &["no index in ix"]);
     }
     assert!(sandbox.names().is_empty());

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use pivotry::Filter;
 use rayon::ThreadPoolBuilder;
 
 /// A call that is wrong whatever the index holds, in a way that the argument parser cannot see.
@@ -52,6 +53,12 @@ pub fn require_distinct_fields<T>(flag: &str, arguments: &[ForField<T>]) -> Resu
         }
     }
     Ok(())
+}
+
+/// The value of `--filter`, which may start with a hyphen. With two, it is the next flag after an empty variable.
+pub fn parse_filter(text: &str) -> Result<Filter> {
+    ensure!(!text.starts_with("--"), "expected a filter, and found a flag");
+    Ok(Filter::parse(text)?)
 }
 
 #[derive(clap::Args)]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use pivotry::Index;
 
+use super::stats::print_shape;
 use crate::output::Output;
 
 /// Copy the last commit to a new index, also while a writer runs
@@ -14,11 +15,14 @@ pub struct Backup {
     index: PathBuf,
     /// A folder that is absent or empty
     destination: PathBuf,
+    /// Print {"documents", "segments", "bytes"}, of the copy
+    #[arg(long)]
+    json: bool,
 }
 
 impl Backup {
     pub fn run(self, output: &mut Output) -> Result<()> {
         Index::inspect(&self.index)?.backup(&self.destination)?;
-        output.line("Copied the last commit.")
+        print_shape(&Index::inspect(&self.destination)?, "Copied the last commit", self.json, output)
     }
 }

@@ -3,24 +3,34 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pivotry::Index;
+use pivotry::{Filter, Index};
 use serde_json::json;
 
+use super::writing::{Marker, Wait, close_committed};
+use crate::arguments::parse_filter;
 use crate::input::text;
 use crate::keys;
 use crate::output::{self, Output, counted};
 
-/// Delete documents by key, in one commit
+/// Delete documents by key or by a filter, in one commit
 #[derive(clap::Args)]
 pub struct Delete {
     /// The index's folder
     index: PathBuf,
     /// The documents' keys
-    #[arg(required_unless_present = "keys_file", value_name = "KEY", allow_negative_numbers = true)]
+    #[arg(required_unless_present_any = ["keys_file", "filter"], value_name = "KEY", allow_negative_numbers = true)]
     keys: Vec<String>,
     /// A text file of keys, one a line
     #[arg(long = "keys", value_name = "FILE")]
     keys_file: Option<PathBuf>,
+    /// Delete the documents that match, such as 'price:<40 AND brand:acme'
+    #[arg(long, value_name = "QUERY", conflicts_with_all = ["keys", "keys_file"])]
+    #[arg(allow_hyphen_values = true, value_parser = parse_filter)]
+    filter: Option<Filter>,
+    #[command(flatten)]
+    marker: Marker,
+    #[command(flatten)]
+    wait: Wait,
     /// Print {"deleted"}
     #[arg(long)]
     json: bool,
@@ -29,11 +39,11 @@ pub struct Delete {
 impl Delete {
     pub fn run(self, output: &mut Output) -> Result<()> {
         let index = Index::open(&self.index)?;
-        let mut writer = index.writer()?;
+        let mut writer = self.wait.writer(&index)?;
         let before = index.searcher()?;
         let (mut unknown, mut first_unknown) = (0, None);
         let mut delete = |key: &str| {
-            let key = keys::parse(key, index.schema().key_kind())?;
+            let key = keys::parse(key, before.schema().key_kind())?;
             // A key that is listed twice did name a document.
             if !writer.delete(&key)? && before.get(&key)?.is_none() {
                 unknown += 1;
@@ -45,17 +55,18 @@ impl Delete {
         if let Some(path) = &self.keys_file {
             text::for_each_line(path, delete)?;
         }
-        let deleted = writer.commit()?.deleted;
-        super::close_committed(writer);
+        if let Some(filter) = &self.filter {
+            writer.delete_matching(filter)?;
+        }
+        let deleted = self.marker.commit(&mut writer)?.deleted;
+        drop(before);
+        close_committed(writer);
 
         if let Some(key) = first_unknown {
             let (unknown, first) = (counted(unknown, "key"), keys::quoted(&key));
             output::report("warning", &format!("{unknown} named no document, the first being {first}"));
         }
-        if self.json {
-            output.json(&json!({"deleted": deleted}))
-        } else {
-            output.line(format_args!("Deleted {}.", counted(deleted as u64, "document")))
-        }
+        let sentence = format!("Deleted {}.", counted(deleted as u64, "document"));
+        output.outcome(self.json, json!({"deleted": deleted}), sentence)
     }
 }

@@ -7,13 +7,16 @@ mod delete;
 mod demo;
 mod export;
 mod get;
+mod merge;
+mod reindex;
 mod search;
 mod stats;
+mod writing;
 
 use anyhow::Result;
-use pivotry::{Error, Schema, Similarity, Writer};
+use pivotry::{Error, Schema, Similarity};
 
-use crate::output::{self, Output};
+use crate::output::Output;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -23,6 +26,8 @@ pub enum Command {
     Delete(delete::Delete),
     Stats(stats::StatsCommand),
     Check(check::Check),
+    Merge(merge::Merge),
+    Reindex(reindex::Reindex),
     Backup(backup::Backup),
     Export(export::Export),
     Demo(demo::Demo),
@@ -38,6 +43,8 @@ impl Command {
             Self::Delete(command) => command.run(output),
             Self::Stats(command) => command.run(output),
             Self::Check(command) => command.run(output),
+            Self::Merge(command) => command.run(output),
+            Self::Reindex(command) => command.run(output),
             Self::Backup(command) => command.run(output),
             Self::Export(command) => command.run(output),
             Self::Demo(command) => command.run(output),
@@ -54,11 +61,4 @@ fn similarity_fields(schema: &Schema) -> Vec<String> {
 fn similarity<'a>(schema: &'a Schema, field: &str) -> Result<&'a Similarity, Error> {
     let unknown = || Error::UnknownField { field: field.to_owned(), known: similarity_fields(schema) };
     schema.similarity(field).ok_or_else(unknown)
-}
-
-/// Waits for merges. Their failure is only a warning: the commit stands, and a retry would repeat it.
-fn close_committed(writer: Writer) {
-    if let Err(error) = writer.close() {
-        output::report("warning", &format!("the changes are committed, but merging segments failed: {error}"));
-    }
 }

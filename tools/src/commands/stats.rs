@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::HumanBytes;
-use pivotry::{FieldStats, Index, Kind, Similarity};
-use serde_json::Value;
+use pivotry::{FieldStats, Index, Kind, SegmentStats, Similarity, Stats};
+use serde_json::{Value, json};
 
 use crate::output::{Output, counted, table};
 
-/// Show an index's size and fields
+/// Show an index's size, marker, fields and segments
 #[derive(clap::Args)]
 pub struct StatsCommand {
     /// The index's folder
@@ -33,17 +33,36 @@ impl StatsCommand {
             ("size", HumanBytes(stats.bytes).to_string()),
             ("keys", crate::keys::describe(searcher.schema())),
         ];
-        output.line(table::render(counts.map(|(name, value)| vec![name.to_owned(), value])))?;
-        output.line("")?;
-        let header = ["field", "distance", "objects", "method"].map(str::to_owned).to_vec();
-        output.line(table::render([header].into_iter().chain(stats.fields.iter().map(field_row))))?;
-        if stats.segments > 0 {
-            output.line("")?;
-            let header = ["field", "segment", "holds"].map(str::to_owned).to_vec();
-            output.line(table::render([header].into_iter().chain(stats.fields.iter().flat_map(segment_rows))))?;
-        }
-        Ok(())
+        let marker = stats.marker.clone().map(|marker| ("marker", marker));
+        output
+            .line(table::render(counts.into_iter().chain(marker).map(|(name, value)| vec![name.to_owned(), value])))?;
+        print_table(&["field", "distance", "objects", "method"], stats.fields.iter().map(field_row).collect(), output)?;
+        let segments = stats.segment_list.iter().map(segment_row).collect();
+        print_table(&["segment", "documents", "deleted", "size"], segments, output)?;
+        let columns = stats.fields.iter().flat_map(|field| column_rows(field, &stats)).collect();
+        print_table(&["field", "segment", "size", "holds"], columns, output)
     }
+}
+
+/// Says what was `done`, and what the index that came of it is like.
+pub fn print_shape(index: &Index, done: &str, as_json: bool, output: &mut Output) -> Result<()> {
+    let stats = index.searcher()?.stats()?;
+    let (documents, segments) =
+        (counted(stats.documents as u64, "document"), counted(stats.segments as u64, "segment"));
+    output.outcome(
+        as_json,
+        json!({"documents": stats.documents, "segments": stats.segments, "bytes": stats.bytes}),
+        format_args!("{done}. The index has {documents} in {segments}, and takes {}.", HumanBytes(stats.bytes)),
+    )
+}
+
+/// Prints nothing if there are no rows.
+fn print_table(header: &[&str], rows: Vec<Vec<String>>, output: &mut Output) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let header = header.iter().map(|&name| name.to_owned()).collect();
+    output.line(format_args!("\n{}", table::render([header].into_iter().chain(rows))))
 }
 
 /// Pinned pivots are stored rows, which mean nothing outside the index.
@@ -79,10 +98,19 @@ fn objects(similarity: &Similarity) -> String {
     }
 }
 
-fn segment_rows(field: &FieldStats) -> impl Iterator<Item = Vec<String>> {
-    field
-        .segments
-        .iter()
-        .zip(1..)
-        .map(|(column, number)| vec![field.name.clone(), number.to_string(), column.to_string()])
+fn segment_row(segment: &SegmentStats) -> Vec<String> {
+    let size = HumanBytes(segment.bytes).to_string();
+    vec![short_id(segment), segment.documents.to_string(), segment.deleted.to_string(), size]
+}
+
+fn column_rows(field: &FieldStats, stats: &Stats) -> impl Iterator<Item = Vec<String>> {
+    field.segments.iter().zip(&stats.segment_list).map(|(column, segment)| {
+        let size = HumanBytes(segment.bytes_by_field.get(&field.name).copied().unwrap_or_default());
+        vec![field.name.clone(), short_id(segment), size.to_string(), column.to_string()]
+    })
+}
+
+/// Enough to find the segment's files.
+fn short_id(segment: &SegmentStats) -> String {
+    segment.id.chars().take(8).collect()
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use pivotry::{Kind, Object};
 
-pub use self::json::{form, parse_object};
+pub use self::json::{form, parse_field, parse_object};
 pub use self::record::{Content, Position, Record};
 
 type Open = fn(File, &Wanted) -> Result<Box<dyn Reader>>;

@@ -15,8 +15,8 @@ pub enum Content<'a> {
     /// Objects with no field name and no key, such as an array's row.
     Bare(Vec<Object<'a>>),
     Named {
-        /// The objects of each similarity field that is wanted, in that order.
-        objects: Vec<Vec<Object<'a>>>,
+        /// The objects of each similarity field that is wanted, in that order. `None` if the record lacks it.
+        objects: Vec<Option<Vec<Object<'a>>>>,
         /// All other fields, as they were written.
         fields: Map<String, Value>,
     },
@@ -25,9 +25,14 @@ pub enum Content<'a> {
 impl<'a> Record<'a> {
     /// The objects of a record that was read for one field.
     pub fn into_objects(self) -> Vec<Object<'a>> {
+        self.into_given().unwrap_or_default()
+    }
+
+    /// The same, with `None` for a field that is absent and not null.
+    pub fn into_given(self) -> Option<Vec<Object<'a>>> {
         match self.content {
-            Content::Bare(objects) => objects,
-            Content::Named { objects, .. } => objects.into_iter().flatten().collect(),
+            Content::Bare(objects) => Some(objects),
+            Content::Named { objects, .. } => objects.into_iter().next().flatten(),
         }
     }
 }

@@ -31,13 +31,13 @@ impl<'a> Attachment<'a> {
     }
 
     /// The objects for the next record of `record_files`, of which that much is `wanted`.
-    pub fn next_row(&mut self, record_files: &[PathBuf], wanted: &Wanted) -> Result<Vec<Object<'_>>> {
+    pub fn next_row(&mut self, record_files: &[PathBuf], wanted: &Wanted) -> Result<Option<Vec<Object<'_>>>> {
         let Some(record) = self.input.next_record()? else {
             bail!(count_mismatch(self.argument, self.rows_read, count_records(record_files, wanted)?));
         };
         self.last_position = Some(record.position);
         self.rows_read += 1;
-        Ok(record.into_objects())
+        Ok(record.into_given())
     }
 
     /// The file and position of the last row, if this attachment fills `field`.

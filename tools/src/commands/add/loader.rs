@@ -4,11 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use pivotry::{Document, Error, Index, Object, Writer};
+use pivotry::{Changes, Document, Error, Object, Writer};
 
 use super::Add;
 use super::attachment::{Attachment, bare_field, count_records};
-use crate::commands::{close_committed, similarity_fields};
+use crate::commands::similarity_fields;
+use crate::commands::writing::close_committed;
 use crate::input::{Content, Input, Record, Wanted};
 use crate::keys;
 use crate::output::{self, Progress};
@@ -30,8 +31,7 @@ impl Totals {
 pub struct Loader<'a> {
     command: &'a Add,
     key_field: Option<&'a str>,
-    /// Whether a record may do without a key.
-    has_automatic_keys: bool,
+    needs_keys: bool,
     object_fields: &'a [String],
     wanted: &'a Wanted,
     /// For each similarity field, how many records had no object in it, and where the first was.
@@ -45,9 +45,9 @@ pub struct Loader<'a> {
 
 impl Loader<'_> {
     /// Adds the command's files to the index. `committed` stays true if that fails.
-    pub fn load(command: &Add, key_field: Option<&str>, index: &Index, committed: &mut Totals) -> Result<()> {
-        let schema = &index.schema();
-        let object_fields = similarity_fields(schema);
+    pub fn load(command: &Add, key_field: Option<&str>, writer: Writer, committed: &mut Totals) -> Result<()> {
+        let schema = writer.schema().clone();
+        let object_fields = similarity_fields(&schema);
         let named: Vec<_> = schema.similarities().map(|(name, field)| (name.to_owned(), field.kind())).collect();
         let bare = bare_field(&object_fields, &command.attach).ok().map(|slot| named[slot].1);
         let wanted = &Wanted { named, bare };
@@ -67,12 +67,12 @@ impl Loader<'_> {
         let loader = Loader {
             command,
             key_field: key_field.or(schema.key_field()),
-            has_automatic_keys: schema.key_field().is_none(),
+            needs_keys: command.update || schema.key_field().is_some(),
             object_fields: &object_fields,
             wanted,
             gaps: vec![None; object_fields.len()],
             attachments: open_attachments()?,
-            writer: index.writer()?,
+            writer,
             progress: Progress::over_bytes(total_bytes)?,
             records: 0,
             committed,
@@ -87,7 +87,8 @@ impl Loader<'_> {
             bytes_before += file_bytes(path);
         }
         self.attachments.iter_mut().try_for_each(|attachment| attachment.require_rows(self.records))?;
-        self.commit()?;
+        // The marker stands for the whole add, so only the last commit has it.
+        self.commit(|writer| self.command.marker.commit(writer))?;
         self.progress.during("merging segments", || close_committed(self.writer));
         drop(self.progress);
 
@@ -117,7 +118,7 @@ impl Loader<'_> {
                 self.progress.set_bytes_read(bytes_before + input.bytes_read() + attached);
             }
             if self.command.commit_every.is_some_and(|every| self.records.is_multiple_of(every)) {
-                self.commit()?;
+                self.commit(Writer::commit)?;
             }
         }
         Ok(())
@@ -129,16 +130,21 @@ impl Loader<'_> {
         for attachment in &mut self.attachments {
             let slot = attachment.slot;
             let field = &self.object_fields[slot];
-            ensure!(objects[slot].is_empty(), "{}: field {field:?} is in the record and also attached", place());
+            let is_free = objects[slot].as_ref().is_none_or(Vec::is_empty);
+            ensure!(is_free, "{}: field {field:?} is in the record and also attached", place());
             objects[slot] = attachment.next_row(&self.command.files, self.wanted)?;
         }
         for ((field, objects), gaps) in self.object_fields.iter().zip(objects).zip(&mut self.gaps) {
-            if objects.is_empty() {
-                gaps.get_or_insert_with(|| (0, place())).0 += 1;
+            match (objects.as_deref(), self.command.update) {
+                (Some([]), true) => document = document.without(field),
+                (Some([]) | None, false) => gaps.get_or_insert_with(|| (0, place())).0 += 1,
+                _ => {}
             }
-            document = objects.into_iter().fold(document, |document, object| document.with_object(field, object));
+            document =
+                objects.into_iter().flatten().fold(document, |document, object| document.with_object(field, object));
         }
-        self.writer.upsert(document).map(drop).map_err(|error| match &error {
+        let written = if self.command.update { self.writer.update(document) } else { self.writer.upsert(document) };
+        written.map(drop).map_err(|error| match &error {
             Error::UnfitObject { field, .. } => {
                 let attached = self.attachments.iter().find_map(|attachment| attachment.place_of(field));
                 anyhow!(error).context(attached.unwrap_or_else(place))
@@ -146,24 +152,26 @@ impl Loader<'_> {
             Error::InvalidKey(_) => {
                 anyhow!(error).context(format!("{}: field {:?}", place(), self.key_field.unwrap_or_default()))
             }
+            // A full disk is not the record's fault.
+            Error::Io(_) => anyhow!(error),
             _ => anyhow!(error).context(place()),
         })
     }
 
     /// A document with the record's key and ordinary fields, and apart from it the objects of each similarity field.
-    fn split<'r>(&self, content: Content<'r>) -> Result<(Document<'r>, Vec<Vec<Object<'r>>>)> {
+    fn split<'r>(&self, content: Content<'r>) -> Result<(Document<'r>, Vec<Option<Vec<Object<'r>>>>)> {
         let document = Document::new();
         match (content, self.key_field) {
-            (Content::Bare(_), Some(key_field)) if !self.has_automatic_keys => {
+            (Content::Bare(_), Some(key_field)) if self.needs_keys => {
                 bail!(keys::none_in_bare_objects(key_field))
             }
             (Content::Bare(bare), _) => {
-                let mut objects = vec![Vec::new(); self.object_fields.len()];
-                objects[bare_field(self.object_fields, &self.command.attach)?] = bare;
+                let mut objects = vec![None; self.object_fields.len()];
+                objects[bare_field(self.object_fields, &self.command.attach)?] = Some(bare);
                 Ok((document, objects))
             }
             (Content::Named { objects, mut fields }, Some(key_field))
-                if !self.has_automatic_keys || fields.contains_key(key_field) =>
+                if self.needs_keys || fields.contains_key(key_field) =>
             {
                 let key = keys::take(&mut fields, key_field)?;
                 Ok((document.with_key(key).with_fields(fields), objects))
@@ -172,8 +180,8 @@ impl Loader<'_> {
         }
     }
 
-    fn commit(&mut self) -> Result<()> {
-        let changes = self.progress.during("building the index and committing", || self.writer.commit())?;
+    fn commit(&mut self, commit: impl FnOnce(&mut Writer) -> Result<Changes, Error>) -> Result<()> {
+        let changes = self.progress.during("building the index and committing", || commit(&mut self.writer))?;
         self.committed.added += changes.added as u64;
         self.committed.replaced += changes.replaced as u64;
         Ok(())

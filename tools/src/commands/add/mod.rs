@@ -7,12 +7,14 @@ mod new_index;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
-use pivotry::Index;
+use anyhow::{Result, anyhow, ensure};
+use pivotry::{Index, KeyKind};
 use serde_json::json;
 
 use self::loader::{Loader, Totals};
 use self::new_index::NewIndex;
+use super::similarity_fields;
+use super::writing::{Marker, Wait};
 use crate::arguments::{ForField, Threads, require_distinct_fields};
 use crate::output::{Output, counted};
 use crate::settings::{SettingFlags, Settings};
@@ -21,6 +23,7 @@ const EXAMPLES: &str = "\
 Examples:
   pivotry add shop products.jsonl --key sku --similar embedding=cosine
   pivotry add shop more.jsonl
+  pivotry add shop prices.jsonl --update
   pivotry add sift base.npy --similar v=l2
   pivotry add words words.txt --similar word=levenshtein
   pivotry add odd base.npy --similar 'v=lp(p=0.5):napp'
@@ -43,9 +46,16 @@ pub struct Add {
     /// Take a field's objects from another file, whose row i joins record i
     #[arg(long, value_name = "FIELD=FILE")]
     attach: Vec<ForField<PathBuf>>,
+    /// Change only the fields that a record gives; a similarity field that is null loses its objects
+    #[arg(long)]
+    update: bool,
     /// Commit after every N records; a failure then keeps the earlier commits
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     commit_every: Option<u64>,
+    #[command(flatten)]
+    marker: Marker,
+    #[command(flatten)]
+    wait: Wait,
     #[command(flatten)]
     threads: Threads,
     /// Print {"added", "replaced", "skipped"}
@@ -59,19 +69,9 @@ impl Add {
         let settings = Settings::gather(&self.settings, self.key.as_deref())?;
         self.threads.start()?;
 
-        let (index, new_index) = if Index::exists(&self.index) {
-            let index = Index::open(&self.index)?;
-            settings.check_keys(&index.schema())?;
-            settings.check_fields(&index.schema())?;
-            (index, None)
-        } else {
-            let schema = inference::schema(&settings, &self)?;
-            let (index, new_index) = NewIndex::create(&self.index, schema)?;
-            (index, Some(new_index))
-        };
-
+        let (index, new_index) = self.open_or_create(&settings)?;
         let mut committed = Totals::default();
-        if let Err(error) = Loader::load(&self, settings.key.as_deref(), &index, &mut committed) {
+        if let Err(error) = self.load(settings, &index, &mut committed) {
             if committed.records() > 0 {
                 return Err(anyhow!("{error:#}; earlier commits kept {}", counted(committed.records(), "record")));
             }
@@ -82,10 +82,33 @@ impl Add {
         }
 
         let Totals { added, replaced } = committed;
-        if self.json {
-            output.json(&json!({"added": added, "replaced": replaced, "skipped": 0}))
-        } else {
-            output.line(format_args!("Added {} and replaced {replaced}.", counted(added, "document")))
+        let sentence = format!("Added {} and replaced {replaced}.", counted(added, "document"));
+        output.outcome(self.json, json!({"added": added, "replaced": replaced, "skipped": 0}), sentence)
+    }
+
+    fn open_or_create(&self, settings: &Settings) -> Result<(Index, Option<NewIndex>)> {
+        if !Index::exists(&self.index) {
+            match NewIndex::create(&self.index, inference::schema(settings, self)?) {
+                // Another add came first.
+                Err(_) if Index::exists(&self.index) => {}
+                created => return created.map(|(index, new_index)| (index, Some(new_index))),
+            }
         }
+        Ok((Index::open(&self.index)?, None))
+    }
+
+    fn load(&self, mut settings: Settings, index: &Index, committed: &mut Totals) -> Result<()> {
+        // The schema can change until the lock is ours.
+        let mut writer = self.wait.writer(index)?;
+        if self.update && writer.schema().key_kind() == KeyKind::Automatic {
+            ensure!(settings.key.is_some(), "--update needs keys; name the field that has them with --key");
+            settings.key_type.get_or_insert(KeyKind::Automatic);
+        }
+        settings.check_keys(writer.schema())?;
+        settings.check_fields(writer.schema())?;
+        for (name, similarity) in inference::new_fields(&settings, similarity_fields(writer.schema()), self)? {
+            writer.add_similarity(name, similarity)?;
+        }
+        Loader::load(self, settings.key.as_deref(), writer, committed)
     }
 }

@@ -24,10 +24,13 @@ impl NewIndex {
     /// Leaves the folder as it was: absent or empty, since an index is created in no other.
     pub fn remove(self, index: Index) {
         // Another process may have found the index in the meantime, and be adding to it.
-        let unused = match index.writer() {
-            Ok(_writer) => index.searcher().is_ok_and(|searcher| searcher.is_empty()),
+        let writer = index.writer();
+        let unused = match &writer {
+            Ok(_) => index.searcher().is_ok_and(|searcher| searcher.is_empty()),
             Err(error) => !matches!(error, pivotry::Error::Locked(_)),
         };
+        // The lock keeps out an add that waits, but only Unix removes open files.
+        let _lock = writer.ok().filter(|_| cfg!(unix));
         drop(index);
         if unused && let Err(error) = self.remove_files() {
             output::report("warning", &format!("cannot remove the new index in {}: {error}", self.folder.display()));

@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use pivotry::{Document, Hit, Index, Schema, Search, Searcher, Similarity};
 
-use super::search::{Format, Printer};
+use super::search::{Format, Measure, Printer};
 use crate::output::{Output, shell_word};
 
 const FIELD: &str = "spelling";
@@ -41,7 +41,7 @@ impl Demo {
 
         output.line(format_args!("Which town is {MISSPELT_TOWN:?}?\n"))?;
         let hits = searcher.search(&Search::near(FIELD, towns::spelling(MISSPELT_TOWN)).limit(SHOWN_HITS))?;
-        Printer::new(&searcher, Format::Table { first_rank: 1 }, None).print(&hits, output)?;
+        Printer::new(&searcher, Format::Table { first_rank: 1 }, Measure::Distance, None).print(&hits, output)?;
 
         compare_with_exact(&searcher, &names, output)?;
 

@@ -8,12 +8,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use pivotry::{Error, Hit, Index, Kind, Object, Schema, Search, Searcher};
+use pivotry::{Error, Filter, Hit, Index, Kind, Object, Schema, Search, Searcher};
 
 use self::keys_file::KeysFile;
-pub use self::printer::{Format, Printer};
+pub use self::printer::{Format, Measure, Printer};
 use super::{similarity, similarity_fields};
-use crate::arguments::{ForField, Threads, WrongCall};
+use crate::arguments::{ForField, Threads, WrongCall, parse_filter};
 use crate::input::{self, Input, Wanted};
 use crate::keys;
 use crate::output::{ClosedPipe, Output};
@@ -29,11 +29,13 @@ Examples:
   pivotry search shop --near 'embedding=[0.1, 0.7, 0.2]'
   pivotry search shop --near name=ketle
   pivotry search shop --like A-17 -k 20 --fields name,price
+  pivotry search shop --like A-17 --filter 'price:<40 AND brand:acme'
+  pivotry search shop --text 'blue kettle'
   pivotry search sift --queries v=query.npy --recall 0.99 --out keys.npy";
 
-/// Find the documents nearest to an object, to each object of a file, or to another document
+/// Find the documents nearest to an object or a document, those that have some words, or those that match a filter
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("query").required(true))]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("query"))]
 pub struct SearchCommand {
     /// The index's folder
     index: PathBuf,
@@ -46,8 +48,15 @@ pub struct SearchCommand {
     /// The document whose neighbours to find; it is left out of the hits
     #[arg(long, group = "query", value_name = "KEY", allow_negative_numbers = true)]
     like: Option<String>,
+    /// Plain words; the documents that have any of them in an ordinary field come best first
+    #[arg(long, group = "query", value_name = "WORDS", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Consider only the documents that match, such as 'price:<40 AND brand:acme'; alone, it lists them by key
+    #[arg(long, value_name = "QUERY", required_unless_present = "query")]
+    #[arg(allow_hyphen_values = true, value_parser = parse_filter)]
+    filter: Option<Filter>,
     /// The field that --like compares, if the index has several
-    #[arg(long, value_name = "FIELD", conflicts_with_all = ["near", "queries"])]
+    #[arg(long, value_name = "FIELD", requires = "like", conflicts_with_all = ["near", "queries", "text"])]
     like_field: Option<String>,
     /// How many hits to give for each query
     #[arg(short, value_name = "N", default_value_t = Search::DEFAULT_LIMIT, value_parser = parse_limit)]
@@ -88,8 +97,13 @@ impl SearchCommand {
             (false, Some(_)) => Format::NumberedTables { first_rank: self.offset.saturating_add(1) },
             (false, None) => Format::Table { first_rank: self.offset.saturating_add(1) },
         };
+        let measure = match (&self.text, self.near.is_some() || self.queries.is_some() || self.like.is_some()) {
+            (_, true) => Measure::Distance,
+            (Some(_), _) => Measure::Score,
+            (None, _) => Measure::None,
+        };
         let mut printer =
-            (self.json || self.out.is_none()).then(|| Printer::new(&searcher, format, self.fields.as_deref()));
+            (self.json || self.out.is_none()).then(|| Printer::new(&searcher, format, measure, self.fields.as_deref()));
 
         self.answer(&searcher, |hits| {
             let page = hits.get(self.offset..).unwrap_or_default();
@@ -113,8 +127,10 @@ impl SearchCommand {
             Search::near(field, near_object(field, similarity(searcher.schema(), field)?.kind(), value)?)
         } else if let Some(key) = &self.like {
             Search::like(self.like_field(searcher.schema())?, keys::parse(key, searcher.schema().key_kind())?)
+        } else if let Some(queries) = &self.queries {
+            return self.answer_file(searcher, queries, deliver);
         } else {
-            return self.queries.iter().try_for_each(|queries| self.answer_file(searcher, queries, &mut deliver));
+            self.text.as_deref().map_or_else(|| Search::matching(Filter::everything()), Search::text)
         };
         deliver(&searcher.search(&self.with_options(search))?)
     }
@@ -141,6 +157,7 @@ impl SearchCommand {
             let searches: Vec<_> =
                 queries.iter().map(|(_, query)| self.with_options(Search::near(field, query))).collect();
             let answers = searcher.search_batch(&searches).map_err(|error| match error {
+                Error::InBatch { cause, .. } if matches!(*cause, Error::InvalidFilter(_)) => anyhow!(cause),
                 Error::InBatch { number, cause } => anyhow!(cause).context(queries[number].0.in_file(path)),
                 other => anyhow!(other),
             })?;
@@ -153,7 +170,7 @@ impl SearchCommand {
     }
 
     fn with_options<'a>(&self, search: Search<'a>) -> Search<'a> {
-        let search = search.limit(self.limit());
+        let search = self.filter.iter().fold(search, Search::filter).limit(self.limit());
         if self.exact { search.exact() } else { search.recall(self.recall) }
     }
 

@@ -23,9 +23,18 @@ pub enum Format {
     },
 }
 
+/// What a search ranks by.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Measure {
+    Distance,
+    Score,
+    None,
+}
+
 pub struct Printer<'a> {
     searcher: &'a Searcher,
     format: Format,
+    measure: Measure,
     named_fields: Option<&'a [String]>,
     /// The named fields that every hit so far has lacked; `None` before the first hit.
     never_found: Option<Vec<&'a String>>,
@@ -40,20 +49,21 @@ struct Answer<'a> {
 #[derive(Serialize)]
 struct ShownHit<'a> {
     key: &'a Key,
-    distance: f64,
+    distance: Option<f64>,
     score: f64,
     fields: Fields,
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(searcher: &'a Searcher, format: Format, named_fields: Option<&'a [String]>) -> Self {
-        Self { searcher, format, named_fields, never_found: None, queries_printed: 0 }
+    pub fn new(searcher: &'a Searcher, format: Format, measure: Measure, named_fields: Option<&'a [String]>) -> Self {
+        Self { searcher, format, measure, named_fields, never_found: None, queries_printed: 0 }
     }
 
     /// Prints one query's hits.
     pub fn print(&mut self, hits: &[Hit], output: &mut Output) -> Result<()> {
         let shown = hits.iter().map(|hit| {
-            Ok(ShownHit { key: &hit.key, distance: hit.distance, score: hit.score, fields: self.fields(hit)? })
+            let distance = (self.measure == Measure::Distance).then_some(hit.distance);
+            Ok(ShownHit { key: &hit.key, distance, score: hit.score, fields: self.fields(hit)? })
         });
         let hits = shown.collect::<Result<Vec<_>>>()?;
         for hit in &hits {
@@ -108,10 +118,16 @@ impl<'a> Printer<'a> {
         }
         let key_field = self.searcher.schema().key_field();
         let columns = self.columns(hits, key_field);
-        let header = ["#", key_field.unwrap_or("key"), "distance"].into_iter().chain(columns.iter().copied());
+        let measure = match self.measure {
+            Measure::Distance => Some("distance"),
+            Measure::Score => Some("score"),
+            Measure::None => None,
+        };
+        let header = ["#", key_field.unwrap_or("key")].into_iter().chain(measure).chain(columns.iter().copied());
         let rows = hits.iter().zip(first_rank..).map(|(hit, rank)| {
             let values = columns.iter().map(|&name| hit.fields.get(name).map(table::value_text).unwrap_or_default());
-            [rank.to_string(), hit.key.to_string(), distance_text(hit.distance)].into_iter().chain(values).collect()
+            let number = measure.map(|_| number_text(hit.distance.unwrap_or(hit.score)));
+            [rank.to_string(), hit.key.to_string()].into_iter().chain(number).chain(values).collect()
         });
         table::render([header.map(str::to_owned).collect()].into_iter().chain(rows))
     }
@@ -133,7 +149,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-fn distance_text(distance: f64) -> String {
-    let is_plain = distance == 0.0 || (1e-3..1e9).contains(&distance.abs());
-    if is_plain { format!("{distance:.4}") } else { format!("{distance:.3e}") }
+fn number_text(number: f64) -> String {
+    let is_plain = number == 0.0 || (1e-3..1e9).contains(&number.abs());
+    if is_plain { format!("{number:.4}") } else { format!("{number:.3e}") }
 }

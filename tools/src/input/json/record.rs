@@ -54,7 +54,7 @@ fn parse_members(bytes: &[u8], wanted: &Wanted) -> Result<Content<'static>> {
         };
         ensure!(!repeated, "{} appears twice", field());
     }
-    Ok(Content::Named { objects: objects.into_iter().map(Option::unwrap_or_default).collect(), fields })
+    Ok(Content::Named { objects, fields })
 }
 
 /// Explains a syntax error by the text at which it arose.

@@ -1,0 +1,90 @@
+//! `pivotry reindex`
+
+mod stored;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use pivotry::{Index, Schema, Searcher};
+
+use self::stored::{InIndex, with_objects_from_json};
+use super::stats::print_shape;
+use super::writing::{Wait, close_committed};
+use crate::arguments::{Threads, WrongCall};
+use crate::output::{self, Output, Progress};
+use crate::settings::{FieldSettings, SettingFlags, Settings, keyed};
+
+const EXAMPLES: &str = "\
+Examples:
+  pivotry reindex shop --similar embedding=dot:napp
+  pivotry reindex shop --similar name=levenshtein --drop price
+  pivotry reindex shop --compact";
+
+/// Build the index anew with other settings, and switch to it in one commit; what is not named stays as it is
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Reindex {
+    /// The index's folder
+    index: PathBuf,
+    #[command(flatten)]
+    settings: SettingFlags,
+    /// Remove this field, with its values, from every document
+    #[arg(long, value_name = "FIELD")]
+    drop: Vec<String>,
+    #[command(flatten)]
+    wait: Wait,
+    #[command(flatten)]
+    threads: Threads,
+    /// Print {"documents", "segments", "bytes"}
+    #[arg(long)]
+    json: bool,
+}
+
+impl Reindex {
+    pub fn run(self, output: &mut Output) -> Result<()> {
+        let settings = Settings::gather(&self.settings, None)?;
+        if let Some(name) = self.drop.iter().find(|name| settings.field(name).is_some()) {
+            bail!(WrongCall(format!("the field {name:?} cannot be both dropped and a similarity field")));
+        }
+        self.threads.start()?;
+        let index = Index::open(&self.index)?;
+        let mut writer = self.wait.writer(&index)?;
+        let (old, new) = (writer.schema().clone(), self.new_schema(&settings, &index.searcher()?)?);
+
+        let from_json = new.similarities().filter(|(name, _)| old.similarity(name).is_none());
+        let from_json = Vec::from_iter(from_json.map(|(name, field)| (name.to_owned(), field.kind())));
+        Progress::over_bytes(0)?.during("building the index anew", || {
+            let rebuilt = writer.reindex_with(new, |document| {
+                let kept = self.drop.iter().fold(document, |document, name| document.without(name));
+                from_json.iter().try_fold(kept, |document, (name, kind)| with_objects_from_json(document, name, *kind))
+            });
+            rebuilt.map(|()| close_committed(writer))
+        })?;
+        print_shape(&index, "Reindexed", self.json, output)
+    }
+
+    fn new_schema(&self, settings: &Settings, searcher: &Searcher) -> Result<Schema> {
+        let old = searcher.schema();
+        settings.check_keys(old)?;
+        for name in &self.drop {
+            ensure!(old.key_field() != Some(name), "the field {name:?} is the key, which cannot be dropped");
+            let is_known = old.similarity(name).is_some() || InIndex { searcher, name }.is_in_any_document()?;
+            ensure!(is_known, "no document has a field {name:?} to drop");
+        }
+
+        let mut schema = keyed(old.key_field(), old.key_kind());
+        for (name, stored) in old.similarities().filter(|(name, _)| !self.drop.iter().any(|dropped| dropped == name)) {
+            let stated = settings.field(name).cloned().unwrap_or(FieldSettings::unnamed(settings.all_compact));
+            schema = schema.similar(name, stated.over(stored)?.similarity(name, &InIndex { searcher, name })?);
+        }
+        for (name, stated) in settings.similar.iter().filter(|(name, _)| old.similarity(name).is_none()) {
+            ensure!(old.key_field() != Some(name), "the field {name:?} is the key, and cannot be a similarity field");
+            let examples = InIndex { searcher, name };
+            schema = schema.similar(name, stated.clone().similarity(name, &examples)?);
+            if !examples.is_in_any_document()? {
+                output::report("warning", &format!("no document has a field {name:?}, so it starts empty"));
+            }
+        }
+        Ok(schema.build()?)
+    }
+}
