@@ -83,7 +83,7 @@ fn a_marker_goes_with_the_last_commit_and_stays_until_the_next() {
 fn a_second_writer_is_told_of_wait_and_then_waits() {
     let sandbox = Sandbox::with_index(&points_on_a_line(2));
     let mut writer = Index::open(sandbox.path("ix")).unwrap().writer().unwrap();
-    let calls = ["add ix first.jsonl", "delete ix 9", "merge ix", "reindex ix"];
+    let calls = ["add ix first.jsonl", "delete ix 9", "merge ix", "reindex ix", "repair ix"];
     for call in calls {
         sandbox.fail(call, &["another writer", "--wait SECONDS"]);
         sandbox.fail(&format!("{call} --wait 0.01"), &["another writer", "longer --wait"]);

@@ -1,4 +1,4 @@
-//! `check` and `backup`.
+//! `check`, `repair` and `backup`.
 
 use std::fs;
 
@@ -53,4 +53,59 @@ fn check_names_any_changed_or_missing_file_and_backup_copies_none() {
         fs::write(&path, whole).unwrap();
     }
     sandbox.succeed("check ix");
+}
+
+/// Removes the first segment's file with this ending, and returns its name.
+fn remove_file(sandbox: &Sandbox, ending: &str) -> String {
+    let name = format!("{}.{ending}", sandbox.json("stats ix")["segment_list"][0]["id"].as_str().unwrap());
+    fs::remove_file(sandbox.path("ix").join(&name)).unwrap();
+    name
+}
+
+#[test]
+fn repair_rebuilds_what_can_be_derived() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(3));
+    assert_eq!(sandbox.json("repair ix"), json!({"ok": true, "rebuilt": [], "remaining": [], "losses": []}));
+    let (before, name) = (sandbox.contents("ix"), remove_file(&sandbox, "term"));
+    sandbox.fail("check ix", &["1 damaged file", "repair"]);
+    let (code, stdout, stderr) = sandbox.run("repair ix");
+    assert!(
+        code == 0 && stderr.is_empty() && stdout.starts_with("Rebuilt: ") && stdout.contains(&name),
+        "{stdout}{stderr}"
+    );
+    sandbox.succeed("check ix");
+    assert_eq!((sandbox.contents("ix"), sandbox.keys("search ix --text 2")), (before, json!([2])));
+}
+
+#[test]
+fn repair_names_a_loss_and_drops_nothing_until_it_is_accepted() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(30));
+    let name = remove_file(&sandbox, "store");
+    let losses = json!([{"file": name, "lost": "fields", "keys": Vec::from_iter(0..30)}]);
+    let (code, stdout, stderr) = sandbox.run("repair ix");
+    assert!(stdout.contains("ordinary fields of 30 documents: 0, 1,") && stdout.contains("19 and 10 more"), "{stdout}");
+    assert!(code == 1 && stderr.contains("--accept-loss") && !stderr.contains("warning"), "{stderr}");
+    let (code, report, _) = sandbox.run("repair ix --json");
+    let report: Value = serde_json::from_str(&report).unwrap();
+    assert_eq!((code, &report["ok"], &report["losses"]), (1, &json!(false), &losses));
+    sandbox.fail("check ix", &["1 damaged file"]);
+
+    let report = sandbox.json("repair ix --accept-loss");
+    assert_eq!((&report["ok"], &report["losses"]), (&json!(true), &losses));
+    sandbox.succeed("check ix");
+    assert_eq!(sandbox.json("get ix 7")["fields"], json!({"id": 7, "v": [7.0, 0.0]}));
+}
+
+#[test]
+fn a_ruined_list_of_segments_is_reported_by_check_and_is_beyond_repair() {
+    let sandbox = with_deletes();
+    let (whole, files) = (sandbox.read("ix/meta.json"), fs::read_dir(sandbox.path("ix")).unwrap().count());
+    for ruined in ["", "{}", &whole[..whole.len() / 2]] {
+        sandbox.write("ix/meta.json", ruined);
+        let (code, report, _) = sandbox.run("check ix --json");
+        let report: Value = serde_json::from_str(&report).unwrap();
+        assert_eq!((code, &report["ok"], &report["damaged"][0]["file"]), (1, &json!(false), &json!("meta.json")));
+        sandbox.fail("repair ix --accept-loss", &["meta.json", "backup"]);
+        assert_eq!(fs::read_dir(sandbox.path("ix")).unwrap().count(), files);
+    }
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use pivotry::{Error, Index};
+use pivotry::Index;
 use serde_json::json;
 
-use crate::output::{Output, counted};
+use crate::output::{Output, counted, visible};
 
-/// Verify the checksums of every file of the last commit
+/// Verify the checksums and the structure of every file of the last commit
 #[derive(clap::Args)]
 pub struct Check {
     /// The index's folder
@@ -20,19 +20,14 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, output: &mut Output) -> Result<()> {
-        let damaged = match Index::inspect(&self.index).and_then(|index| index.check()) {
-            Err(Error::Damaged(damage)) => vec![damage],
-            checked => checked?,
-        };
-        if self.json {
-            let files = damaged.iter().map(|damage| json!({"file": damage.file(), "cause": damage.cause()}));
-            output.json(&json!({"ok": damaged.is_empty(), "damaged": Vec::from_iter(files)}))?;
-        } else if damaged.is_empty() {
-            output.line("No damage found.")?;
-        } else {
-            damaged.iter().try_for_each(|damage| output.line(damage))?;
-        }
-        ensure!(damaged.is_empty(), "the index has {}", counted(damaged.len() as u64, "damaged file"));
-        Ok(())
+        let damaged = Index::check_folder(&self.index)?;
+        let (ok, count) = (damaged.is_empty(), counted(damaged.len() as u64, "damaged file"));
+        let files = damaged.iter().map(|damage| json!({"file": damage.file(), "cause": damage.cause()}));
+        let lines = Vec::from_iter(damaged.iter().map(|damage| visible(&damage.to_string()))).join("\n");
+        let facts = json!({"ok": ok, "damaged": Vec::from_iter(files)});
+        // A closed pipe must not hide the verdict.
+        let printed = output.outcome(self.json, facts, if ok { "No damage found." } else { &lines });
+        ensure!(ok, "the index has {count}; see `pivotry repair --help`");
+        printed
     }
 }

@@ -9,6 +9,7 @@ mod export;
 mod get;
 mod merge;
 mod reindex;
+mod repair;
 mod search;
 mod stats;
 mod writing;
@@ -26,6 +27,7 @@ pub enum Command {
     Delete(delete::Delete),
     Stats(stats::StatsCommand),
     Check(check::Check),
+    Repair(repair::RepairCommand),
     Merge(merge::Merge),
     Reindex(reindex::Reindex),
     Backup(backup::Backup),
@@ -43,6 +45,7 @@ impl Command {
             Self::Delete(command) => command.run(output),
             Self::Stats(command) => command.run(output),
             Self::Check(command) => command.run(output),
+            Self::Repair(command) => command.run(output),
             Self::Merge(command) => command.run(output),
             Self::Reindex(command) => command.run(output),
             Self::Backup(command) => command.run(output),
