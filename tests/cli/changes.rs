@@ -98,6 +98,16 @@ fn a_second_writer_is_told_of_wait_and_then_waits() {
     assert_eq!(sandbox.keys("search ix --filter *"), json!([0, 1]));
 }
 
+#[test]
+fn adds_that_wait_may_race_to_create_the_index() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.jsonl", points_on_a_line(5));
+    let add = || sandbox.command("add ix rows.jsonl --similar v=l2 --wait inf").stdout(Stdio::null()).spawn().unwrap();
+    let adds = [(); 6].map(|()| add());
+    assert_eq!(adds.map(|mut child| child.wait().unwrap().code()), [Some(0); 6]);
+    assert_eq!(sandbox.documents("ix"), 30);
+}
+
 fn shop() -> Sandbox {
     Sandbox::with_index(
         r#"{"id": 1, "name": "blue kettle", "brand": "acme", "price": 30, "v": [1]}

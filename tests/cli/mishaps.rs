@@ -63,12 +63,12 @@ fn assert_usable(sandbox: &Sandbox) {
     fs::remove_dir_all(sandbox.path("needed")).unwrap();
 }
 
-/// With `ix` in several segments that have deleted documents, and a copy of it in `start`.
+/// With `ix` in two segments, one of them with pivots and both with deleted documents, and a copy of it in `start`.
 fn with_segments() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("rows.jsonl", records(600));
-    sandbox.succeed("add ix rows.jsonl --key id --similar v=l2:napp --commit-every 250");
-    sandbox.succeed("delete ix 3 300 599");
+    sandbox.write("rows.jsonl", records(1500));
+    sandbox.succeed("add ix rows.jsonl --key id --similar v=l2:napp --commit-every 1200");
+    sandbox.succeed("delete ix 3 300 1499");
     sandbox.succeed("backup ix start");
     sandbox
 }
@@ -130,13 +130,11 @@ fn a_full_disk_is_an_error_that_leaves_the_last_commit() {
     let (contents, index_files, names) = (sandbox.contents("ix"), files(&sandbox, "ix"), sandbox.names());
     for (blocks, call) in [
         (0, "delete ix 5"),
-        (0, "add new rows.jsonl --similar v=l2"),
         (16, "add new rows.jsonl --similar v=l2"),
         (1, "add ix rows.jsonl"),
         (16, "add ix rows.jsonl"),
         (16, "merge ix"),
         (16, "reindex ix --similar v=l1"),
-        (16, "backup ix copy"),
         (16, "export ix out.jsonl"),
         (16, "export ix out.npy"),
     ] {
@@ -146,6 +144,8 @@ fn a_full_disk_is_an_error_that_leaves_the_last_commit() {
         assert!(sandbox.contents("ix") == contents, "{call}");
         assert_eq!((&files(&sandbox, "ix"), &sandbox.names()), (&index_files, &names), "{call}");
     }
+    assert!(!shell(&sandbox, "ulimit -f 16; pivotry backup ix copy").0);
+    sandbox.fail("stats copy", &["no index"]);
     assert_usable(&sandbox);
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use pivotry::{Filter, Index};
 use serde_json::json;
 
-use super::writing::{Marker, Wait, close_committed};
+use super::writing::{Marker, Wait, clear_up_after, close_committed};
 use crate::arguments::parse_filter;
 use crate::input::text;
 use crate::keys;
@@ -39,7 +39,13 @@ pub struct Delete {
 impl Delete {
     pub fn run(self, output: &mut Output) -> Result<()> {
         let index = Index::open(&self.index)?;
-        let mut writer = self.wait.writer(&index)?;
+        let deleted = self.delete(&index).inspect_err(|error| clear_up_after(error, &index))?;
+        let sentence = format!("Deleted {}.", counted(deleted as u64, "document"));
+        output.outcome(self.json, json!({"deleted": deleted}), sentence)
+    }
+
+    fn delete(&self, index: &Index) -> Result<usize> {
+        let mut writer = self.wait.writer(index)?;
         let before = index.searcher()?;
         let (mut unknown, mut first_unknown) = (0, None);
         let mut delete = |key: &str| {
@@ -66,7 +72,6 @@ impl Delete {
             let (unknown, first) = (counted(unknown, "key"), keys::quoted(&key));
             output::report("warning", &format!("{unknown} named no document, the first being {first}"));
         }
-        let sentence = format!("Deleted {}.", counted(deleted as u64, "document"));
-        output.outcome(self.json, json!({"deleted": deleted}), sentence)
+        Ok(deleted)
     }
 }

@@ -62,6 +62,13 @@ fn parse_marker(text: &str) -> Result<String, String> {
     if text.len() <= limit { Ok(text.to_owned()) } else { Err(format!("a marker has at most {limit} bytes")) }
 }
 
+/// Gives back the room that a failed write took. A writer that has stopped removes nothing, but the next one does.
+pub fn clear_up_after(error: &anyhow::Error, index: &Index) {
+    if matches!(error.downcast_ref(), Some(Error::Io(_))) {
+        drop(index.writer());
+    }
+}
+
 /// Waits for merges. Their failure is only a warning: the commit stands, and a retry would repeat it.
 pub fn close_committed(writer: Writer) {
     if let Err(error) = writer.close() {

@@ -6,15 +6,17 @@ mod loader;
 mod new_index;
 
 use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use pivotry::{Index, KeyKind};
+use pivotry::{Error, Index, KeyKind};
 use serde_json::json;
 
 use self::loader::{Loader, Totals};
 use self::new_index::NewIndex;
 use super::similarity_fields;
-use super::writing::{Marker, Wait};
+use super::writing::{Marker, Wait, clear_up_after};
 use crate::arguments::{ForField, Threads, require_distinct_fields};
 use crate::output::{Output, counted};
 use crate::settings::{SettingFlags, Settings};
@@ -72,6 +74,7 @@ impl Add {
         let (index, new_index) = self.open_or_create(&settings)?;
         let mut committed = Totals::default();
         if let Err(error) = self.load(settings, &index, &mut committed) {
+            clear_up_after(&error, &index);
             if committed.records() > 0 {
                 return Err(anyhow!("{error:#}; earlier commits kept {}", counted(committed.records(), "record")));
             }
@@ -87,11 +90,16 @@ impl Add {
     }
 
     fn open_or_create(&self, settings: &Settings) -> Result<(Index, Option<NewIndex>)> {
-        if !Index::exists(&self.index) {
+        let started = Instant::now();
+        while !Index::exists(&self.index) {
             match NewIndex::create(&self.index, inference::schema(settings, self)?) {
-                // Another add came first.
+                Ok((index, new_index)) => return Ok((index, Some(new_index))),
+                // Another add has created it, or is doing so.
                 Err(_) if Index::exists(&self.index) => {}
-                created => return created.map(|(index, new_index)| (index, Some(new_index))),
+                Err(Error::Locked(_)) if started.elapsed() < self.wait.patience() => {
+                    thread::sleep(Duration::from_millis(20))
+                }
+                Err(error) => return Err(self.wait.explain(error)),
             }
         }
         Ok((Index::open(&self.index)?, None))

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::Result;
-use pivotry::{Index, Schema};
+use pivotry::{Index, Result, Schema};
 
 use crate::output;
 
