@@ -2,8 +2,12 @@
 
 mod model;
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicIsize, Ordering::SeqCst};
 
 use pivotry::{Document, Error, Index, Key, Kind, Lost, Method, Repair, Schema, Search, Similarity};
 use serde_json::json;
@@ -11,6 +15,7 @@ use serde_json::json;
 use self::model::Outcome;
 use crate::damage::forgery::*;
 use crate::damage::sample::*;
+use crate::spy::spied_index;
 use crate::support::*;
 
 /// Checks and repairs a copy in which one file is damaged, and compares every step with what is `expected`.
@@ -307,4 +312,36 @@ fn a_check_needs_no_custom_distance() {
     other.args(["--exact", "repair::a_check_needs_no_custom_distance"]).env("INDEX_TO_CHECK", folder.path());
     let report = String::from_utf8(other.output().unwrap().stdout).unwrap();
     assert!(report.contains("1 passed"), "{report}");
+}
+
+#[test]
+fn a_repair_that_fails_at_any_step_replaces_all_its_segments_or_none() {
+    let mut outcomes = BTreeSet::new();
+    for failing in 1.. {
+        let countdown = Arc::new(AtomicIsize::new(0));
+        let left = countdown.clone();
+        let (folder, index) = spied_index(schema(Similarity::l2(2)), move |_, _| match left.fetch_sub(1, SeqCst) {
+            1 => Err(ErrorKind::StorageFull.into()),
+            _ => Ok(()),
+        });
+        let mut writer = index.writer().unwrap();
+        for key in 0..2 {
+            writer.upsert(point(key, key as f32).with_field("number", key)).and_then(|_| writer.commit()).unwrap();
+        }
+        assert_eq!(remove_all(folder.path(), ".term"), 2);
+        countdown.store(failing, SeqCst);
+        let repaired = writer.repair();
+        let was_reached = countdown.swap(0, SeqCst) <= 0;
+        drop(writer);
+        let damaged = blamed(folder.path()).len();
+        assert!(damaged == 0 || damaged == 2 && matches!(repaired, Err(Error::Io(_))), "{failing}: {repaired:?}");
+        outcomes.insert((repaired.is_ok(), damaged));
+        assert_eq!(index.writer().unwrap().repair().unwrap().losses, []);
+        assert_eq!(all_keys(&index.searcher().unwrap()), integers(0..2));
+        assert_no_stray_files(&index);
+        if !was_reached {
+            break;
+        }
+    }
+    assert_eq!(outcomes, [(false, 0), (false, 2), (true, 0)].into());
 }
