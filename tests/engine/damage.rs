@@ -98,6 +98,9 @@ fn a_whole_file_of_another_segment_is_named() {
             }
         }
     }
+    // These have as many documents.
+    let name = NAPP.file(0, ".store").0;
+    assert_eq!(blamed(NAPP.with(name, Some(STRINGS.file(0, ".store").1.to_vec())).path()), [name]);
     let name = NAPP.file(0, ".pivots").0;
     let folder = NAPP.with(name, Some(NAPP.file(0, ".pivotry").1.to_vec()));
     assert_eq!(blamed(folder.path()), [name]);

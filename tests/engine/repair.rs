@@ -112,6 +112,24 @@ fn a_damaged_block_costs_only_its_own_compressed_vectors() {
 }
 
 #[test]
+fn a_damaged_store_costs_only_the_fields_that_lay_there() {
+    let (name, bytes) = STRINGS.file(0, ".store");
+    let (half, index) = (bytes.len() / 2, body(bytes).len() - 30);
+    for (lost, damaged, costs) in [
+        (0..1, flipped(bytes, 0), true),
+        (half..half + 1, flipped(bytes, half), true),
+        (half..bytes.len(), Some(bytes[..half].to_vec()), true),
+        (index..index + 1, flipped(bytes, index), false),
+        (index..bytes.len(), Some(bytes[..index].to_vec()), false),
+    ] {
+        let expected = Outcome::without_stored(&STRINGS, lost);
+        assert_eq!(expected.losses.len(), usize::from(costs));
+        assert!(expected.losses.iter().all(|(_, keys)| keys.len() < 700));
+        assert_repairs(&STRINGS, name, damaged, &expected);
+    }
+}
+
+#[test]
 fn the_frame_of_a_file_is_rebuilt_from_its_second_copy() {
     for sample in [&*SMALL, &SCANNED] {
         let (name, bytes) = sample.file(0, ".pivotry");

@@ -1,7 +1,6 @@
 //! Finding the damage in one commit: by checksums, and then by what its files say of each other.
 
 mod keys;
-mod terms;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -71,26 +70,25 @@ struct SegmentCheck<'a> {
 }
 
 impl SegmentCheck<'_> {
-    /// The files that hold the documents are checked apart, since a repair must know which of them to trust.
     fn run(&mut self) -> Result<()> {
         let Self { files, segment, .. } = *self;
         self.verdict.live = self.passes(files.live_documents(segment))?;
-        if self.is_whole(&CommitFiles::name(segment, SegmentComponent::Store)) {
-            let every_document =
-                |store: StoreFile| (0..segment.max_doc()).try_for_each(|doc| store.fields(doc).map(drop));
-            self.passes(files.store(segment).and_then(every_document))?;
-        }
         let name = CommitFiles::name(segment, SegmentFile::component());
         let file = if self.is_whole(&name) { self.passes(files.container(&name))? } else { None };
         let Some(file) = file else { return Ok(()) };
+        for damage in files.foreign(segment, &file) {
+            self.passes(Err::<(), _>(damage))?;
+        }
+        if self.is_whole(&CommitFiles::name(segment, SegmentComponent::Store)) {
+            let decode_all = |store: StoreFile| (0..segment.max_doc()).try_for_each(|doc| store.fields(doc).map(drop));
+            self.passes(files.store(segment, Some(&file)).and_then(decode_all))?;
+        }
         self.verdict.keys = self.passes(keys::check(&file, segment, files.commit.payload.schema.key_kind()))?;
         self.passes(self.check_objects(&file))?;
         self.passes(self.check_shared_files(&file))?;
-        if self.verdict.damaged.is_empty()
-            && needed(&files.commit, segment).all(|name| self.is_whole(&name))
-            && let Some(reader) = self.passes(terms::check(&files.commit, segment))?
-        {
-            let postings = self.check_postings(&file, &reader);
+        if self.verdict.damaged.is_empty() && needed(&files.commit, segment).all(|name| self.is_whole(&name)) {
+            let postings =
+                self.check_postings(&file, &SegmentReader::open(&files.commit.index.segment(segment.clone()))?);
             self.passes(postings)?;
         }
         Ok(())

@@ -12,6 +12,7 @@ use tantivy::store::StoreReader;
 use tantivy::{BitSet, DocId, SegmentMeta};
 
 use super::checked_file::CheckedFile;
+use super::seals::{SEALED, StoreRemains, seal};
 use super::segment_file::owner;
 use super::{Commit, FileLock, Folder, StoredFields, meta};
 use crate::error::catching_panics;
@@ -98,15 +99,28 @@ impl CommitFiles {
         Self::parsing(&Self::name(segment, SegmentComponent::Delete), || self.commit.live_documents(segment))
     }
 
-    pub fn store(&self, segment: &SegmentMeta) -> Result<StoreFile, Damage> {
-        let name = Self::name(segment, SegmentComponent::Store);
-        let body = FileSlice::new(Arc::new(self.verified(&name)?));
-        Self::parsing(&name, || {
-            let reader = StoreReader::open(body, 1)?;
-            let has = |doc| reader.get_document_bytes(doc).is_ok();
-            if has(segment.max_doc()) || !has(segment.max_doc().saturating_sub(1)) {
-                return Err(Damage::new(&name, "it belongs to another segment").into());
+    /// The files of tantivy's that are whole, but not those that the segment's own `file` was written with.
+    pub fn foreign(&self, segment: &SegmentMeta, file: &Container) -> impl Iterator<Item = Damage> {
+        SEALED.into_iter().filter_map(move |component| {
+            let name = Self::name(segment, component.clone());
+            let found = self.verified(&name).ok().map(|bytes| (bytes.len(), crc32fast::hash(&bytes)))?;
+            match seal(file, &component) {
+                Ok(sealed) => (sealed != found).then(|| Damage::new(&name, "it belongs to another segment")),
+                Err(damage) => Some(damage),
             }
+        })
+    }
+
+    /// As much of a store as the segment's own `file` can vouch for. Without that, all of it or nothing.
+    pub fn store(&self, segment: &SegmentMeta, file: Option<&Container>) -> Result<StoreFile, Damage> {
+        let name = Self::name(segment, SegmentComponent::Store);
+        let bytes = self.bytes(&name).unwrap_or_else(|_| OwnedBytes::empty());
+        let handle: Arc<dyn FileHandle> = match file.and_then(|file| StoreRemains::open(file, bytes).ok()) {
+            Some(remains) => Arc::new(remains),
+            None => Arc::new(self.verified(&name)?),
+        };
+        Self::parsing(&name, || {
+            let reader = StoreReader::open(FileSlice::new(handle), 1)?;
             Ok(StoreFile { name: name.clone(), reader, format: StoredFields::of(&self.commit.index)? })
         })
     }

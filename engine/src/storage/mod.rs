@@ -11,6 +11,7 @@ mod meta;
 mod mount;
 mod new_files;
 mod plugin;
+mod seals;
 mod segment_file;
 mod stored_fields;
 mod view;

@@ -10,7 +10,7 @@ use tantivy::directory::{FileSlice, TerminatingWrite};
 use tantivy::index::SegmentComponent;
 use tantivy::{Directory, Segment, SegmentReader, TantivyError};
 
-use super::{EXTENSION, SHARED_EXTENSION};
+use super::{EXTENSION, SHARED_EXTENSION, seals};
 use crate::similarity::{Column, ColumnWriter, Estate, Out, PivotSet, Posting};
 use crate::{Result, Schema, Similarity};
 
@@ -139,6 +139,7 @@ impl SegmentFileWriter {
                 }
                 shared.extend(posting.file().map(str::to_owned));
             }
+            seals::write(segment, out)?;
             Ok(out.add_json(SHARED, &shared)?)
         })
     }

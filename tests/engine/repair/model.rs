@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use pivotry::{Document, Key, Lost};
 use serde_json::Value;
+use tantivy::HasLen;
+use tantivy::directory::{FileHandle, FileSlice, OwnedBytes};
+use tantivy::store::StoreReader;
 
 use crate::damage::sample::*;
 
@@ -44,6 +48,24 @@ impl Outcome {
         };
         keys.sort();
         Self { losses: vec![(lost, keys)], ..outcome }
+    }
+
+    /// After the loss of these bytes of the first segment's store. tantivy tells which bytes each document needs.
+    pub fn without_stored(sample: &Sample, lost: Range<usize>) -> Self {
+        let store = Arc::new(Recorder(body(sample.file(0, ".store").1).to_vec(), Mutex::default()));
+        let reader = StoreReader::open(FileSlice::new(store.clone()), 0).unwrap();
+        let end = reader.space_usage().data_usage().get_bytes() as usize;
+        let (mut outcome, mut keys) = (Self::whole(sample), Vec::new());
+        for (given, doc) in sample.segments[0].1.iter().zip(0..).filter(|(given, _)| is_live(sample, given)) {
+            reader.get_document_bytes(doc).unwrap();
+            let read = store.1.lock().unwrap().clone();
+            if lost.start < read.end.next_multiple_of(BLOCK).min(end) && lost.end > read.start / BLOCK * BLOCK {
+                outcome.documents.insert(key(given), given.clone().with_fields(<_>::default()));
+                keys.push(key(given));
+            }
+        }
+        keys.sort();
+        Self { losses: Vec::from_iter((!keys.is_empty()).then_some((Lost::Fields, keys))), ..outcome }
     }
 
     /// After the loss of one block of the first segment's own file.
@@ -87,6 +109,23 @@ impl Outcome {
         let bare = Document::new().with_key(key(given)).with_fields(given.fields().clone());
         let objects = places.iter().map(|&place| given.objects("v").nth(place).unwrap().clone());
         self.documents.insert(key(given), objects.fold(bare, |document, object| document.with_object("v", object)));
+    }
+}
+
+/// Bytes, and the last range of them that was read.
+#[derive(Debug)]
+struct Recorder(Vec<u8>, Mutex<Range<usize>>);
+
+impl FileHandle for Recorder {
+    fn read_bytes(&self, range: Range<usize>) -> std::io::Result<OwnedBytes> {
+        *self.1.lock().unwrap() = range.clone();
+        Ok(OwnedBytes::new(self.0[range].to_vec()))
+    }
+}
+
+impl HasLen for Recorder {
+    fn len(&self) -> usize {
+        self.0.len()
     }
 }
 

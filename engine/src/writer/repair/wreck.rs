@@ -38,8 +38,9 @@ impl<'a> Wreck<'a> {
             Some((name, Remains::of(similarity, documents, (file.as_ref()?, &prefix(field)))))
         };
         let columns = schema.similarities().enumerate().filter_map(column).collect();
+        let store = files.store(segment, file.as_ref()).ok();
         let keys = file.and_then(|file| KeyColumn::open(&file, documents).ok());
-        Ok(Self { files, segment, keys, columns, store: files.store(segment).ok() })
+        Ok(Self { files, segment, keys, columns, store })
     }
 
     pub fn key(&self, doc: DocId) -> Option<Key> {
