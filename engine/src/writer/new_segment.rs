@@ -7,7 +7,7 @@ use tantivy::indexer::{AddOperation, SegmentWriter};
 use super::encoder::Encoded;
 use super::job::{Built, Job};
 use crate::storage::{EXTENSION, SegmentFileWriter};
-use crate::{Error, Key, Result};
+use crate::{Error, Key, Result, Searcher};
 
 /// Only sizes tantivy's first table of terms, which grows as needed.
 const TERM_TABLE_BUDGET: usize = 1 << 16;
@@ -56,12 +56,17 @@ impl NewSegment {
     /// Builds the columns and writes the files, which are not synced yet. Unless it must have `fresh_pivots`, a column may
     /// adopt those of the last commit.
     pub fn finish(self, fresh_pivots: bool) -> Result<Built> {
+        let base = self.job.base(&self.job.list.current())?;
+        self.finish_on(&base, fresh_pivots)
+    }
+
+    /// The same on another snapshot, whose files the caller holds.
+    pub fn finish_on(self, base: &Searcher, fresh_pivots: bool) -> Result<Built> {
         let Self { segment, mut writer, job, .. } = self;
-        let base = job.base(&job.list.current())?;
         if !fresh_pivots {
             file_writer(&mut writer)?.estates = base.snapshot().estates();
         }
-        job.build(&base, |_| {
+        job.build(base, |_| {
             let documents = writer.max_doc();
             writer.finalize()?;
             Ok(segment.with_max_doc(documents).meta().clone())

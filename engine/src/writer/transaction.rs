@@ -14,7 +14,7 @@ use crate::search::Segment;
 use crate::{Document, Error, Key, Result, Schema, Searcher};
 
 /// Terms stay in memory until their segment is built, in arenas with 32-bit addresses.
-const MAX_TERM_BYTES: usize = 1 << 30;
+pub(super) const MAX_TERM_BYTES: usize = 1 << 30;
 
 /// The changes since the last commit. The segment list hears of none until the next, so no merge can publish them,
 /// and dropping this is a rollback.
