@@ -8,6 +8,7 @@ mod damage;
 mod documents;
 mod filters;
 mod folders;
+mod formats;
 mod growth;
 mod histograms;
 mod keys;
