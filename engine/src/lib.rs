@@ -12,6 +12,7 @@ mod schema;
 mod search;
 mod similarity;
 mod spaces;
+mod spool;
 mod storage;
 mod writer;
 

@@ -66,7 +66,7 @@ fn remove_file(sandbox: &Sandbox, ending: &str) -> String {
 fn repair_rebuilds_what_can_be_derived() {
     let sandbox = Sandbox::with_index(&points_on_a_line(3));
     assert_eq!(sandbox.json("repair ix"), json!({"ok": true, "rebuilt": [], "remaining": [], "losses": []}));
-    let (before, name) = (sandbox.contents("ix"), remove_file(&sandbox, "term"));
+    let (before, name) = (sandbox.contents("ix"), remove_file(&sandbox, "terms"));
     sandbox.fail("check ix", &["1 damaged file", "repair"]);
     let (code, stdout, stderr) = sandbox.run("repair ix");
     assert!(

@@ -89,11 +89,11 @@ fn a_cut_or_missing_file_is_named() {
 #[test]
 fn a_whole_file_of_another_segment_is_named() {
     for (own, other) in [(0, 1), (1, 0)] {
-        for extension in [".pivotry", ".del", ".store", ".term", ".idx", ".pos", ".fast"] {
+        for extension in [".pivotry", ".del", ".store", ".terms"] {
             let name = SMALL.file(own, extension).0;
             let folder = SMALL.with(name, Some(SMALL.file(other, extension).1.to_vec()));
             assert_eq!(blamed(folder.path()), [name]);
-            if [".pivotry", ".del"].contains(&extension) {
+            if [".pivotry", ".del", ".terms"].contains(&extension) {
                 assert_blames(SMALL.answers(folder.path()).err(), name);
             }
         }
@@ -110,8 +110,7 @@ fn a_whole_file_of_another_segment_is_named() {
 #[test]
 fn a_check_names_every_damaged_file_once_and_writes_nothing() {
     let folder = NAPP.copy();
-    let mut names = Vec::from_iter(NAPP.files.keys().filter(|&name| name != "meta.json").cloned());
-    names.retain(|name| !name.ends_with(".pos"));
+    let names = Vec::from_iter(NAPP.files.keys().filter(|&name| name != "meta.json").cloned());
     for name in &names {
         fs::write(folder.path().join(name), flipped(&NAPP.files[name], 0).unwrap()).unwrap();
     }

@@ -414,16 +414,13 @@ fn a_flipped_bit_in_the_terms_names_its_file() {
     writer.close().unwrap();
     drop(index);
     let search = Search::text("tea").filter("n:<2 \"tea pot\"");
-    for extension in [".term", ".idx", ".pos", ".fast"] {
-        let name = file_names(folder.path()).into_iter().find(|name| name.ends_with(extension)).unwrap();
-        let path = folder.path().join(&name);
-        let whole = std::fs::read(&path).unwrap();
-        for place in [0, whole.len() / 8, whole.len() / 4] {
-            let mut flipped = whole.clone();
-            flipped[place] ^= 1;
-            std::fs::write(&path, flipped).unwrap();
-            assert_refused(Index::open(folder.path()).and_then(|index| index.searcher()?.search(&search)), &[&name]);
-        }
-        std::fs::write(&path, whole).unwrap();
+    let name = file_names(folder.path()).into_iter().find(|name| name.ends_with(".terms")).unwrap();
+    let path = folder.path().join(&name);
+    let whole = std::fs::read(&path).unwrap();
+    for place in [0, whole.len() / 8, whole.len() / 4] {
+        let mut flipped = whole.clone();
+        flipped[place] ^= 1;
+        std::fs::write(&path, flipped).unwrap();
+        assert_refused(Index::open(folder.path()).and_then(|index| index.searcher()?.search(&search)), &[&name]);
     }
 }

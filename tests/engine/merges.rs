@@ -95,7 +95,7 @@ fn gated_index(method: Method) -> (TempDir, Index, Arc<Gate>) {
     let gate = Arc::new(Gate::default());
     let inner = gate.clone();
     let (folder, index) = spied_index(schema(Similarity::l2(2).with_method(method)), move |operation, file| {
-        if operation == "create" && file.ends_with(".fieldnorm") && is_in_merge() {
+        if operation == "create" && file.ends_with(".store") && is_in_merge() {
             inner.pass();
         }
         Ok(())

@@ -145,9 +145,9 @@ fn the_frame_of_a_file_is_rebuilt_from_its_second_copy() {
 #[test]
 fn each_file_that_is_flipped_cut_missing_or_foreign_costs_what_it_alone_holds() {
     let sample = &SMALL;
-    for (segment, extension) in (0..2).flat_map(|segment| {
-        [".pivotry", ".del", ".store", ".term", ".idx", ".pos", ".fast", ".fieldnorm"].map(|file| (segment, file))
-    }) {
+    for (segment, extension) in
+        (0..2).flat_map(|segment| [".pivotry", ".del", ".store", ".terms"].map(|file| (segment, file)))
+    {
         let ((name, bytes), foreign) = (sample.file(segment, extension), sample.file(1 - segment, extension).1);
         let expected = Outcome::without_file(sample, segment, extension);
         let foreign = (foreign != bytes).then(|| Some(foreign.to_vec()));
@@ -271,7 +271,7 @@ fn a_next_automatic_key_that_is_in_use_is_raised() {
 
 #[test]
 fn a_plain_repair_rebuilds_one_segment_and_reports_another() {
-    let (derived, store) = (SMALL.file(0, ".term").0, SMALL.file(1, ".store").0);
+    let (derived, store) = (SMALL.file(0, ".terms").0, SMALL.file(1, ".store").0);
     let folder = SMALL.with(derived, None);
     fs::remove_file(folder.path().join(store)).unwrap();
     let report = Index::open(folder.path()).unwrap().writer().unwrap().repair().unwrap();
@@ -303,7 +303,7 @@ fn surrogate_texts_merged_terms_and_added_fields_are_sound_and_can_be_rebuilt() 
     let mut random = fastrand::Rng::with_seed(1);
     let pivots = Vec::from_iter((0..16).map(|_| random_vector(&mut random, 4)));
     let sample = Sample::of_vectors(by(Method::SurrogateText).with_pivots(pivots).unwrap(), 900);
-    assert_repairs(&sample, sample.file(0, ".idx").0, None, &Outcome::whole(&sample));
+    assert_repairs(&sample, sample.file(0, ".terms").0, None, &Outcome::whole(&sample));
 
     let folder = sample.copy();
     let index = Index::open(folder.path()).unwrap();
@@ -312,7 +312,7 @@ fn surrogate_texts_merged_terms_and_added_fields_are_sound_and_can_be_rebuilt() 
     writer.add_similarity("w", Similarity::l2(1)).unwrap();
     writer.commit().unwrap();
     assert_eq!(index.check().unwrap(), []);
-    assert_eq!(remove_all(folder.path(), ".pos"), 1);
+    assert_eq!(remove_all(folder.path(), ".terms"), 1);
     assert_eq!(writer.repair().unwrap().rebuilt.len(), 1);
     assert_holds(&sample, folder.path(), &sample.documents);
 }
@@ -346,7 +346,7 @@ fn a_repair_that_fails_at_any_step_replaces_all_its_segments_or_none() {
         for key in 0..2 {
             writer.upsert(point(key, key as f32).with_field("number", key)).and_then(|_| writer.commit()).unwrap();
         }
-        assert_eq!(remove_all(folder.path(), ".term"), 2);
+        assert_eq!(remove_all(folder.path(), ".terms"), 2);
         countdown.store(failing, SeqCst);
         let repaired = writer.repair();
         let was_reached = countdown.swap(0, SeqCst) <= 0;

@@ -81,9 +81,8 @@ fn a_commit_opens_only_its_own_segment_and_a_new_key_deletes_nothing() {
             let (of_old, of_new): (Vec<_>, Vec<_>) =
                 files_of(&log, operation).into_iter().partition(|file| file.starts_with(&old));
             assert!(of_old.len() == old_files && of_old.iter().all(|file| file.ends_with(".del")), "{of_old:?}");
-            // tantivy's files are read back to be sealed, and it reads the norms back while it writes the postings.
-            let is_read_back = |file: &str| operation == "map" && !file.ends_with(".pivotry");
-            let most = |file: &str| 1 + usize::from(is_read_back(file)) + usize::from(file.ends_with(".fieldnorm"));
+            // The store is read back to be sealed.
+            let most = |file: &str| 1 + usize::from(operation == "map" && file.ends_with(".store"));
             assert!(of_new.chunk_by(|a, b| a == b).all(|same| same.len() <= most(same[0])), "{of_new:?}");
         }
     }

@@ -73,6 +73,11 @@ impl Section {
         Ok(bytes)
     }
 
+    /// The same, to keep.
+    pub fn owned(&self, range: Range<usize>) -> Result<OwnedBytes, Damage> {
+        self.get(range.clone()).map(|_| self.bytes.slice(range))
+    }
+
     /// Asks for bytes that will be read soon.
     #[inline(always)]
     pub fn prefetch(&self, range: Range<usize>) {

@@ -11,7 +11,7 @@ use tantivy::index::SegmentComponent;
 use tantivy::{BitSet, DocId, SegmentMeta, SegmentReader};
 
 use crate::similarity::{Column, Objects, PivotSet};
-use crate::storage::{Commit, CommitFiles, SHARED, SegmentFile, StoreFile, prefix};
+use crate::storage::{Commit, CommitFiles, SHARED, SegmentFile, StoreFile, TERMS, prefix};
 use crate::{Damage, Error, Result};
 
 /// What is wrong with a commit.
@@ -76,19 +76,22 @@ impl SegmentCheck<'_> {
         let name = CommitFiles::name(segment, SegmentFile::component());
         let file = if self.is_whole(&name) { self.passes(files.container(&name))? } else { None };
         let Some(file) = file else { return Ok(()) };
-        for damage in files.foreign(segment, &file) {
-            self.passes(Err::<(), _>(damage))?;
-        }
-        if self.is_whole(&CommitFiles::name(segment, SegmentComponent::Store)) {
+        if self.is_whole(&CommitFiles::name(segment, SegmentComponent::Store))
+            && self.passes(files.check_seal(segment, &file))?.is_some()
+        {
             let decode_all = |store: StoreFile| (0..segment.max_doc()).try_for_each(|doc| store.fields(doc).map(drop));
             self.passes(files.store(segment, Some(&file)).and_then(decode_all))?;
         }
         self.verdict.keys = self.passes(keys::check(&file, segment, files.commit.payload.schema.key_kind()))?;
         self.passes(self.check_objects(&file))?;
         self.passes(self.check_shared_files(&file))?;
-        if self.verdict.damaged.is_empty() && needed(&files.commit, segment).all(|name| self.is_whole(&name)) {
-            let postings =
-                self.check_postings(&file, &SegmentReader::open(&files.commit.index.segment(segment.clone()))?);
+        let terms = format!("{}.{TERMS}", segment.id().uuid_string());
+        let open = || Ok(SegmentReader::open(&files.commit.index.segment(segment.clone()))?);
+        if self.verdict.damaged.is_empty()
+            && needed(&files.commit, segment).all(|name| self.is_whole(&name))
+            && let Some(reader) = self.passes(CommitFiles::parsing(&terms, open))?
+        {
+            let postings = self.check_postings(&file, &reader);
             self.passes(postings)?;
         }
         Ok(())

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value};
+use tantivy::directory::OwnedBytes;
 use tantivy::index::{SegmentComponent, SegmentId};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, SegmentReader};
@@ -32,7 +33,8 @@ pub(crate) struct Content {
     schema: Schema,
     stored_fields: StoredFields,
     store_name: String,
-    /// Opened on first use, which verifies the whole file.
+    store_bytes: OwnedBytes,
+    /// Opened on first use.
     store: OnceLock<Result<StoreReader>>,
 }
 
@@ -50,7 +52,7 @@ impl Segment {
             None => {
                 let columns = known.iter().flat_map(|known| &known.content.columns);
                 let sets = columns.filter_map(|column| column.pivots()).cloned();
-                Arc::new(Content::open(segment, &reader, schema, sets.collect())?)
+                Arc::new(Content::open(segment, folder, &reader, schema, sets.collect())?)
             }
         };
         let sized = |name: String| {
@@ -102,8 +104,9 @@ impl Segment {
     }
 
     pub fn fields(&self, doc: DocId) -> Result<Map<String, Value>> {
-        let Content { stored_fields, store_name, store, .. } = &*self.content;
-        let store = store.get_or_init(|| Ok(self.reader.get_store_reader(CACHED_BLOCKS)?));
+        let Content { file, stored_fields, store_name, store_bytes, store, .. } = &*self.content;
+        let store =
+            store.get_or_init(|| Ok(StoreReader::open(file.store(store_name, store_bytes.clone())?, CACHED_BLOCKS)?));
         let stored = store.as_ref().map_err(Clone::clone)?.get(doc)?;
         Ok(stored_fields.decode(&stored).map_err(|error| Damage::new(store_name, error))?)
     }
@@ -122,17 +125,20 @@ impl Segment {
 impl Content {
     fn open(
         segment: &tantivy::Segment,
+        folder: &Folder,
         reader: &SegmentReader,
         schema: &Schema,
         mut sets: Vec<Arc<PivotSet>>,
     ) -> Result<Self> {
         let file = SegmentFile::open(reader)?;
+        let store_name = segment.relative_path(SegmentComponent::Store).to_string_lossy().into_owned();
         Ok(Self {
             columns: file.columns(reader, schema, &mut sets)?,
             file,
             schema: schema.clone(),
             stored_fields: StoredFields::of(segment.index())?,
-            store_name: segment.relative_path(SegmentComponent::Store).to_string_lossy().into_owned(),
+            store_bytes: folder.unverified(&store_name)?,
+            store_name,
             store: OnceLock::new(),
         })
     }

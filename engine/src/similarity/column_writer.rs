@@ -13,10 +13,10 @@ use super::frame::{GONE, Legacy};
 use super::owners::Owners;
 use super::pivot_set::Header;
 use super::shortlist::Shortlister;
-use super::spool::Spool;
 use super::store::{Plan, Store, Tile};
 use super::{Column, Estate, Method, PivotSet, Similarity, finders};
 use crate::spaces::floats;
+use crate::spool::Spool;
 
 pub(crate) struct ColumnWriter {
     similarity: Similarity,

@@ -33,7 +33,6 @@ mod settings;
 mod shortlist;
 mod sketch_lists;
 mod sorter;
-mod spool;
 mod stand_ins;
 mod store;
 mod string_lists;

@@ -7,9 +7,9 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::vectors::{Encoding, Metric, Probe, VectorStore};
 use rayon::prelude::*;
 
-use super::spool::Spool;
 use super::store::{Store, Tile};
 use crate::spaces::{Ruler, Screen, Space};
+use crate::spool::Spool;
 
 /// How many rows a thread places at a time, and how many such tasks wait in memory.
 const RUN: usize = 64;

@@ -2,11 +2,13 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
+use pivotry_codecs::container::Container;
 use tantivy::HasLen;
 use tantivy::directory::footer::Footer;
 use tantivy::directory::{FileHandle, FileSlice, OwnedBytes};
 
-use crate::Damage;
+use super::segment_file::owner;
+use crate::{Damage, Result};
 
 /// A file with tantivy's footer, whose checksum is verified on the first read of its body.
 ///
@@ -31,6 +33,11 @@ impl CheckedFile {
         let (footer, body) = readable.ok_or_else(|| Damage::new(name, "its footer is unreadable"))?;
         let verdict = OnceLock::new();
         Ok(Self { name: name.to_owned(), bytes, body_length: body.len(), checksum: footer.crc, verdict })
+    }
+
+    /// One of our own files, which verifies each block as it is read.
+    pub fn container(&self) -> Result<Container> {
+        Ok(Container::open(&self.name, self.unverified_body(), owner(&self.name))?)
     }
 
     /// All but the footer.

@@ -9,6 +9,7 @@ use tantivy::fastfield::{AliveBitSet, write_alive_bitset};
 use tantivy::index::{SegmentComponent, SegmentId};
 use tantivy::{BitSet, Directory, IndexMeta, SegmentMeta, TantivyError};
 
+use super::pack::{PARTS, TERMS};
 use super::{EXTENSION, Folder, NewFiles, Payload, SEGMENT_EXTENSIONS, View, meta};
 use crate::{Damage, Result, Schema};
 
@@ -75,6 +76,12 @@ impl Commit {
 
     pub fn shared_files(&self) -> BTreeSet<String> {
         self.payload.shared_files.values().flatten().cloned().collect()
+    }
+
+    /// Verifies all of a segment's inverted index and columns.
+    pub fn verify_terms(&self, segment: &SegmentMeta) -> Result<()> {
+        let pack = self.folder.open_pack(&format!("{}.{TERMS}", segment.id().uuid_string()))?;
+        Ok(PARTS.iter().try_for_each(|part| pack.section(part)?.all().map(drop))?)
     }
 
     pub fn live_documents(&self, segment: &SegmentMeta) -> Result<BitSet> {

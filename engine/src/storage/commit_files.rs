@@ -12,7 +12,7 @@ use tantivy::store::StoreReader;
 use tantivy::{BitSet, DocId, SegmentMeta};
 
 use super::checked_file::CheckedFile;
-use super::seals::{SEALED, StoreRemains, seal};
+use super::seals::{SealedStore, seal};
 use super::segment_file::owner;
 use super::{Commit, FileLock, Folder, StoredFields, meta};
 use crate::error::catching_panics;
@@ -23,8 +23,6 @@ pub(crate) struct CommitFiles {
     /// Reads these files, and shares no verdict on them with any earlier reader.
     pub commit: Commit,
     files: BTreeMap<String, Result<OwnedBytes, Damage>>,
-    /// While these live, the commit's folder gives them to tantivy without a look at the disk.
-    _handles: Vec<Arc<dyn FileHandle>>,
 }
 
 /// A segment's ordinary fields.
@@ -46,12 +44,8 @@ impl CommitFiles {
     /// Opens the commit that has this `meta.json`. The caller keeps its files from being removed.
     pub fn of(folder: &Folder, sealed: Vec<u8>) -> Result<Self> {
         let commit = Commit::parse(&Folder::open(folder.path())?, sealed, None)?;
-        let (mut files, mut _handles) = (BTreeMap::new(), Vec::new());
-        for name in commit.files() {
-            _handles.extend(Self::apart(commit.folder.open_file(&name))?);
-            files.insert(name.clone(), Self::apart(commit.folder.map(&name))?);
-        }
-        Ok(Self { commit, files, _handles })
+        let keep = |name: String| Self::apart(commit.folder.keep(&name)).map(|bytes| (name, bytes));
+        Ok(Self { files: commit.files().map(keep).collect::<Result<_>>()?, commit })
     }
 
     /// Tells damage, which a check goes on from, from the errors that end it.
@@ -87,7 +81,7 @@ impl CommitFiles {
 
     /// One of our own files, as a searcher opens it.
     pub fn container(&self, name: &str) -> Result<Container> {
-        Ok(Container::open(name, CheckedFile::open(name, self.bytes(name)?)?.unverified_body(), owner(name))?)
+        CheckedFile::open(name, self.bytes(name)?)?.container()
     }
 
     /// The same, as far as it has survived.
@@ -99,23 +93,19 @@ impl CommitFiles {
         Self::parsing(&Self::name(segment, SegmentComponent::Delete), || self.commit.live_documents(segment))
     }
 
-    /// The files of tantivy's that are whole, but not those that the segment's own `file` was written with.
-    pub fn foreign(&self, segment: &SegmentMeta, file: &Container) -> impl Iterator<Item = Damage> {
-        SEALED.into_iter().filter_map(move |component| {
-            let name = Self::name(segment, component.clone());
-            let found = self.verified(&name).ok().map(|bytes| (bytes.len(), crc32fast::hash(&bytes)))?;
-            match seal(file, &component) {
-                Ok(sealed) => (sealed != found).then(|| Damage::new(&name, "it belongs to another segment")),
-                Err(damage) => Some(damage),
-            }
-        })
+    /// Fails unless a segment's store is the one that its own `file` was written with.
+    pub fn check_seal(&self, segment: &SegmentMeta, file: &Container) -> Result<(), Damage> {
+        let name = Self::name(segment, SegmentComponent::Store);
+        let bytes = self.verified(&name)?;
+        let is_own = seal(file)? == (bytes.len(), crc32fast::hash(&bytes));
+        if is_own { Ok(()) } else { Err(Damage::new(&name, "it belongs to another segment")) }
     }
 
     /// As much of a store as the segment's own `file` can vouch for. Without that, all of it or nothing.
     pub fn store(&self, segment: &SegmentMeta, file: Option<&Container>) -> Result<StoreFile, Damage> {
         let name = Self::name(segment, SegmentComponent::Store);
         let bytes = self.bytes(&name).unwrap_or_else(|_| OwnedBytes::empty());
-        let handle: Arc<dyn FileHandle> = match file.and_then(|file| StoreRemains::open(file, bytes).ok()) {
+        let handle: Arc<dyn FileHandle> = match file.and_then(|file| SealedStore::open(file, &name, bytes).ok()) {
             Some(remains) => Arc::new(remains),
             None => Arc::new(self.verified(&name)?),
         };

@@ -1,26 +1,54 @@
+use std::fmt;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
+use pivotry_codecs::container::Container;
 use rustc_hash::FxHashMap;
 use tantivy::directory::{FileHandle, INDEX_WRITER_LOCK, META_LOCK, OwnedBytes};
 
 use super::checked_file::CheckedFile;
 use super::disk::disk_of;
+use super::pack::{Packed, place_of};
 use super::{Disk, FileLock, is_container, lock, meta};
 use crate::error::at_path;
 use crate::{Damage, Error, Result};
 
 /// An index's folder, for reading. Every file is verified before it is parsed.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Folder(Arc<Shared>);
 
-#[derive(Debug)]
 struct Shared {
     path: PathBuf,
     disk: Arc<dyn Disk>,
     /// tantivy's files that are open. Each delete opens a segment anew, and should not verify them all again.
-    open_files: Mutex<FxHashMap<String, Weak<CheckedFile>>>,
+    open_files: Opened<CheckedFile>,
+    open_packs: Opened<Container>,
+    /// Files that are read from here, whatever has become of them on the disk.
+    kept: Mutex<FxHashMap<String, OwnedBytes>>,
+}
+
+/// Files by name, for as long as somebody uses them.
+struct Opened<T>(Mutex<FxHashMap<String, Weak<T>>>);
+
+impl<T> Opened<T> {
+    fn get_or(&self, name: &str, open: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        if let Some(file) = lock(&self.0).get(name).and_then(Weak::upgrade) {
+            return Ok(file);
+        }
+        let (file, mut files) = (Arc::new(open()?), lock(&self.0));
+        if files.len() == files.capacity() {
+            files.retain(|_, file| file.strong_count() > 0);
+        }
+        files.insert(name.to_owned(), Arc::downgrade(&file));
+        Ok(file)
+    }
+}
+
+impl fmt::Debug for Folder {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Folder").field(&self.0.path).finish()
+    }
 }
 
 impl Folder {
@@ -33,7 +61,8 @@ impl Folder {
 
     pub fn open(path: &Path) -> io::Result<Self> {
         let path = path.canonicalize().map_err(at_path(path))?;
-        Ok(Self(Arc::new(Shared { disk: disk_of(&path), path, open_files: Mutex::default() })))
+        let (open_files, open_packs) = (Opened(Mutex::default()), Opened(Mutex::default()));
+        Ok(Self(Arc::new(Shared { disk: disk_of(&path), path, open_files, open_packs, kept: Mutex::default() })))
     }
 
     /// Makes an absent or empty folder into an index, durably and in one step.
@@ -76,26 +105,41 @@ impl Folder {
     }
 
     /// A whole file, with its footer, unverified.
-    pub(super) fn map(&self, name: &str) -> Result<OwnedBytes> {
-        self.read(name, |disk, path| disk.map(path))
+    fn map(&self, name: &str) -> Result<OwnedBytes> {
+        let kept = lock(&self.0.kept).get(name).cloned();
+        kept.map_or_else(|| self.read(name, |disk, path| disk.map(path)), Ok)
     }
 
-    /// A whole file, with its footer. A container verifies its own blocks, and any other file is verified here.
+    /// The same, and this handle can then read the file for as long as it lives.
+    pub(super) fn keep(&self, name: &str) -> Result<OwnedBytes> {
+        self.map(name).inspect(|bytes| _ = lock(&self.0.kept).insert(name.to_owned(), bytes.clone()))
+    }
+
+    /// One of tantivy's files without its footer, for a caller that has checksums of its own.
+    pub fn unverified(&self, name: &str) -> Result<OwnedBytes> {
+        self.checked(name).map(|file| file.unverified_body())
+    }
+
+    /// A file as tantivy wrote it, with its footer. A container verifies its own blocks, and any other file is verified here.
     pub(super) fn open_file(&self, name: &str) -> Result<Arc<dyn FileHandle>> {
-        if let Some(file) = lock(&self.0.open_files).get(name).and_then(Weak::upgrade) {
-            return Ok(file);
+        if let Some((pack, part)) = place_of(name) {
+            let pack = self.open_pack(&pack)?;
+            return Ok(Arc::new(Packed { section: pack.section(part)?, _pack: Some(pack) }));
+        }
+        if !is_container(name.as_ref()) {
+            return Ok(self.checked(name)?);
         }
         let bytes = self.map(name)?;
-        let file = Arc::new(CheckedFile::open(name, bytes.clone())?);
-        if is_container(name.as_ref()) {
-            return Ok(Arc::new(bytes));
-        }
-        let mut open_files = lock(&self.0.open_files);
-        if open_files.len() == open_files.capacity() {
-            open_files.retain(|_, file| file.strong_count() > 0);
-        }
-        open_files.insert(name.to_owned(), Arc::downgrade(&file));
-        Ok(file)
+        CheckedFile::open(name, bytes.clone())?;
+        Ok(Arc::new(bytes))
+    }
+
+    pub(super) fn open_pack(&self, name: &str) -> Result<Arc<Container>> {
+        self.0.open_packs.get_or(name, || CheckedFile::open(name, self.map(name)?)?.container())
+    }
+
+    fn checked(&self, name: &str) -> Result<Arc<CheckedFile>> {
+        self.0.open_files.get_or(name, || Ok(CheckedFile::open(name, self.map(name)?)?))
     }
 
     /// Commits the next `meta.json`, whose bytes are durable like those of all the files that it names.

@@ -10,6 +10,7 @@ mod meta;
 #[cfg(feature = "fault-injection")]
 mod mount;
 mod new_files;
+mod pack;
 mod plugin;
 mod seals;
 mod segment_file;
@@ -30,6 +31,7 @@ pub(crate) use meta::Payload;
 #[cfg(feature = "fault-injection")]
 pub use mount::Mount;
 pub(crate) use new_files::NewFiles;
+pub(crate) use pack::TERMS;
 pub(crate) use plugin::Plugin;
 pub(crate) use segment_file::{SHARED, SegmentFile, SegmentFileWriter, prefix};
 pub(crate) use stored_fields::StoredFields;
@@ -43,11 +45,11 @@ pub(crate) const EXTENSION: &str = "pivotry";
 pub(crate) const SHARED_EXTENSION: &str = "pivots";
 
 /// The files that every segment has.
-const SEGMENT_EXTENSIONS: [&str; 7] = [EXTENSION, "store", "idx", "pos", "term", "fast", "fieldnorm"];
+const SEGMENT_EXTENSIONS: [&str; 3] = [EXTENSION, "store", TERMS];
 
 /// Whether a file is in our own format, which has a checksum for each block.
 fn is_container(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == EXTENSION || extension == SHARED_EXTENSION)
+    file.extension().is_some_and(|extension| [EXTENSION, TERMS, SHARED_EXTENSION].iter().any(|ours| extension == *ours))
 }
 
 /// Whether only an index would give a file this name. A user's own files are never removed.

@@ -1,65 +1,52 @@
-//! What a segment's own file records of tantivy's, which name no segment and have one checksum each.
+//! What a segment's own file records of tantivy's store, which names no segment and has a single checksum.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 
 use pivotry_codecs::container::Container;
 use tantivy::directory::{FileHandle, OwnedBytes};
-use tantivy::index::SegmentComponent::{self, FastFields, FieldNorms, Positions, Postings, Store, Terms};
+use tantivy::index::SegmentComponent;
 use tantivy::store::StoreReader;
 use tantivy::{HasLen, Segment};
 
 use crate::Damage;
 use crate::similarity::Out;
 
-pub(super) const SEALED: [SegmentComponent; 6] = [Store, Terms, Postings, Positions, FastFields, FieldNorms];
-
-const SEALS: &str = "seals";
+const SEAL: &str = "store/seal";
 const CHECKSUMS: &str = "store/checksums";
 const TAIL: &str = "store/tail";
 const BLOCK: usize = 4096;
 
-/// Each file's length and checksum without its footer, by its extension.
-type Seals = BTreeMap<String, (usize, u32)>;
-
 /// tantivy finishes its files before it calls a plugin, in a merge too.
 pub(super) fn write(segment: &Segment, out: &mut Out) -> tantivy::Result<()> {
-    let mut seals = Seals::new();
-    for component in SEALED {
-        let file = segment.open_read(component.clone())?;
-        let bytes = file.read_bytes()?;
-        seals.insert(component.to_string(), (bytes.len(), crc32fast::hash(&bytes)));
-        if component == Store {
-            let (documents, tail) =
-                bytes.split_at(StoreReader::open(file, 0)?.space_usage().data_usage().get_bytes() as usize);
-            out.add(CHECKSUMS, bytemuck::cast_slice(&Vec::from_iter(documents.chunks(BLOCK).map(crc32fast::hash))))?;
-            out.add(TAIL, tail)?;
-        }
-    }
-    Ok(out.add_json(SEALS, &seals)?)
+    let file = segment.open_read(SegmentComponent::Store)?;
+    let bytes = file.read_bytes()?;
+    let (documents, tail) = bytes.split_at(StoreReader::open(file, 0)?.space_usage().data_usage().get_bytes() as usize);
+    out.add(CHECKSUMS, bytemuck::cast_slice(&Vec::from_iter(documents.chunks(BLOCK).map(crc32fast::hash))))?;
+    out.add(TAIL, tail)?;
+    Ok(out.add_json(SEAL, &(bytes.len(), crc32fast::hash(&bytes)))?)
 }
 
-/// The length and checksum that one of tantivy's files had.
-pub(super) fn seal(file: &Container, component: &SegmentComponent) -> Result<(usize, u32), Damage> {
-    let seal = file.section(SEALS)?.json::<Seals>()?.remove(&component.to_string());
-    seal.ok_or_else(|| file.damage(format_args!("it has no seal for .{component}")))
+/// The length and checksum that the store had, without its footer.
+pub(super) fn seal(file: &Container) -> Result<(usize, u32), Damage> {
+    file.section(SEAL)?.json()
 }
 
 /// A store that may be damaged. It gives only the blocks that pass, and a copy of its index and footer.
 #[derive(Debug)]
-pub(super) struct StoreRemains {
+pub(super) struct SealedStore {
+    name: String,
     bytes: OwnedBytes,
     checksums: Vec<u32>,
     tail_start: usize,
     tail: OwnedBytes,
 }
 
-impl StoreRemains {
-    pub fn open(file: &Container, bytes: OwnedBytes) -> Result<Self, Damage> {
+impl SealedStore {
+    pub fn open(file: &Container, name: &str, bytes: OwnedBytes) -> Result<Self, Damage> {
         let (checksums, tail) = (file.section(CHECKSUMS)?.to_vec()?, file.section(TAIL)?.to_vec::<u8>()?);
-        let tail_start = seal(file, &Store)?.0.saturating_sub(tail.len());
-        Ok(Self { bytes, checksums, tail_start, tail: OwnedBytes::new(tail) })
+        let tail_start = seal(file)?.0.saturating_sub(tail.len());
+        Ok(Self { name: name.to_owned(), bytes, checksums, tail_start, tail: OwnedBytes::new(tail) })
     }
 
     fn passes(&self, block: usize) -> bool {
@@ -68,19 +55,19 @@ impl StoreRemains {
     }
 }
 
-impl FileHandle for StoreRemains {
+impl FileHandle for SealedStore {
     fn read_bytes(&self, Range { start, end }: Range<usize>) -> io::Result<OwnedBytes> {
         if start >= self.tail_start {
             Ok(self.tail.slice(start - self.tail_start..end - self.tail_start))
         } else if end <= self.tail_start && (start / BLOCK..end.div_ceil(BLOCK)).all(|block| self.passes(block)) {
             Ok(self.bytes.slice(start..end))
         } else {
-            Err(io::ErrorKind::InvalidData.into())
+            Err(Damage::new(&self.name, format_args!("bytes {start}..{end} fail their checksums")).into())
         }
     }
 }
 
-impl HasLen for StoreRemains {
+impl HasLen for SealedStore {
     fn len(&self) -> usize {
         self.tail_start + self.tail.len()
     }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use pivotry_codecs::container::{Container, ContainerWriter, Owner};
 use pivotry_codecs::keys::{KeyColumn, KeyColumnWriter, KeyRef};
-use tantivy::directory::{FileSlice, TerminatingWrite};
+use tantivy::directory::{FileSlice, OwnedBytes, TerminatingWrite};
 use tantivy::index::SegmentComponent;
 use tantivy::{Directory, Segment, SegmentReader, TantivyError};
 
+use super::seals::SealedStore;
 use super::{EXTENSION, SHARED_EXTENSION, seals};
 use crate::similarity::{Column, ColumnWriter, Estate, Out, PivotSet, Posting};
-use crate::{Result, Schema, Similarity};
+use crate::{Damage, Result, Schema, Similarity};
 
 /// Lists the files of the pivot sets that a segment uses.
 pub(crate) const SHARED: &str = "shared";
@@ -34,6 +35,11 @@ impl SegmentFile {
         let container = open(&name, segment.open_read(Self::component()).map_err(TantivyError::from)?)?;
         let shared = container.section(SHARED)?.json()?;
         Ok(Self { keys: KeyColumn::open(&container, segment.max_doc())?, container, shared })
+    }
+
+    /// The segment's ordinary fields, from the bytes of their file.
+    pub fn store(&self, name: &str, bytes: OwnedBytes) -> Result<FileSlice, Damage> {
+        Ok(FileSlice::new(Arc::new(SealedStore::open(&self.container, name, bytes)?)))
     }
 
     /// The name and size of each section.
@@ -126,7 +132,7 @@ impl SegmentFileWriter {
     /// Builds the columns, and writes the file and those of any new pivot sets.
     pub fn finish(self, segment: &Segment) -> tantivy::Result<()> {
         let (id, none) = (segment.id().uuid_string(), Estate::default());
-        write(segment, &format!("{id}.{EXTENSION}"), |out| {
+        write_container(segment, &format!("{id}.{EXTENSION}"), |out| {
             self.keys.finish(out)?;
             let mut shared = Vec::new();
             for (field, column) in self.columns.into_iter().enumerate() {
@@ -135,7 +141,7 @@ impl SegmentFileWriter {
                 let estate = self.estates.get(field).unwrap_or(&none);
                 let posting = column.finish(self.documents, (estate, &new_set), &prefix(field), out)?;
                 if let Posting::Chosen(set) = &posting {
-                    write(segment, &new_set, |out| Ok(set.write(out)?))?;
+                    write_container(segment, &new_set, |out| Ok(set.write(out)?))?;
                 }
                 shared.extend(posting.file().map(str::to_owned));
             }
@@ -149,7 +155,11 @@ fn open(name: &str, file: FileSlice) -> Result<Container> {
     Ok(Container::open(name, file.read_bytes()?, owner(name))?)
 }
 
-fn write(segment: &Segment, name: &str, fill: impl FnOnce(&mut Out) -> tantivy::Result<()>) -> tantivy::Result<()> {
+pub(super) fn write_container(
+    segment: &Segment,
+    name: &str,
+    fill: impl FnOnce(&mut Out) -> tantivy::Result<()>,
+) -> tantivy::Result<()> {
     let mut file = segment.index().directory().open_write(Path::new(name))?;
     let mut out = ContainerWriter::new(&mut file as &mut dyn io::Write, owner(name))?;
     fill(&mut out)?;

@@ -43,7 +43,11 @@ impl View {
 impl Directory for View {
     /// A missing file is a plain error, or tantivy would take missing positions for empty ones.
     fn get_file_handle(&self, path: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
-        let file = self.folder.open_file(&path.to_string_lossy());
+        let name = path.to_string_lossy();
+        if let Some(file) = self.new_files.as_ref().and_then(|files| files.unpacked(&name)) {
+            return Ok(Arc::new(file));
+        }
+        let file = self.folder.open_file(&name);
         file.map_err(|error| OpenReadError::wrap_io_error(io::Error::other(error), path.to_owned()))
     }
 

@@ -46,7 +46,9 @@ impl Job {
 
     /// Has `write` write the segment, and opens it, so that none is committed that does not open.
     pub fn build(self, base: &Searcher, write: impl FnOnce(&Self) -> Result<SegmentMeta>) -> Result<Built> {
-        let meta = self.files.explain(catching_panics(|| write(&self)))?;
+        let write_and_pack =
+            || write(&self).and_then(|meta| self.files.pack(&self.index.segment(meta.clone())).map(|()| meta));
+        let meta = self.files.explain(catching_panics(write_and_pack))?;
         let (commit, known) = (&base.snapshot().commit, Vec::from_iter(&base.snapshot().segments));
         // Not through the job's index: a reader keeps its index, and would keep the plugin and the files with it.
         let segment = commit.index_for(&self.schema)?.segment(meta.clone());

@@ -51,6 +51,8 @@ impl Merge {
         let metas = Vec::from_iter(sources.iter().filter_map(|source| commit.segment(source.id())));
         check_size(metas.iter().map(|meta| u64::from(meta.num_docs())).sum())?;
 
+        // tantivy does not always pass on which file it failed to read.
+        metas.iter().try_for_each(|meta| commit.verify_terms(meta))?;
         // A commit may empty a source, or replace its deletes, before tantivy has opened it.
         job.files.hold(metas.iter().copied().flat_map(Commit::files_of));
         drop(self.base);

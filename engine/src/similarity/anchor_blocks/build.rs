@@ -10,8 +10,8 @@ use pivotry_codecs::{Damage, OwnedBytes, floats, sort_key};
 
 use super::AnchorBlocks;
 use crate::similarity::finder::Job;
-use crate::similarity::spool::Spool;
 use crate::spaces::points::points;
+use crate::spool::Spool;
 
 /// Anchors are chosen among so many points. Among more, outliers would take too many of the places.
 const CANDIDATES: usize = 16 * ANCHORS;

@@ -15,8 +15,8 @@ use scoring::{Scoring, largest_value};
 
 use super::finder::{Finder, Job, Out};
 use super::refine::Sink;
-use super::spool::Spool;
 use super::{ColumnStats, Distance, ListStats, Method};
+use crate::spool::Spool;
 
 /// The build sorts about so many postings at a time.
 const POSTINGS_IN_MEMORY: usize = 16 << 20;

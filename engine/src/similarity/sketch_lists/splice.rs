@@ -8,7 +8,7 @@ use pivotry_codecs::sketch::{Format, Lists, ListsWriter};
 
 use super::router::Build;
 use crate::similarity::frame::GONE;
-use crate::similarity::spool::Spool;
+use crate::spool::Spool;
 
 /// Lists that are written by rising pivot.
 pub(super) struct ListSpool {

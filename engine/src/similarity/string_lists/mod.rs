@@ -18,10 +18,10 @@ use self::walk::Visible;
 use super::finder::{Ask, Finder, Job, Out, Proposal};
 use super::recall::Knobs;
 use super::refine::Sink;
-use super::spool::Spool;
 use super::store::Tile;
 use super::{ColumnStats, ListStats, Method, Similarity};
 use crate::spaces::Levenshtein;
+use crate::spool::Spool;
 
 /// Where the mean character lies in a longer string than this, every search is exact. A distance takes time by the
 /// square of the length, so calibration would take many times as long as the rest of the build.

@@ -7,7 +7,7 @@ use pivotry_codecs::container::Section;
 
 /// Bytes that are written once and then read at random: in memory while they are few, and then in an unnamed file,
 /// which the system can page out and which no crash leaves behind.
-pub(super) struct Spool {
+pub(crate) struct Spool {
     folder: PathBuf,
     file: Option<File>,
     unwritten: Vec<u8>,
@@ -19,19 +19,19 @@ impl Spool {
     /// Small enough to stay in the cache between writes.
     const BUFFER: usize = 256 << 10;
 
-    pub(super) fn new(folder: &Path) -> Self {
+    pub(crate) fn new(folder: &Path) -> Self {
         Self { folder: folder.to_owned(), file: None, unwritten: Vec::new(), len: 0 }
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub(super) fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
+    pub(crate) fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.unwritten.extend_from_slice(bytes);
         self.len += bytes.len();
         if self.len > Self::IN_MEMORY && self.unwritten.len() >= Self::BUFFER {
@@ -45,7 +45,7 @@ impl Spool {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> io::Result<Section> {
+    pub(crate) fn finish(self) -> io::Result<Section> {
         let Some(mut file) = self.file else { return Ok(Section::trusted(OwnedBytes::new(self.unwritten))) };
         file.write_all(&self.unwritten)?;
         // SAFETY: the file has no name and this is its only handle, so nothing can change it under the map.
