@@ -77,6 +77,11 @@ impl Searcher {
         self.0.commit.payload.marker.as_deref()
     }
 
+    /// The highest integer key ever committed or reserved, unless that is negative. Automatic keys go on after it.
+    pub fn highest_key(&self) -> Option<i64> {
+        self.0.commit.payload.next_automatic_key.checked_sub(1).and_then(|key| key.try_into().ok())
+    }
+
     /// Counts and sizes, and what each segment's method chose.
     pub fn stats(&self) -> Result<Stats> {
         Ok(Stats::of(&self.0))

@@ -16,6 +16,7 @@ use super::permutations::PrefixFrame;
 use super::sketch_lists::{self, SketchFrame, SketchLists};
 use super::string_lists::StringLists;
 use super::{Distance, Kind, Method, Selection, Similarity, Unfit, permutations};
+use crate::Object;
 use crate::spaces::Space;
 
 pub(super) struct Built {
@@ -61,12 +62,20 @@ pub(super) fn validate(field: &Similarity, space: &dyn Space) -> Result<(), Unfi
         _ if settings.selection == Some(Selection::Means) && (space.stand_in().is_none() || !pins.is_empty()) => {
             "means need a dense stand-in and cannot be pinned; select medoids or farthest-first".to_owned()
         }
-        _ if field.kind() == Kind::Vector && pins.0.iter().any(|row| row.len() != size_of::<f32>() * field.width()) => {
-            "a pinned pivot is not as wide as the field".to_owned()
+        _ if space.missing().is_none() && !pins.0.iter().all(|row| is_row_of(field, space, row)) => {
+            "a pinned pivot is not an object of the field".to_owned()
         }
         _ => return Ok(()),
     };
     Err(Unfit::new(fault))
+}
+
+fn is_row_of(field: &Similarity, space: &dyn Space, row: &[u8]) -> bool {
+    let object = match field.kind() {
+        Kind::Vector => Object::F32(bytemuck::pod_collect_to_vec(row).into()),
+        _ => space.decode(row),
+    };
+    field.query(&object).is_ok_and(|query| query.row().len() == row.len())
 }
 
 /// The method that knows this kind of object, if there is one.

@@ -81,10 +81,15 @@ impl Folder {
         folder.check_empty()?;
         let meta = meta(&folder)?;
         let contents = files.iter().map(|(name, bytes)| (*name, bytes.as_slice()));
-        for (name, bytes) in contents.chain([(meta::NEXT_FILE, &meta[..])]) {
+        let write = |(name, bytes): (&str, &[u8])| {
             folder.at(name, |disk, path| {
                 disk.create(path).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync()))
-            })?;
+            })
+        };
+        if let Err(error) = contents.chain([(meta::NEXT_FILE, &meta[..])]).try_for_each(write) {
+            // Gives the room back, and lets the next attempt in.
+            files.iter().for_each(|(name, _)| _ = folder.at(name, |disk, path| disk.remove(path)));
+            return Err(error.into());
         }
         Ok(folder.switch_meta()?)
     }

@@ -134,6 +134,11 @@ impl Writer {
         self.transaction.delete_where(matches)
     }
 
+    /// Has automatic keys go on after this one, as if it had been used. A copy of an index so reuses none of its keys.
+    pub fn reserve_keys_through(&mut self, highest: i64) {
+        self.transaction.reserve_keys_through(highest);
+    }
+
     /// Declares another similarity field. Documents may have it at once, and searchers see it with the next commit.
     pub fn add_similarity(&mut self, name: impl Into<String>, similarity: Similarity) -> Result<()> {
         self.folder.check_running()?;
@@ -205,7 +210,9 @@ impl Writer {
     }
 
     fn has_changes(&self) -> bool {
-        self.transaction.changes != Changes::default() || *self.schema() != self.payload.schema
+        self.transaction.changes != Changes::default()
+            || *self.schema() != self.payload.schema
+            || self.transaction.next_automatic_key != self.payload.next_automatic_key
     }
 
     fn commit_as(&mut self, payload: Payload) -> Result<Changes> {

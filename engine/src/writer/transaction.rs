@@ -106,10 +106,14 @@ impl Transaction {
             Some((segment, doc)) => self.changes.replaced += usize::from(self.deletions.insert(segment, doc)),
             None => self.changes.added += 1,
         }
-        if let Key::Integer(used @ 0..) = key {
-            self.next_automatic_key = self.next_automatic_key.max(used as u64 + 1);
+        if let Key::Integer(used) = key {
+            self.reserve_keys_through(used);
         }
         Ok(key)
+    }
+
+    pub fn reserve_keys_through(&mut self, highest: i64) {
+        self.next_automatic_key = self.next_automatic_key.max(u64::try_from(highest).map_or(0, |used| used + 1));
     }
 
     pub fn delete(&mut self, key: &Key) -> Result<bool> {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{Distance, KeyKind, Method, Schema, SchemaBuilder};
+use pivotry::{Distance, KeyKind, Method, Schema, SchemaBuilder, Searcher};
 use serde::{Deserialize, Serialize};
 
 pub use self::field::FieldSettings;
@@ -54,6 +54,8 @@ pub struct Settings {
     /// With automatic keys, the field in which a record may bring its own.
     pub key: Option<String>,
     pub key_type: Option<KeyKind>,
+    /// Automatic keys go on after this one.
+    pub highest_key: Option<i64>,
     #[serde(with = "file::in_order")]
     pub similar: Vec<(String, FieldSettings)>,
     /// Whether a flag asks that every field be compact.
@@ -89,11 +91,13 @@ impl Settings {
     }
 
     /// All the settings of an index, whose records have their keys in the field `key`.
-    pub fn of(schema: &Schema, key: &str) -> Result<Self> {
+    pub fn of(searcher: &Searcher, key: &str) -> Result<Self> {
+        let schema = searcher.schema();
         let fields = schema.similarities().map(|(name, field)| Ok((name.to_owned(), FieldSettings::of(field)?)));
         Ok(Self {
             key: Some(key.to_owned()),
             key_type: Some(schema.key_kind()),
+            highest_key: searcher.highest_key().filter(|_| schema.key_kind() == KeyKind::Automatic),
             similar: fields.collect::<Result<_>>()?,
             all_compact: false,
         })

@@ -117,6 +117,7 @@ impl Add {
         for (name, similarity) in inference::new_fields(&settings, similarity_fields(writer.schema()), self)? {
             writer.add_similarity(name, similarity)?;
         }
+        writer.reserve_keys_through(settings.highest_key.unwrap_or(-1));
         Loader::load(self, settings.key.as_deref(), writer, committed)
     }
 }
