@@ -146,6 +146,7 @@ fn a_full_disk_is_an_error_that_leaves_the_last_commit() {
     }
     assert!(!shell(&sandbox, "ulimit -f 16; pivotry backup ix copy").0);
     sandbox.fail("stats copy", &["no index"]);
+    sandbox.succeed("backup ix copy");
     assert_usable(&sandbox);
 }
 

@@ -109,11 +109,11 @@ fn automatic_keys_keep_their_gaps_and_hide_no_field() {
     let sandbox = Sandbox::new();
     sandbox.write("rows.jsonl", "{\"key\": \"mine\", \"_key\": [1]}\n".repeat(5));
     sandbox.succeed("add ix rows.jsonl --similar _key=l2");
-    sandbox.succeed("delete ix 0 2");
+    sandbox.succeed("delete ix 0 2 4");
     for file in ["out.jsonl", "out.npy"] {
         assert_round_trip(&sandbox, file);
         sandbox.succeed("add copy rows.jsonl --schema out.schema.toml");
-        assert_eq!(sandbox.keys("search copy --near _key=[1]"), json!([1, 3, 4, 5, 6, 7, 8, 9]));
+        assert_eq!(sandbox.keys("search copy --near _key=[1]"), json!([1, 3, 5, 6, 7, 8, 9]));
     }
     assert!(sandbox.read("out.jsonl").starts_with(r#"{"__key":1,"key":"mine","#));
 }
