@@ -30,6 +30,11 @@ fn the_texts_are_terms_that_tantivy_alone_can_search() {
     writer.commit().unwrap();
     assert_eq!(Index::open(&folder).unwrap().schema().similarity("v"), Some(&corners()));
 
+    let pack = folder.path().join(file_names(folder.path()).iter().find(|name| name.ends_with(".terms")).unwrap());
+    let bytes = std::fs::read(&pack).unwrap();
+    for (extension, place) in crate::damage::forgery::sections(&bytes).0 {
+        std::fs::write(pack.with_extension(extension), &bytes[place]).unwrap();
+    }
     let plain = tantivy::Index::open_in_dir(&folder).unwrap();
     let parser = tantivy::query::QueryParser::for_index(&plain, vec![plain.schema().get_field("field0").unwrap()]);
     let query = parser.parse_query("p1^4 p0^3 p3^2 p2").unwrap();

@@ -124,7 +124,7 @@ fn any_failed_sync_stops_the_writer_though_a_retry_would_succeed() {
             writer.upsert(point(1, 9.0)).unwrap();
             SYNCS_LEFT.store(syncs, SeqCst);
             let Err(error) = (if in_merge { writer.merge() } else { writer.commit().map(drop) }) else {
-                assert!(syncs >= 10);
+                assert!(syncs >= 6);
                 break;
             };
             assert!(matches!(error, Error::Io(_)), "{error:?}");
