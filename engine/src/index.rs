@@ -1,12 +1,16 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::check::Findings;
 use crate::latest::Latest;
 use crate::storage::{Commit, CommitFiles, Folder};
 use crate::{Damage, Error, Result, Schema, Searcher, Writer};
+
+/// How long `open_or_create` waits for another that is creating the index.
+const CREATION: Duration = Duration::from_secs(10);
 
 /// A folder of segments. It has at most one writer and any number of searchers, across threads and processes.
 ///
@@ -47,9 +51,12 @@ impl Index {
     /// Similarity fields that it lacks are added, which takes the writer's lock. Any other difference is an error.
     pub fn open_or_create(path: impl AsRef<Path>, schema: Schema) -> Result<Self> {
         let path = path.as_ref();
-        if !Self::exists(path) {
+        let started = Instant::now();
+        while !Self::exists(path) {
             match Self::create(path, schema.clone()) {
                 Err(_) if Self::exists(path) => {}
+                // Another is creating it, which takes a few syncs.
+                Err(Error::Locked(_)) if started.elapsed() < CREATION => thread::sleep(Duration::from_millis(5)),
                 created => return created,
             }
         }
@@ -99,9 +106,15 @@ impl Index {
         }
     }
 
-    /// The same for an index that may not even open, since its `meta.json` is damaged.
+    /// The same for an index that may not even open, since its `meta.json` is damaged or missing.
     pub fn check_folder(path: impl AsRef<Path>) -> Result<Vec<Damage>> {
-        CommitFiles::apart(Self::inspect(path))?.map_or_else(|damage| Ok(vec![damage]), |index| index.check())
+        match Self::inspect(path) {
+            Err(Error::Damaged(damage)) => Ok(vec![damage]),
+            Err(Error::NoIndex(path)) if Folder::holds_segments(&path) => {
+                Ok(vec![Damage::new(CommitFiles::META, "it is missing, as it is from a backup that was interrupted")])
+            }
+            index => index?.check(),
+        }
     }
 
     /// Copies the latest commit to a folder that is absent or empty, which is then an index. A writer may go on meanwhile.

@@ -109,3 +109,31 @@ fn a_ruined_list_of_segments_is_reported_by_check_and_is_beyond_repair() {
         assert_eq!(fs::read_dir(sandbox.path("ix")).unwrap().count(), files);
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn the_backup_of_a_private_index_is_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = with_deletes();
+    fs::set_permissions(sandbox.path("ix"), fs::Permissions::from_mode(0o700)).unwrap();
+    sandbox.succeed("backup ix copy");
+    assert_eq!(fs::metadata(sandbox.path("copy")).unwrap().permissions().mode() & 0o777, 0o700);
+}
+
+#[test]
+fn a_segment_that_cannot_be_merged_stops_no_other_merge() {
+    let sandbox = Sandbox::new();
+    sandbox.write("many.jsonl", "[1]\n".repeat(5_000));
+    sandbox.succeed("add ix many.jsonl --similar v=l2:scan");
+    sandbox.write("many.jsonl", "{\"v\": [1], \"n\": 1}\n".repeat(500));
+    sandbox.succeed("add ix many.jsonl");
+    let id = sandbox.json("stats ix")["segment_list"][1]["id"].as_str().unwrap().to_owned();
+    let store = sandbox.path("ix").join(format!("{id}.store"));
+    let mut bytes = fs::read(&store).unwrap();
+    bytes[0] ^= 1;
+    fs::write(store, bytes).unwrap();
+    sandbox.write("one.jsonl", "[2]\n");
+    (0..12).for_each(|_| _ = sandbox.run("add ix one.jsonl"));
+    let stats = sandbox.json("stats ix");
+    assert!(stats["documents"] == 5_512 && stats["segments"].as_u64() <= Some(5), "{stats}");
+}

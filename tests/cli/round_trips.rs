@@ -119,6 +119,19 @@ fn automatic_keys_keep_their_gaps_and_hide_no_field() {
 }
 
 #[test]
+fn a_new_index_finds_the_schema_and_the_keys_of_an_export_by_itself() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.jsonl", "[1, 2]\n[3, 4]\n[5, 6]\n");
+    sandbox.succeed("add ix rows.jsonl --similar v=l2");
+    sandbox.succeed("delete ix 1");
+    for (copy, file, flags) in [("a", "out.jsonl", ""), ("b", "out.jsonl", "--similar v=l1"), ("c", "rows.npy", "")] {
+        sandbox.run(&format!("export ix {file}"));
+        sandbox.run(&format!("add {copy} {file} {flags}"));
+        assert_eq!(sandbox.keys(&format!("search {copy} --near v=[0,0]")), json!([0, 2]), "{copy}");
+    }
+}
+
+#[test]
 fn settings_matrices_and_pinned_pivots_come_back() {
     let sandbox = Sandbox::new();
     let record = |n| format!("{{\"w\": [{n}, 1], \"h\": [1, {n}], \"s\": \"word {n}\"}}\n");

@@ -22,13 +22,10 @@ impl Sample {
             for at in (0..bytes.len()).step_by(bytes.len().div_ceil(flips)) {
                 let folder = self.with(name, flipped(bytes, at));
                 let blamed = blamed(folder.path());
-                // Nothing reads the release of tantivy that its footer names.
-                let is_harmless = blamed.is_empty() && name != "meta.json" && at >= body(bytes).len();
-                assert!(is_harmless || blamed == [&**name], "{blamed:?} for a flip at {at} in {name}");
+                assert_eq!(blamed, [&**name], "for a flip at {at}");
                 match work(self, folder.path()) {
                     Ok(answers) => assert!(answers == whole, "a flip at {at} in {name} changed the answer"),
                     Err(error) => {
-                        assert!(!is_harmless);
                         assert_blames(Some(error), name);
                         noticed += 1;
                     }
@@ -84,6 +81,7 @@ fn a_cut_or_missing_file_is_named() {
             assert_eq!(blamed(folder.path()), [&**name]);
         }
     }
+    assert_eq!(blamed(sample.with("meta.json", None).path()), ["meta.json"]);
 }
 
 #[test]

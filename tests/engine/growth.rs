@@ -137,6 +137,22 @@ fn rows_unlike_the_first_get_the_recall_at_every_commit() {
 }
 
 #[test]
+fn a_few_new_clusters_among_many_usual_rows_get_the_recall() {
+    let fields = [Similarity::l2(WIDTH), Similarity::dot(WIDTH), Similarity::l2(WIDTH).with_method(Method::Napp)];
+    for (similarity, radius) in fields.into_iter().flat_map(|field| [(field.clone(), 0.02), (field, 0.5)]) {
+        println!("{similarity}, radius {radius}");
+        let (mut fixture, mut known, first) = founded(similarity);
+        let mut new = Clusters::new(9, WIDTH, [radius; 2]);
+        new.draw(200).iter().zip(-200..).for_each(|(row, key)| fixture.put(key, row));
+        add(&mut fixture, &mut known, FOUNDERS..FOUNDERS + 2_500);
+        assert_recall(&mut fixture, &new.draw(100));
+        // They are too few to call for new pivots.
+        assert_eq!(pivot_files(&fixture.merge()), pivot_files(&first));
+        assert_recall(&mut fixture, &new.draw(100));
+    }
+}
+
+#[test]
 fn replacing_everything_again_and_again_keeps_the_recall_and_the_size() {
     let (mut fixture, mut clusters, fresh) = founded(Similarity::l2(WIDTH));
     let mut random = Rng::with_seed(3);

@@ -32,7 +32,7 @@ fn the_texts_are_terms_that_tantivy_alone_can_search() {
 
     let pack = folder.path().join(file_names(folder.path()).iter().find(|name| name.ends_with(".terms")).unwrap());
     let bytes = std::fs::read(&pack).unwrap();
-    for (extension, place) in crate::damage::forgery::sections(&bytes).0 {
+    for (extension, place) in crate::damage::sample::sections(&bytes).0 {
         std::fs::write(pack.with_extension(extension), &bytes[place]).unwrap();
     }
     let plain = tantivy::Index::open_in_dir(&folder).unwrap();

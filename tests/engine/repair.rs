@@ -35,6 +35,7 @@ fn assert_repairs(sample: &Sample, name: &str, bytes: Option<Vec<u8>>, expected:
         assert_eq!(losses(&report), expected.losses);
     }
     assert_eq!((report.rebuilt[0].file(), report.rebuilt.len(), report.remaining.len()), (name, 1, 0));
+    writer.close().unwrap();
     assert_eq!(index.check().unwrap(), []);
     assert_eq!(index.searcher().unwrap().marker(), Some("here"));
     assert_no_stray_files(&index);

@@ -7,6 +7,7 @@ mod keys;
 mod output;
 mod settings;
 
+use std::error::Error;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -31,7 +32,10 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,
         Err(error) => {
-            output::report("error", &format!("{error:#}"));
+            let is_damage =
+                |cause: &(dyn Error + 'static)| matches!(cause.downcast_ref(), Some(pivotry::Error::Damaged(_)));
+            let advice = if error.chain().any(is_damage) { "; `pivotry repair` says what can be saved" } else { "" };
+            output::report("error", &format!("{error:#}{advice}"));
             ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
         }
     }

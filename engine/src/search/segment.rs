@@ -3,6 +3,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value};
 use tantivy::directory::OwnedBytes;
+use tantivy::fastfield::AliveBitSet;
 use tantivy::index::{SegmentComponent, SegmentId};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, SegmentReader};
@@ -23,6 +24,8 @@ pub(crate) struct Segment {
     pub files: Arc<BTreeMap<String, u64>>,
     /// One for each similarity field. Made on first use: a writer's snapshots only look up keys.
     parts: Arc<[OnceLock<Result<Part, Damage>>]>,
+    /// For each field, the last part that was made before some of these deletes, with the documents that it showed.
+    earlier_parts: Arc<[Option<(Part, Option<AliveBitSet>)>]>,
 }
 
 /// What deletes leave unchanged, and snapshots therefore share.
@@ -61,12 +64,24 @@ impl Segment {
         };
         let files = Commit::files_of(segment.meta()).chain(content.file.shared_files()).map(sized);
         let parts = content.columns.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { files: Arc::new(files.collect::<Result<_>>()?), reader, content, parts })
+        let earlier = same.filter(|same| same.reader.delete_opstamp() < reader.delete_opstamp());
+        let earlier_parts = (0..content.columns.len()).map(|field| earlier?.last_part(field)).collect();
+        Ok(Self { files: Arc::new(files.collect::<Result<_>>()?), reader, content, parts, earlier_parts })
     }
 
     pub fn part(&self, field: usize) -> Result<Part, Damage> {
-        let make = || Part::new(self.content.columns[field].clone(), self.reader.alive_bitset());
+        let make = || match self.earlier_parts[field].clone() {
+            Some((part, alive)) => part.narrowed(alive.as_ref(), self.reader.alive_bitset()),
+            None => Part::new(self.content.columns[field].clone(), self.reader.alive_bitset()),
+        };
         self.parts[field].get_or_init(make).clone()
+    }
+
+    fn last_part(&self, field: usize) -> Option<(Part, Option<AliveBitSet>)> {
+        match self.parts[field].get() {
+            Some(Ok(part)) => Some((part.clone(), self.reader.alive_bitset().cloned())),
+            _ => self.earlier_parts[field].clone(),
+        }
     }
 
     /// The share of its documents that is live.

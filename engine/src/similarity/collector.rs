@@ -68,8 +68,8 @@ impl Collector {
         self.found
     }
 
-    /// Lowers the bound as far as it can go.
-    pub(super) fn cut(&mut self) {
+    /// Lowers the bound as far as it can go, and returns it.
+    pub(super) fn cut(&mut self) -> f64 {
         if self.repeats {
             self.found
                 .sort_unstable_by(|a, b| (a.part, a.doc).cmp(&(b.part, b.doc)).then(a.distance.total_cmp(&b.distance)));
@@ -82,5 +82,6 @@ impl Collector {
             self.found.truncate(tied.min(self.most));
         }
         self.next_cut = self.limit.max(self.found.len() * 5 / 4 + 1);
+        self.bound
     }
 }

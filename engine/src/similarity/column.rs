@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tantivy::SegmentReader;
 
 use super::finder::Stored;
+use super::newcomers::Newcomers;
 use super::objects::{Objects, as_pushed};
 use super::owners::Owners;
 use super::refine::Source;
@@ -25,7 +26,7 @@ pub(super) struct Layout {
     pub(super) method: Method,
     /// The file of the pivot set that the rows are posted under.
     pub(super) pivots: Option<String>,
-    /// How many rows came after those pivots were chosen. Those that a merge has left out may still count.
+    /// How many rows came after those pivots were chosen.
     pub(super) newcomers: usize,
 }
 
@@ -36,7 +37,7 @@ pub(crate) struct Column {
     pub(super) owners: Owners,
     pub(super) stored: Stored,
     pub(super) pivots: Option<Arc<PivotSet>>,
-    pub(super) newcomers: usize,
+    pub(super) newcomers: Newcomers,
     /// Searches this column alone. Absent if it is scanned.
     pub(super) shortlister: Option<Arc<Shortlister>>,
 }
@@ -60,6 +61,7 @@ impl Column {
             None if method == Method::Scan => None,
             None => Some(Arc::new(Shortlister::open(method, similarity, &stored)?)),
         };
+        let newcomers = Newcomers::open(newcomers, &stored)?;
         Ok(Self { similarity: similarity.clone(), space, store, owners, stored, pivots, newcomers, shortlister })
     }
 
@@ -70,7 +72,8 @@ impl Column {
 
     /// Whether a merge can take its rows without indexing them anew.
     pub(crate) fn is_copyable(&self) -> bool {
-        self.pivots.is_some() || self.shortlister.is_none()
+        let keeps_postings = |set: &Arc<PivotSet>| !(set.header.method.permutes() && self.similarity.is_compact());
+        self.pivots.as_ref().map_or(self.shortlister.is_none(), keeps_postings)
     }
 
     pub(super) fn uses(&self, set: &PivotSet) -> bool {
@@ -94,7 +97,7 @@ impl Column {
             row_bytes: self.store.compressed_bytes().unwrap_or(self.store.bytes()).div_ceil(rows.max(1)),
             compressed: self.store.compressed_bytes().is_some(),
             pivot_file: self.pivots.as_ref().map(|set| set.name.clone()),
-            newcomers: self.newcomers,
+            newcomers: self.newcomers.count,
             lists: None,
             sketches: None,
         };
@@ -118,7 +121,7 @@ pub struct ColumnStats {
     /// The file of the pivots, if the method can share them. Segments that name the same one are searched as one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pivot_file: Option<String>,
-    /// About how many of the objects came after those pivots were chosen.
+    /// How many of the objects came after those pivots were chosen.
     pub newcomers: usize,
     /// The size of the inverted file, unless it has dense sketches.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use pivotry_codecs::vectors::Encoding;
 
 use super::column::Layout;
-use super::estate::Share;
 use super::finder::{Job, Out};
 use super::frame::{GONE, Legacy};
+use super::newcomers::Newcomers;
 use super::owners::Owners;
 use super::pivot_set::Header;
 use super::shortlist::Shortlister;
@@ -126,19 +126,18 @@ impl ColumnWriter {
         let plan = Plan::new(rows, space.as_ref(), similarity.is_compact())?;
         let reading = plan.reading(space.metric().is_some());
         let job = Job { similarity: &similarity, space, rows, docs: &docs, reading, held_out: &[], scratch_folder };
-        let share_of = |set: &PivotSet| {
+        let legacies = |set: &PivotSet| {
             let using = sources.iter().filter(|(column, _)| column.uses(set));
-            using.fold(Share::default(), |share, (column, entries)| Share {
-                rows: share.rows + entries.iter().filter(|&&entry| entry != GONE).count(),
-                newcomers: share.newcomers + column.newcomers,
-            })
+            using
+                .map(|(column, entries)| Legacy { stored: &column.stored, newcomers: &column.newcomers, entries })
+                .collect()
         };
-        let (posting, method, order, newcomers) = match estate.choose(job, share_of)? {
-            Some((set, newcomers)) => {
-                let using = sources.iter().filter(|(column, _)| column.uses(&set));
-                let legacies = using.map(|(column, entries)| Legacy { stored: &column.stored, entries });
-                let (method, order) = (set.header.method, set.frame.post(job, &Vec::from_iter(legacies), prefix, out)?);
+        let (posting, method, order, newcomers) = match estate.choose(job, legacies)? {
+            Some((set, are_new)) => {
+                let (method, order) = (set.header.method, set.frame.post(job, &legacies(&set), prefix, out)?);
                 plan.write(&order, prefix, out)?;
+                let newcomers =
+                    Newcomers::write(&Vec::from_iter(order.iter().map(|&entry| are_new[entry as usize])), prefix, out)?;
                 (Posting::Adopted(set), method, order, newcomers)
             }
             None => {

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::finder::Job;
+use super::frame::{GONE, Legacy};
 use super::{Column, PivotSet};
 
 /// A column with fewer rows is scanned, whatever pivots there are.
@@ -35,13 +36,6 @@ impl Holding {
     }
 }
 
-/// What a new column has from the columns that use one set.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Share {
-    pub(super) rows: usize,
-    pub(super) newcomers: usize,
-}
-
 impl Estate {
     /// Takes each column of a commit, with the share of its documents that is live.
     pub(crate) fn of<'a>(columns: impl Iterator<Item = (&'a Column, f64)>) -> Self {
@@ -53,7 +47,7 @@ impl Estate {
                 holdings.len() - 1
             });
             holdings[place].live_rows += live * column.store.len() as f64;
-            holdings[place].newcomers += column.newcomers;
+            holdings[place].newcomers += column.newcomers.count;
         }
         holdings.sort_by(|a, b| b.live_rows.total_cmp(&a.live_rows));
         Self(holdings)
@@ -74,26 +68,32 @@ impl Estate {
         let holding = self.0.iter().find(|holding| column.uses(&holding.set));
         // With a margin, since live rows are estimated here and counted by the merge.
         holding.is_some_and(|holding| {
-            let newcomers = column.newcomers.min((0.9 * rows) as usize);
+            let newcomers = (0.9 * live * column.newcomers.count as f64) as usize;
             holding.is_sparse() || holding.is_outgrown_by(0.9 * rows, newcomers, holding.live_rows - rows)
         })
     }
 
-    /// The set under which to post the job's rows, and how many of them are newcomers to it.
-    pub(super) fn choose(
+    /// The set under which to post the job's rows, and which of them are newcomers to it. `legacies` gives the columns whose
+    /// rows are posted under a set already.
+    pub(super) fn choose<'a>(
         &self,
         job: Job,
-        share_of: impl Fn(&PivotSet) -> Share,
-    ) -> io::Result<Option<(Arc<PivotSet>, usize)>> {
+        legacies: impl Fn(&PivotSet) -> Vec<Legacy<'a>>,
+    ) -> io::Result<Option<(Arc<PivotSet>, Vec<bool>)>> {
         let rows = job.rows.len();
         let usable = |holding: &&Holding| !holding.is_sparse() && holding.set.similarity == *job.similarity;
         for holding in self.0.iter().filter(|_| rows >= FEWEST_POSTED).filter(usable) {
-            let share = share_of(&holding.set);
-            let newcomers = (rows - share.rows + share.newcomers).min(rows);
-            if !holding.is_outgrown_by(rows as f64, newcomers, holding.live_rows - share.rows as f64)
-                && holding.set.suits(job, rows - share.rows)?
+            let (mut are_new, mut posted) = (vec![true; rows], 0);
+            for Legacy { newcomers, entries, .. } in legacies(&holding.set) {
+                for (row, &entry) in (0..).zip(entries).filter(|&(_, &entry)| entry != GONE) {
+                    (are_new[entry as usize], posted) = (newcomers.contains(row)?, posted + 1);
+                }
+            }
+            let newcomers = are_new.iter().filter(|&&is_new| is_new).count();
+            if !holding.is_outgrown_by(rows as f64, newcomers, holding.live_rows - posted as f64)
+                && holding.set.suits(job, rows - posted)?
             {
-                return Ok(Some((holding.set.clone(), newcomers)));
+                return Ok(Some((holding.set.clone(), are_new)));
             }
         }
         Ok(None)

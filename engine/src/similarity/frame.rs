@@ -7,6 +7,7 @@ use pivotry_codecs::Damage;
 
 use super::census::Home;
 use super::finder::{Finder, Job, Out, Stored};
+use super::newcomers::Newcomers;
 use super::store::Store;
 
 /// The entry of a row that a merge leaves out.
@@ -30,6 +31,7 @@ pub(super) trait Frame: Send + Sync {
 #[derive(Clone)]
 pub(super) struct Legacy<'a> {
     pub(super) stored: &'a Stored,
+    pub(super) newcomers: &'a Newcomers,
     /// For each of its rows, the place among the job's, or [`GONE`].
     pub(super) entries: &'a [u32],
 }

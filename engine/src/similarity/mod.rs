@@ -19,6 +19,7 @@ mod inverted_file;
 mod matrix;
 mod names;
 mod nearest;
+mod newcomers;
 mod objects;
 mod owners;
 mod part;

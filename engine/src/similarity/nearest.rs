@@ -5,7 +5,7 @@ use super::collector::{Collector, Neighbour};
 use super::finder::{Kept, reuse};
 use super::refine::{Buffers, Sink, Source};
 use super::scan::{exactly, scan, scan_together};
-use super::shortlist::Shortlist;
+use super::shortlist::{Shortlist, Shortlister};
 use super::team::Lineup;
 use super::{Part, Query, Team};
 
@@ -22,7 +22,18 @@ pub(crate) struct Request {
 const FEWEST_TOGETHER: usize = 8;
 const MOST_TOGETHER: usize = 512;
 
-thread_local!(static BUFFERS: Kept<(Buffers, Shortlist, Vec<Vec<u32>>)> = Kept::default());
+/// Each further search for a query among newcomers is for so many times the neighbours.
+const WIDER: usize = 5;
+
+#[derive(Default)]
+struct Scratch {
+    buffers: Buffers,
+    shortlist: Shortlist,
+    /// The candidates of each member of a team.
+    hands: Vec<Vec<u32>>,
+}
+
+thread_local!(static BUFFERS: Kept<Scratch> = Kept::default());
 
 /// The nearest live documents by rising distance: `limit` of them if there are so many, and all that tie with the last.
 pub(crate) fn nearest(
@@ -31,34 +42,18 @@ pub(crate) fn nearest(
     request: Request,
 ) -> Result<Vec<Neighbour>, Damage> {
     let (mut collector, query) = (collector(parts, request.limit), query.row());
-    reuse(&BUFFERS, |(buffers, shortlist, hands)| {
+    reuse(&BUFFERS, |scratch| {
         for team in teams {
-            let (lineup, mut answered) = (&Lineup::new(team, parts), false);
-            if let Some(method) = team.shortlister.as_ref().filter(|_| lineup.visible_rows() > 0) {
-                let request = Request { fixed: request.fixed.filter(|_| method.finder.method().permutes()), ..request };
-                let mut refine = |limit: usize, collector: &mut Collector| {
-                    let found = method.shortlist(lineup, query, Request { limit, ..request }, shortlist)?;
-                    let measure = |source, rows: &[u32]| Sink::new(source, query, buffers, collector).refine(rows);
-                    found.then(|| lineup.deal(shortlist.rows(), hands, measure)).transpose().map(|_| found)
-                };
-                answered = refine(request.limit, &mut collector)?;
-                if answered && let Some(limit) = method.widen(lineup, request, &collector) {
-                    collector.repeats = true;
-                    answered = refine(limit, &mut collector)?;
-                }
-                let (mut limit, mut before) = (request.limit.max(10), f64::INFINITY);
-                // For as long as more candidates bring better hits.
-                while answered && collector.bound() < before && method.is_tight(request, collector.bound()) {
-                    (collector.repeats, limit, before) = (true, limit.saturating_mul(5), collector.bound());
-                    answered = refine(limit, &mut collector)?;
-                    collector.cut();
-                }
-            }
+            let lineup = &Lineup::new(team, parts);
+            let answered = match team.shortlister.as_ref().filter(|_| lineup.visible_rows() > 0) {
+                Some(method) => approximately(method, lineup, query, request, scratch, &mut collector)?,
+                None => false,
+            };
             if answered && lineup.is_one_to_one() {
                 continue;
             }
             for (Part { column, hidden }, source) in lineup.members().filter(|(part, _)| part.visible_rows() > 0) {
-                let sink = &mut Sink::new(source, query, buffers, &mut collector);
+                let sink = &mut Sink::new(source, query, &mut scratch.buffers, &mut collector);
                 match &column.shortlister {
                     _ if answered => sink.complete()?,
                     Some(method) => exactly(method.finder.as_ref(), query, hidden, sink)?,
@@ -68,6 +63,41 @@ pub(crate) fn nearest(
         }
         Ok(collector.finish())
     })
+}
+
+/// Gives the collector a team's candidates, and more of them if the query proves unlike the trials. Returns false if the
+/// team must be searched exactly.
+fn approximately(
+    method: &Shortlister,
+    lineup: &Lineup,
+    query: &[u8],
+    request: Request,
+    Scratch { buffers, shortlist, hands }: &mut Scratch,
+    collector: &mut Collector,
+) -> Result<bool, Damage> {
+    let request = Request { fixed: request.fixed.filter(|_| method.finder.method().permutes()), ..request };
+    let mut refine = |limit: usize, shortlist: &mut Shortlist, collector: &mut Collector| {
+        let found = method.shortlist(lineup, query, Request { limit, ..request }, shortlist)?;
+        let measure = |source, rows: &[u32]| Sink::new(source, query, buffers, collector).refine(rows);
+        found.then(|| lineup.deal(shortlist.rows(), hands, measure)).transpose().map(|_| found)
+    };
+    let answered = refine(request.limit, shortlist, collector)?;
+    if !answered || request.fixed.is_some() {
+        return Ok(answered);
+    }
+    let is_among_newcomers = method.is_among_newcomers(lineup, shortlist)?;
+    let wider = is_among_newcomers.then(|| request.limit.max(10).saturating_mul(WIDER));
+    let mut next = method.widen(lineup, request.limit, collector).max(wider);
+    while let Some(limit) = next {
+        collector.repeats = true;
+        let before = collector.cut();
+        if !refine(limit, shortlist, collector)? {
+            return Ok(false);
+        }
+        // For as long as more candidates bring better hits.
+        next = (is_among_newcomers && collector.cut() < before).then(|| limit.saturating_mul(WIDER));
+    }
+    Ok(true)
 }
 
 /// Whether [`nearest_together`] answers so many queries sooner than [`nearest`] does each.

@@ -14,6 +14,7 @@ use super::census::Census;
 use super::collector::Collector;
 use super::finder::{Ask, Finder, Job, Out, Stored};
 use super::finders::Built;
+use super::newcomers::{WITNESSES, telling_count};
 use super::owners::inverse;
 use super::recall::trials::{self, Examiner, FEWEST_TRIALS};
 use super::recall::{Calibration, Horizon, Trial, Tuning, usual_cost};
@@ -37,6 +38,7 @@ pub(super) struct Shortlister {
     growth: f32,
     /// The share of them that came later.
     newcomers: f32,
+    telling_count: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -169,30 +171,37 @@ impl Shortlister {
         let (best, calibration) = calibrated?;
         let horizon = if strangers.is_empty() { Horizon::of(&rows, space.has_families()) } else { Horizon::default() };
         let (finder, tuned) = (rivals.swap_remove(best), Arc::new(Tuned { calibration, exact_cost, horizon }));
-        Ok((Self { finder, answers_exactly, tuned, growth: 1.0, newcomers: 0.0 }, order, census))
+        Ok((Self { finder, answers_exactly, tuned, growth: 1.0, newcomers: 0.0, telling_count: None }, order, census))
     }
 
     /// Opens a method that has no frame.
     pub(super) fn open(method: Method, field: &Similarity, stored: &Stored) -> Result<Self, Damage> {
         let (finder, tuned) = (finders::open(method, field, stored)?, Tuned::open(&stored.file, &stored.prefix)?);
         let answers_exactly = finders::answers_exactly(field, method);
-        Ok(Self { finder, answers_exactly, tuned: Arc::new(tuned), growth: 1.0, newcomers: 0.0 })
+        Ok(Self { finder, answers_exactly, tuned: Arc::new(tuned), growth: 1.0, newcomers: 0.0, telling_count: None })
     }
 
     pub(super) fn shared(finder: Box<dyn Finder>, tuned: Arc<Tuned>, growth: f32, newcomers: f32) -> Self {
-        Self { finder, answers_exactly: false, tuned, growth, newcomers }
+        Self { finder, answers_exactly: false, tuned, growth, newcomers, telling_count: telling_count(newcomers) }
     }
 
     /// How many neighbours to ask for in a second search, if the hits are farther than the trials' were.
-    pub(super) fn widen(&self, lineup: &Lineup, request: Request, found: &Collector) -> Option<usize> {
+    pub(super) fn widen(&self, lineup: &Lineup, k: usize, found: &Collector) -> Option<usize> {
         let density = self.growth * lineup.visible_rows() as f32 / lineup.rows() as f32;
-        let limit = self.tuned.horizon.widen(request.limit, density, found.nearest(), found.bound());
-        limit.filter(|_| request.fixed.is_none())
+        self.tuned.horizon.widen(k, density, found.nearest(), found.bound())
     }
 
-    /// Whether hits within `bound` may be a cluster that came after the pivots, and is too tight for them.
-    pub(super) fn is_tight(&self, request: Request, bound: f64) -> bool {
-        self.newcomers > 0.0 && request.fixed.is_none() && self.tuned.horizon.is_tight(request.limit, bound)
+    /// Whether the best candidates of the last shortlist are nearly all newcomers. The query then lies where the pivots
+    /// were not chosen for, and the calibration says little of it.
+    pub(super) fn is_among_newcomers(&self, lineup: &Lineup, shortlist: &mut Shortlist) -> Result<bool, Damage> {
+        let Some(telling) = self.telling_count else { return Ok(false) };
+        shortlist.pool.rank_first(WITNESSES, &mut shortlist.useful.ranked);
+        let mut count = 0;
+        for &key in shortlist.useful.ranked.iter().take(WITNESSES) {
+            let (_, part, row) = lineup.locate(split_key(key).1);
+            count += usize::from(part.column.newcomers.contains(row)?);
+        }
+        Ok(count >= telling)
     }
 
     /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if an exact search is

@@ -48,7 +48,7 @@ impl Team {
         }
         for team in teams.iter_mut().filter(|team| team.members.len() > 1) {
             let stored = Vec::from_iter(team.members.iter().map(|member| &of(member).stored));
-            let newcomers = team.members.iter().map(|member| of(member).newcomers).sum();
+            let newcomers = team.members.iter().map(|member| of(member).newcomers.count).sum();
             let joint = of(&team.members[0]).pivots().map(|set| set.shortlister(&stored, newcomers));
             team.shortlister = joint.transpose()?.map(Arc::new);
         }

@@ -29,7 +29,8 @@ impl CheckedFile {
             return Err(Damage::new(name, "it is too short"));
         }
         let footer = Footer::extract_footer(FileSlice::new(Arc::new(bytes.clone())));
-        let readable = footer.ok().filter(|(footer, _)| footer.is_compatible().is_ok());
+        // No checksum covers the release that the footer names. A format version has only one, so any other is damage.
+        let readable = footer.ok().filter(|(footer, _)| footer.version == *tantivy::version());
         let (footer, body) = readable.ok_or_else(|| Damage::new(name, "its footer is unreadable"))?;
         let verdict = OnceLock::new();
         Ok(Self { name: name.to_owned(), bytes, body_length: body.len(), checksum: footer.crc, verdict })

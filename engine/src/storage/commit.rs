@@ -30,7 +30,7 @@ pub(crate) struct Commit {
 impl Commit {
     /// Makes an absent or empty folder into an index.
     pub fn create_first(path: &Path, schema: Schema) -> Result<()> {
-        Folder::create(path, &[], |folder| {
+        Folder::create(path, &[], None, |folder| {
             let index = View::for_reading(folder, Vec::new()).into_index(&schema)?;
             Ok(Self::new(folder, 0, Vec::new(), Payload::new(schema), index)?.sealed)
         })

@@ -76,7 +76,9 @@ impl CommitFiles {
     /// Makes an absent or empty folder into a copy, unless a file is damaged.
     pub fn copy_to(&self, path: &Path) -> Result<()> {
         let whole = self.files.keys().map(|name| self.verified(name).and_then(|_| Ok((&**name, self.bytes(name)?))));
-        Folder::create(path, &whole.collect::<Result<Vec<_>, _>>()?, |_| Ok(self.commit.sealed.clone()))
+        Folder::create(path, &whole.collect::<Result<Vec<_>, _>>()?, Some(&self.commit.folder), |_| {
+            Ok(self.commit.sealed.clone())
+        })
     }
 
     /// One of our own files, as a searcher opens it.

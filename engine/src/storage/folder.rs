@@ -10,7 +10,7 @@ use tantivy::directory::{FileHandle, INDEX_WRITER_LOCK, META_LOCK, OwnedBytes};
 use super::checked_file::CheckedFile;
 use super::disk::disk_of;
 use super::pack::{Packed, place_of};
-use super::{Disk, FileLock, is_container, lock, meta};
+use super::{Disk, FileLock, is_container, is_index_file, lock, meta};
 use crate::error::at_path;
 use crate::{Damage, Error, Result};
 
@@ -59,6 +59,10 @@ impl Folder {
         }
     }
 
+    pub fn holds_segments(path: &Path) -> bool {
+        disk_of(path).list(path).is_ok_and(|names| names.iter().any(|name| is_index_file(name)))
+    }
+
     pub fn open(path: &Path) -> io::Result<Self> {
         let path = path.canonicalize().map_err(at_path(path))?;
         let (open_files, open_packs) = (Opened(Mutex::default()), Opened(Mutex::default()));
@@ -67,10 +71,11 @@ impl Folder {
 
     /// Makes an absent or empty folder into an index, durably and in one step.
     ///
-    /// `meta.json` comes last, so that an interrupted copy never opens.
+    /// `meta.json` comes last, so that an interrupted copy of an `original` never opens.
     pub(super) fn create(
         path: &Path,
         files: &[(&str, OwnedBytes)],
+        original: Option<&Self>,
         meta: impl FnOnce(&Self) -> Result<Vec<u8>>,
     ) -> Result<()> {
         create_folders(&*disk_of(path), &std::path::absolute(path)?)?;
@@ -79,6 +84,7 @@ impl Folder {
         folder.check_empty()?;
         let _lock = FileLock::for_writing(path, Default::default())?;
         folder.check_empty()?;
+        original.map(|original| keep_private(original.path(), path).map_err(at_path(path))).transpose()?;
         let meta = meta(&folder)?;
         let contents = files.iter().map(|(name, bytes)| (*name, bytes.as_slice()));
         let write = |(name, bytes): (&str, &[u8])| {
@@ -186,6 +192,26 @@ impl Folder {
         let empty = names.iter().all(|name| left_by_a_crash.contains(&Path::new(name)));
         if empty { Ok(()) } else { Err(Error::NotEmpty(self.path().to_owned())) }
     }
+}
+
+/// Closes a copy's folder to the group and to others, if they cannot read the original.
+#[cfg(unix)]
+fn keep_private(original: &Path, copy: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    // The files of a test's disk are not real.
+    let mode = |path: &Path| path.metadata().map_or(0o777, |metadata| metadata.permissions().mode());
+    let (folder, file) = (mode(original), mode(&original.join(meta::FILE)));
+    let closed: u32 =
+        [0o070, 0o007].into_iter().filter(|class| folder & class & 0o111 == 0 || file & class & 0o444 == 0).sum();
+    match mode(copy) {
+        mode if mode & closed == 0 => Ok(()),
+        mode => std::fs::set_permissions(copy, PermissionsExt::from_mode(mode & !closed)),
+    }
+}
+
+#[cfg(not(unix))]
+fn keep_private(_: &Path, _: &Path) -> io::Result<()> {
+    Ok(())
 }
 
 /// Makes a folder and those above it, durably.

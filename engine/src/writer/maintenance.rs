@@ -1,6 +1,8 @@
 //! Rewriting what is committed.
 
 use std::collections::BTreeMap;
+use std::panic;
+use std::thread::{self, ScopedJoinHandle};
 
 use tantivy::SegmentMeta;
 
@@ -22,7 +24,11 @@ impl Writer {
             return Ok(());
         }
         let sources = segments.iter().map(SegmentMeta::id).collect();
-        let merged = Merge { base, sources, threads, fresh_pivots: false }.run(&self.segments);
+        let merge = || Merge { base, sources, threads, fresh_pivots: false }.run(&self.segments);
+        // On a plain thread: one of the app's rayon workers would take on its other tasks meanwhile, which may want this writer.
+        let merged =
+            thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, merge).map(ScopedJoinHandle::join));
+        let merged = merged?.unwrap_or_else(|panic| panic::resume_unwind(panic));
         merged.and(self.folder.remove_unused())
     }
 

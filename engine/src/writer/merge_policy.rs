@@ -3,8 +3,8 @@
 /// This many small segments are left alone.
 const FEW_SEGMENTS: usize = 4;
 
-/// A segment of this many documents is as good as free to rewrite.
-const TINY: u64 = 1_000;
+/// A segment within this size is as good as free to rewrite.
+const TINY: Size = Size { documents: 1_001, bytes: 4 << 20 };
 
 /// One of more documents than this is not small.
 const SMALL: u64 = 10_000;
@@ -60,7 +60,8 @@ pub(super) fn next_merge<T>(mut candidates: Vec<Candidate<T>>) -> Vec<T> {
     for (place, candidate) in candidates.iter().enumerate() {
         let is_kin = |other: &&Candidate<T>| !other.pivots.is_empty() && other.pivots == candidate.pivots;
         let kin: u64 = candidates[..place].iter().filter(is_kin).map(|other| other.live.documents).sum();
-        let outgrown = place > 0 && candidate.live.documents <= total.documents.max(TINY).max(COPYING * kin);
+        let outgrown = place > 0
+            && (candidate.live.documents <= total.documents.max(COPYING * kin) || !candidate.live.reaches(TINY));
         let pressing = candidates.len() > FEW_SEGMENTS || candidate.live.documents > SMALL;
         total = total.plus(candidate.live);
         if (outgrown && pressing || candidate.stale) && !total.reaches(Size::LIMIT) {
@@ -77,7 +78,8 @@ pub(super) fn next_merge<T>(mut candidates: Vec<Candidate<T>>) -> Vec<T> {
 /// The segments to merge when a writer falls idle, having `written` so many documents since it last did.
 ///
 /// One that wrote half of the index can afford to rewrite all of it, so that a load in many commits ends as one at once does.
-pub(super) fn tidying<T>(candidates: Vec<Candidate<T>>, written: u64, worn: bool) -> Vec<T> {
+pub(super) fn tidying<T>(mut candidates: Vec<Candidate<T>>, written: u64, worn: bool) -> Vec<T> {
+    candidates.sort_by_key(|candidate| candidate.live.documents);
     let total = candidates.iter().fold(Size::default(), |total, candidate| total.plus(candidate.live));
     let affordable = total.documents > SMALL && 2 * written >= total.documents && !total.reaches(Size::LIMIT);
     let due = affordable && (candidates.len() > 1 || worn);
@@ -115,6 +117,12 @@ mod tests {
     }
 
     #[test]
+    fn few_documents_are_not_tiny_if_they_are_large() {
+        let large = Candidate { live: Size { documents: 900, bytes: 1 << 30 }, ..candidate(900, "") };
+        assert_eq!(next_merge(all(&[1, 1, 1, 1], "").into_iter().chain([large]).collect()), [1, 1, 1, 1]);
+    }
+
+    #[test]
     fn full_segments_are_left_alone() {
         assert!(next_merge(all(&[Size::LIMIT.documents; 6], "a")).is_empty());
     }
@@ -134,7 +142,7 @@ mod tests {
 
     #[test]
     fn only_a_writer_of_half_the_index_tidies_it() {
-        assert_eq!(tidying(all(&[90_000, 10_000], "a"), 50_000, false), [90_000, 10_000]);
+        assert_eq!(tidying(all(&[90_000, 10_000], "a"), 50_000, false), [10_000, 90_000]);
         assert!(tidying(all(&[90_000, 10_000], "a"), 49_999, true).is_empty());
         assert!(tidying(all(&[90_000], "a"), 90_000, false).is_empty());
     }

@@ -5,7 +5,7 @@ use std::thread;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tantivy::SegmentMeta;
-use tantivy::index::SegmentId;
+use tantivy::index::{SegmentComponent, SegmentId};
 
 use super::merge::Merge;
 use super::merge_policy::{Candidate, Size, TIDY_WEAR, next_merge, tidying};
@@ -19,7 +19,7 @@ use crate::{Error, Result};
 /// Past this many segments, a commit waits for the running merges.
 const MAX_SEGMENTS: usize = 48;
 
-/// The sources of a merge that keeps failing wait for up to this many commits.
+/// A segment whose merges keep failing waits for up to this many commits.
 const LONGEST_REST: u32 = 1024;
 
 /// The background merges of one writer.
@@ -132,12 +132,14 @@ impl Merges {
     fn end(&mut self, sources: &[SegmentId], outcome: Result<()>) {
         self.busy.retain(|segment| !sources.contains(segment));
         if let Err(error) = outcome {
-            self.first_error.get_or_insert(error);
-            for &source in sources {
-                let rest = self.resting.entry(source).or_default();
+            // Only one rests, so that the others can go on merging. The policy gives the largest last.
+            let is_blamed = |source: &&SegmentId| matches!(&error, Error::Damaged(damage) if damage.file().starts_with(&source.uuid_string()));
+            if let Some(&culprit) = sources.iter().find(is_blamed).or(sources.last()) {
+                let rest = self.resting.entry(culprit).or_default();
                 rest.length = (2 * rest.length).clamp(1, LONGEST_REST);
                 rest.left = rest.length;
             }
+            self.first_error.get_or_insert(error);
         }
     }
 }
@@ -167,7 +169,8 @@ fn candidate(commit: &Commit, meta: &SegmentMeta, segment: &Segment, estates: &[
 
 fn live_size(commit: &Commit, segment: &SegmentMeta) -> Size {
     // A file that has no size will fail its merge, which says why.
-    let bytes = commit.folder.size(&segment.relative_path(SegmentFile::component()).to_string_lossy()).unwrap_or(0);
+    let size = |component| commit.folder.size(&segment.relative_path(component).to_string_lossy()).unwrap_or(0);
+    let bytes = size(SegmentFile::component()) + size(SegmentComponent::Store);
     let documents = u64::from(segment.num_docs());
     Size { documents, bytes: (bytes as f64 * documents as f64 / f64::from(segment.max_doc())) as u64 }
 }

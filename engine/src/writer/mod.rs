@@ -225,6 +225,9 @@ impl Writer {
                 .and_then(|(edit, found)| self.segments.commit(Edit { payload: Some(payload.clone()), ..edit }, found));
             self.folder.stop_on_error(committed)?;
             self.go_on_from(payload);
+        } else {
+            // Its snapshot would keep the space of the segments that merges have replaced.
+            self.restart_transaction();
         }
         Ok(changes)
     }

@@ -78,6 +78,8 @@ impl FieldSettings {
         let matrix = self.matrix.or(old.matrix.clone().filter(|_| same_distance));
         let permutations = self.permutations.or(old.permutations.filter(|_| same_method));
         let same_pivots = same_distance && same_method && matrix == old.matrix && permutations == old.permutations;
+        // Naming the method again asks for pivots that suit the data as it is now.
+        let same_pivots = same_pivots && self.method != Some(Method::SurrogateText);
         Ok(Self {
             distance,
             method,

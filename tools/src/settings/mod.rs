@@ -5,7 +5,7 @@ mod file;
 mod sample;
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -47,6 +47,12 @@ pub struct SettingFlags {
     schema: Option<PathBuf>,
 }
 
+impl SettingFlags {
+    pub fn name_a_file(&self) -> bool {
+        self.schema.is_some()
+    }
+}
+
 /// Whatever is left unsaid comes from the index, or else from the data.
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -56,6 +62,8 @@ pub struct Settings {
     pub key_type: Option<KeyKind>,
     /// Automatic keys go on after this one.
     pub highest_key: Option<i64>,
+    /// The field that an export wrote to an array.
+    pub array_field: Option<String>,
     #[serde(with = "file::in_order")]
     pub similar: Vec<(String, FieldSettings)>,
     /// Whether a flag asks that every field be compact.
@@ -68,7 +76,7 @@ impl Settings {
     pub fn gather(SettingFlags { similar, compact, schema: file }: &SettingFlags, key: Option<&str>) -> Result<Self> {
         require_distinct_fields("--similar", similar)?;
         let mut settings = match file {
-            Some(path) => Self::read(path).with_context(|| path.display().to_string())?,
+            Some(path) => Self::read_file(path)?,
             None => Self::default(),
         };
         join("the key", &mut settings.key, key.map(str::to_owned))?;
@@ -90,14 +98,19 @@ impl Settings {
         Ok(settings)
     }
 
+    pub fn read_file(path: &Path) -> Result<Self> {
+        Self::read(path).with_context(|| path.display().to_string())
+    }
+
     /// All the settings of an index, whose records have their keys in the field `key`.
-    pub fn of(searcher: &Searcher, key: &str) -> Result<Self> {
+    pub fn of(searcher: &Searcher, key: &str, array_field: Option<&str>) -> Result<Self> {
         let schema = searcher.schema();
         let fields = schema.similarities().map(|(name, field)| Ok((name.to_owned(), FieldSettings::of(field)?)));
         Ok(Self {
             key: Some(key.to_owned()),
             key_type: Some(schema.key_kind()),
             highest_key: searcher.highest_key().filter(|_| schema.key_kind() == KeyKind::Automatic),
+            array_field: array_field.map(str::to_owned),
             similar: fields.collect::<Result<_>>()?,
             all_compact: false,
         })

@@ -99,7 +99,7 @@ impl Frame for SketchFrame {
 
     fn post(&self, job: Job, legacies: &[Legacy], prefix: &str, out: &mut Out) -> io::Result<Vec<u32>> {
         let (build, pivots) = (Build::new(&self.transform, job), self.levels[self.levels.len() - 1].pivots.count());
-        let open = |Legacy { stored, entries }: &Legacy| {
+        let open = |Legacy { stored, entries, .. }: &Legacy| {
             open_lists(&stored.file, &stored.prefix, build.format).map(|lists| (lists, entries.to_vec()))
         };
         let mut strands = legacies.iter().map(open).collect::<Result<Vec<_>, _>>()?;

@@ -59,6 +59,9 @@ impl Writer {
             self.go_on_from(payload);
             drop(current);
             self.folder.remove_unused()?;
+            if remaining.is_empty() {
+                self.segments.merges().after_commit(&self.segments, 0);
+            }
         }
         Ok(Repair { rebuilt, remaining, losses })
     }

@@ -1,6 +1,7 @@
 //! `pivotry add`
 
 mod attachment;
+mod exported;
 mod inference;
 mod loader;
 mod new_index;
@@ -66,9 +67,12 @@ pub struct Add {
 }
 
 impl Add {
-    pub fn run(self, output: &mut Output) -> Result<()> {
+    pub fn run(mut self, output: &mut Output) -> Result<()> {
         require_distinct_fields("--attach", &self.attach)?;
-        let settings = Settings::gather(&self.settings, self.key.as_deref())?;
+        let mut settings = Settings::gather(&self.settings, self.key.as_deref())?;
+        if !Index::exists(&self.index) {
+            self.follow_export(&mut settings)?;
+        }
         self.threads.start()?;
 
         let (index, new_index) = self.open_or_create(&settings)?;

@@ -12,6 +12,10 @@ use crate::output;
 /// Opens each schema file, and tells the files of an earlier export from the user's own.
 pub const HEADING: &str = "# Written by pivotry export.\n";
 
+/// What takes the place of the exported file's extension.
+pub const SCHEMA: &str = "schema.toml";
+pub const RECORDS: &str = "records.jsonl";
+
 pub struct Companions {
     pub schema: PathBuf,
     /// Unless an array was asked for, this is the export's own file.
@@ -24,10 +28,10 @@ impl Companions {
     /// Refuses to replace a file that was not named, unless an earlier export left it.
     pub fn of(command: &Export, is_array: bool) -> Result<Self> {
         let beside = |ending| command.file.with_extension(ending);
-        let schema = command.schema.clone().unwrap_or_else(|| beside("schema.toml"));
+        let schema = command.schema.clone().unwrap_or_else(|| beside(SCHEMA));
         let named_records = if is_array { command.records.clone() } else { Some(command.file.clone()) };
-        let records = named_records.clone().unwrap_or_else(|| beside("records.jsonl"));
-        let exported_before = has_heading(&schema);
+        let records = named_records.clone().unwrap_or_else(|| beside(RECORDS));
+        let exported_before = is_exported_schema(&schema);
         let mut replaced = Vec::new();
         for (flag, path, is_named, is_ours) in [
             ("--schema", &schema, command.schema.is_some(), exported_before),
@@ -49,7 +53,7 @@ impl Companions {
     }
 }
 
-fn has_heading(path: &Path) -> bool {
+pub fn is_exported_schema(path: &Path) -> bool {
     let mut start = [0; HEADING.len()];
     path.is_file()
         && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()

@@ -13,6 +13,7 @@ use serde_json::json;
 
 use self::array::Array;
 use self::companions::{Companions, HEADING};
+pub use self::companions::{RECORDS, SCHEMA, is_exported_schema};
 use self::survey::Survey;
 use crate::arguments::WrongCall;
 use crate::input::MAX_RECORD_BYTES;
@@ -110,7 +111,7 @@ impl Export {
         }
 
         let (schema, survey) = (searcher.schema(), Survey::of(searcher, array_field)?);
-        let settings = toml::to_string(&Settings::of(searcher, &survey.key_field)?)?;
+        let settings = toml::to_string(&Settings::of(searcher, &survey.key_field, array_field)?)?;
         warn_if_too_long(settings.len(), || "the schema".to_owned());
         for (field, name) in schema.similarities().filter_map(|(field, known)| Some((field, known.custom_name()?))) {
             output::report("warning", &format!("add cannot read field {field:?} back: it lacks the distance {name:?}"));
