@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use tantivy::DocAddress;
 
 use super::segment::Segment;
-use crate::similarity::{Estate, Part, Team};
+use crate::similarity::{Estate, Pace, Part, Team};
 use crate::storage::Commit;
 use crate::{Damage, Document, Error, Key, Object, Result, Schema, Similarity};
 
@@ -58,11 +58,11 @@ impl Snapshot {
     }
 
     /// For each field, the pivots that a new segment may adopt.
-    pub fn estates(&self) -> Vec<Estate> {
+    pub fn estates(&self, pace: Pace) -> Vec<Estate> {
         let columns = |field: usize| {
             self.segments.iter().map(move |segment| (&*segment.content.columns[field], segment.live_share()))
         };
-        (0..self.parts.len()).map(|field| Estate::of(columns(field))).collect()
+        (0..self.parts.len()).map(|field| Estate::of(columns(field), pace)).collect()
     }
 
     /// The live document with this key.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::finder::Job;
 use super::frame::{GONE, Legacy};
-use super::{Column, PivotSet};
+use super::{Column, Method, PivotSet, finders};
 
 /// A column with fewer rows is scanned, whatever pivots there are.
 const FEWEST_POSTED: usize = 16;
@@ -18,11 +18,19 @@ const FEWEST_LEFT: f64 = 0.5;
 #[derive(Clone, Default)]
 pub(crate) struct Estate(Vec<Holding>);
 
+/// What the writer is doing.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pace {
+    /// More commits may follow, which would soon outgrow new pivots too. So pivots also stay while most rows chose them.
+    Writing,
+    Settling,
+}
+
 #[derive(Clone)]
 struct Holding {
     set: Arc<PivotSet>,
     live_rows: f64,
-    newcomers: usize,
+    pace: Pace,
 }
 
 impl Holding {
@@ -32,22 +40,23 @@ impl Holding {
 
     /// Only the column that has most of the set's rows replaces it, or the small ones would each choose pivots in vain.
     fn is_outgrown_by(&self, rows: f64, newcomers: usize, rows_elsewhere: f64) -> bool {
-        newcomers as f64 > MOST_NEWCOMERS * self.set.header.rows as f64 && rows >= rows_elsewhere
+        newcomers as f64 > MOST_NEWCOMERS * self.set.header.rows as f64
+            && (self.pace == Pace::Settling || 2.0 * newcomers as f64 > rows)
+            && rows >= rows_elsewhere
     }
 }
 
 impl Estate {
     /// Takes each column of a commit, with the share of its documents that is live.
-    pub(crate) fn of<'a>(columns: impl Iterator<Item = (&'a Column, f64)>) -> Self {
+    pub(crate) fn of<'a>(columns: impl Iterator<Item = (&'a Column, f64)>, pace: Pace) -> Self {
         let mut holdings = Vec::<Holding>::new();
         for (column, live) in columns {
             let Some(set) = &column.pivots else { continue };
             let place = holdings.iter().position(|holding| holding.set.name == set.name).unwrap_or_else(|| {
-                holdings.push(Holding { set: set.clone(), live_rows: 0.0, newcomers: 0 });
+                holdings.push(Holding { set: set.clone(), live_rows: 0.0, pace });
                 holdings.len() - 1
             });
             holdings[place].live_rows += live * column.store.len() as f64;
-            holdings[place].newcomers += column.newcomers.count;
         }
         holdings.sort_by(|a, b| b.live_rows.total_cmp(&a.live_rows));
         Self(holdings)
@@ -55,11 +64,6 @@ impl Estate {
 
     pub(crate) fn sets(&self) -> impl Iterator<Item = &Arc<PivotSet>> {
         self.0.iter().map(|holding| &holding.set)
-    }
-
-    /// The most rows that have come after a set's pivots, for each that they were chosen for.
-    pub(crate) fn wear(&self) -> f64 {
-        self.0.iter().map(|holding| holding.newcomers as f64 / holding.set.header.rows as f64).fold(0.0, f64::max)
     }
 
     /// Whether one of the columns would get other pivots, if it were rewritten.
@@ -81,6 +85,8 @@ impl Estate {
         legacies: impl Fn(&PivotSet) -> Vec<Legacy<'a>>,
     ) -> io::Result<Option<(Arc<PivotSet>, Vec<bool>)>> {
         let rows = job.rows.len();
+        // Rows that do not fit slow down only the queries among them, and a scan would slow down all.
+        let is_too_small = finders::choose(job.similarity, job.space.as_ref(), rows) == Method::Scan;
         let usable = |holding: &&Holding| !holding.is_sparse() && holding.set.similarity == *job.similarity;
         for holding in self.0.iter().filter(|_| rows >= FEWEST_POSTED).filter(usable) {
             let (mut are_new, mut posted) = (vec![true; rows], 0);
@@ -91,7 +97,7 @@ impl Estate {
             }
             let newcomers = are_new.iter().filter(|&&is_new| is_new).count();
             if !holding.is_outgrown_by(rows as f64, newcomers, holding.live_rows - posted as f64)
-                && holding.set.suits(job, rows - posted)?
+                && (is_too_small || holding.set.suits(job, rows - posted)?)
             {
                 return Ok(Some((holding.set.clone(), are_new)));
             }

@@ -44,7 +44,7 @@ pub(crate) use column::Column;
 pub use column::{ColumnStats, ListStats};
 pub(crate) use column_writer::{ColumnWriter, Posting};
 pub use distance::Distance;
-pub(crate) use estate::Estate;
+pub(crate) use estate::{Estate, Pace};
 pub use field::{Similarity, Unfit};
 pub(crate) use finder::Out;
 pub use names::{Element, Kind, Method, Ranking, Selection};

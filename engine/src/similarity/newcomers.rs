@@ -41,9 +41,10 @@ impl Newcomers {
     }
 }
 
-/// The fewest newcomers among the witnesses that chance does not explain, if they are a `share` of all rows.
+/// The fewest newcomers among the witnesses that chance does not explain, if they are a `share` of all rows. All of
+/// them always count.
 pub(super) fn telling_count(share: f32) -> Option<usize> {
-    let (mut ways, mut chance, mut telling) = (1.0, 0.0, None);
+    let (mut ways, mut chance, mut telling) = (1.0, 0.0, (share > 0.0).then_some(WITNESSES));
     for count in (WITNESSES / 2..=WITNESSES).rev().filter(|_| share > 0.0) {
         chance += ways * share.powi(count as i32) * (1.0 - share).powi((WITNESSES - count) as i32);
         telling = if chance <= BY_CHANCE { Some(count) } else { telling };
@@ -60,7 +61,7 @@ mod tests {
     fn the_more_newcomers_there_are_the_more_it_takes() {
         assert_eq!(
             [0.0, 0.01, 0.2, 0.33, 0.5, 0.7].map(telling_count),
-            [None, Some(5), Some(7), Some(8), Some(10), None]
+            [None, Some(5), Some(7), Some(8), Some(10), Some(10)]
         );
     }
 }

@@ -11,6 +11,7 @@ use super::segment_list::Edit;
 use super::transaction::Transaction;
 use super::{Writer, new_encoder};
 use crate::search::{Segment, Snapshot};
+use crate::similarity::Pace;
 use crate::storage::Payload;
 use crate::{Document, Error, Result, Schema, Searcher};
 
@@ -24,7 +25,7 @@ impl Writer {
             return Ok(());
         }
         let sources = segments.iter().map(SegmentMeta::id).collect();
-        let merge = || Merge { base, sources, threads, fresh_pivots: false }.run(&self.segments);
+        let merge = || Merge { base, sources, threads, pace: Pace::Settling }.run(&self.segments);
         // On a plain thread: one of the app's rayon workers would take on its other tasks meanwhile, which may want this writer.
         let merged =
             thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, merge).map(ScopedJoinHandle::join));

@@ -12,6 +12,7 @@ use super::deletions::Deletions;
 use super::job::{Built, Job};
 use super::segment_list::{Edit, Published, SegmentList};
 use crate::search::Segment;
+use crate::similarity::Pace;
 use crate::storage::{Commit, View};
 use crate::{Error, Result};
 
@@ -23,8 +24,7 @@ pub(super) struct Merge {
     pub base: Arc<Published>,
     pub sources: Vec<SegmentId>,
     pub threads: usize,
-    /// Whether every column chooses its pivots anew.
-    pub fresh_pivots: bool,
+    pub pace: Pace,
 }
 
 impl Merge {
@@ -43,7 +43,7 @@ impl Merge {
     /// Returns the sources too, in the order in which the result has their documents.
     fn build(self, list: &SegmentList) -> Result<(Built, Vec<Segment>)> {
         let commit = self.base.commit.clone();
-        let estates = if self.fresh_pivots { Vec::new() } else { list.searcher_of(&self.base)?.snapshot().estates() };
+        let estates = list.searcher_of(&self.base)?.snapshot().estates(self.pace);
         let job = Job::new(list, &commit.payload.schema, estates)?;
         let base = job.base(&self.base)?;
         let chosen = base.snapshot().segments.iter().filter(|segment| self.sources.contains(&segment.id()));

@@ -16,9 +16,6 @@ const COPYING: u64 = 8;
 /// A segment is rewritten once more than this share of it is deleted.
 const MAX_DELETED_SHARE: f64 = 0.2;
 
-/// Tidying chooses pivots anew once this many rows have come after them, for each that they were chosen for.
-pub(super) const TIDY_WEAR: f64 = 0.2;
-
 /// How much a segment holds.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Size {
@@ -78,11 +75,11 @@ pub(super) fn next_merge<T>(mut candidates: Vec<Candidate<T>>) -> Vec<T> {
 /// The segments to merge when a writer falls idle, having `written` so many documents since it last did.
 ///
 /// One that wrote half of the index can afford to rewrite all of it, so that a load in many commits ends as one at once does.
-pub(super) fn tidying<T>(mut candidates: Vec<Candidate<T>>, written: u64, worn: bool) -> Vec<T> {
+pub(super) fn tidying<T>(mut candidates: Vec<Candidate<T>>, written: u64) -> Vec<T> {
     candidates.sort_by_key(|candidate| candidate.live.documents);
     let total = candidates.iter().fold(Size::default(), |total, candidate| total.plus(candidate.live));
     let affordable = total.documents > SMALL && 2 * written >= total.documents && !total.reaches(Size::LIMIT);
-    let due = affordable && (candidates.len() > 1 || worn);
+    let due = affordable && candidates.len() > 1;
     candidates.into_iter().filter(|_| due).map(|candidate| candidate.segment).collect()
 }
 
@@ -142,9 +139,9 @@ mod tests {
 
     #[test]
     fn only_a_writer_of_half_the_index_tidies_it() {
-        assert_eq!(tidying(all(&[90_000, 10_000], "a"), 50_000, false), [10_000, 90_000]);
-        assert!(tidying(all(&[90_000, 10_000], "a"), 49_999, true).is_empty());
-        assert!(tidying(all(&[90_000], "a"), 90_000, false).is_empty());
+        assert_eq!(tidying(all(&[90_000, 10_000], "a"), 50_000), [10_000, 90_000]);
+        assert!(tidying(all(&[90_000, 10_000], "a"), 49_999).is_empty());
+        assert!(tidying(all(&[90_000], "a"), 90_000).is_empty());
     }
 
     #[test]

@@ -8,11 +8,11 @@ use tantivy::SegmentMeta;
 use tantivy::index::{SegmentComponent, SegmentId};
 
 use super::merge::Merge;
-use super::merge_policy::{Candidate, Size, TIDY_WEAR, next_merge, tidying};
+use super::merge_policy::{Candidate, Size, next_merge, tidying};
 use super::segment_list::{Published, SegmentList};
 use crate::error::catching_panics;
 use crate::search::Segment;
-use crate::similarity::Estate;
+use crate::similarity::{Estate, Pace};
 use crate::storage::{Commit, SegmentFile};
 use crate::{Error, Result};
 
@@ -31,8 +31,7 @@ pub(super) struct Merges {
     first_error: Option<Error>,
     /// The documents that commits have brought since the writer was last idle.
     written: u64,
-    /// Whether the writer is waiting for its merges to settle.
-    is_settling: bool,
+    pace: Pace,
 }
 
 /// Counted in commits. It doubles with each failure.
@@ -45,7 +44,7 @@ struct Rest {
 impl Merges {
     pub fn new() -> Self {
         let (busy, resting, first_error) = Default::default();
-        Self { threads: rayon::current_num_threads(), busy, resting, first_error, written: 0, is_settling: false }
+        Self { threads: rayon::current_num_threads(), busy, resting, first_error, written: 0, pace: Pace::Writing }
     }
 
     pub fn are_running(&self) -> bool {
@@ -65,7 +64,7 @@ impl Merges {
 
     /// Starts what is due now that no commit is coming.
     pub fn begin_settling(&mut self, list: &SegmentList) {
-        self.is_settling = true;
+        self.pace = Pace::Settling;
         if self.written > 0 {
             self.start_due(list);
         }
@@ -73,7 +72,7 @@ impl Merges {
 
     /// Gives the first failure since the last call.
     pub fn end_settling(&mut self) -> Result<()> {
-        (self.written, self.is_settling) = (0, false);
+        (self.written, self.pace) = (0, Pace::Writing);
         self.first_error.take().map_or(Ok(()), Err)
     }
 
@@ -91,19 +90,18 @@ impl Merges {
             Ok(searcher) => searcher,
             Err(error) => return self.end(&[], Err(error)),
         };
-        let estates = searcher.snapshot().estates();
+        let estates = searcher.snapshot().estates(self.pace);
         let all = || {
             let segments = current.commit.segments.iter().zip(&searcher.snapshot().segments);
             segments.map(|(meta, segment)| candidate(&current.commit, meta, segment, &estates))
         };
-        if self.is_settling && self.resting.is_empty() {
-            let worn = estates.iter().any(|estate| estate.wear() > TIDY_WEAR);
-            let sources = tidying(all().collect(), self.written, worn);
+        if self.pace == Pace::Settling && self.resting.is_empty() {
+            let sources = tidying(all().collect(), self.written);
             // It will replace what any other merge would make.
             if !sources.is_empty() {
                 if !self.are_running() {
                     self.written = 0;
-                    self.start(list, &current, sources, worn);
+                    self.start(list, &current, sources);
                 }
                 return;
             }
@@ -111,13 +109,13 @@ impl Merges {
         while list.folder().check_running().is_ok() {
             match next_merge(all().filter(|candidate| self.is_idle(candidate.segment)).collect()) {
                 sources if sources.is_empty() => return,
-                sources => self.start(list, &current, sources, false),
+                sources => self.start(list, &current, sources),
             }
         }
     }
 
-    fn start(&mut self, list: &SegmentList, base: &Arc<Published>, sources: Vec<SegmentId>, fresh_pivots: bool) {
-        let merge = Merge { base: base.clone(), sources: sources.clone(), threads: self.threads, fresh_pivots };
+    fn start(&mut self, list: &SegmentList, base: &Arc<Published>, sources: Vec<SegmentId>) {
+        let merge = Merge { base: base.clone(), sources: sources.clone(), threads: self.threads, pace: self.pace };
         self.busy.extend(&sources);
         let (list, thread) = (list.clone(), thread::Builder::new().name("pivotry-merge".to_owned()));
         if let Err(error) = thread.spawn(move || run_in_background(&list, merge)) {

@@ -6,6 +6,7 @@ use tantivy::indexer::{AddOperation, SegmentWriter};
 
 use super::encoder::Encoded;
 use super::job::{Built, Job};
+use crate::similarity::Pace;
 use crate::storage::{EXTENSION, SegmentFileWriter};
 use crate::{Error, Key, Result, Searcher};
 
@@ -64,7 +65,7 @@ impl NewSegment {
     pub fn finish_on(self, base: &Searcher, fresh_pivots: bool) -> Result<Built> {
         let Self { segment, mut writer, job, .. } = self;
         if !fresh_pivots {
-            file_writer(&mut writer)?.estates = base.snapshot().estates();
+            file_writer(&mut writer)?.estates = base.snapshot().estates(Pace::Writing);
         }
         job.build(base, |_| {
             let documents = writer.max_doc();
