@@ -15,7 +15,7 @@ const LARGEST_READ: u64 = 16 << 10;
 
 /// Huge pages speed up searches by a tenth, but each miss reads 2 MiB or more, so the file had better stay in memory.
 #[cfg(target_os = "linux")]
-const LARGEST_IN_HUGE_PAGES: u64 = 1 << 30;
+const LARGEST_IN_HUGE_PAGES: u64 = 4 << 30;
 
 /// A file system. A change of names is durable once their folder has been synced.
 pub trait Disk: Debug + Send + Sync {

@@ -33,6 +33,9 @@ const STEP: f32 = 1.35;
 const THRIFT: f32 = 2.5;
 /// The climb ends at this share of misses.
 const TOP: f32 = 0.003;
+/// Or at this one in a column so large that a query by then costs this much, and a scan a hundred times more. Further rungs
+/// would take much of its build.
+const DEAR_TOP: (f32, f32) = (0.01, 150_000.0);
 /// Rungs whose misses differ by more than this factor get another between them.
 pub(super) const WIDEST_GAP: f32 = 2.2;
 /// So many trials show what a step costs.
@@ -100,6 +103,11 @@ impl Climb<'_> {
         let mut price = 0.5 * here.missed() / here.cost;
         loop {
             flight.push(with_margin(&here.misses, self.k), here.setting());
+            let top = if here.cost > DEAR_TOP.1 && self.method.exact_cost > 100.0 * here.cost {
+                top.max(DEAR_TOP.0)
+            } else {
+                top
+            };
             flight.finished = here.missed() <= top.max(2.0 / (self.trials.len() * self.k) as f32);
             if flight.finished || here.cost > self.method.exact_cost || price < 1e-12 {
                 return Ok(flight);

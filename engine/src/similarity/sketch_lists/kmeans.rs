@@ -10,6 +10,7 @@ use pivotry_codecs::{Damage, OwnedBytes, floats, split_key};
 use rayon::prelude::*;
 
 use super::points::Points;
+use super::regions::Regions;
 use super::router::{Build, Router};
 use super::transform::Buffers;
 use super::walk::Walker;
@@ -48,11 +49,14 @@ pub(super) fn train(points: Points, held_out: &[u32], count: usize, build: Build
         points.read(point, &mut buffers)?;
         clusters.push(Cluster { centre: buffers.point.clone(), weight: 0.0, handicap: 0.0, fine: true });
     }
-    let mut earlier = None;
+    let (mut earlier, mut regions) = (None, Regions::default());
     for (pass, size) in PASSES.into_iter().enumerate() {
         let router = Router::new(encode(&clusters)?, earlier.take(), build, rng)?;
         let mut drawn = draw(size * count, rng);
-        drawn.sort_unstable();
+        if pass == 0 {
+            regions = Regions::of(points, &router)?;
+        }
+        regions.sort(&mut drawn);
         let tallies = tally(points, &drawn, &router, build.format.width)?;
         let mean_load = tallies.iter().map(|tally| tally.load).sum::<f32>() / tallies.len() as f32;
         clusters.iter_mut().zip(&tallies).for_each(|(cluster, tally)| cluster.update(tally, mean_load));
@@ -63,7 +67,9 @@ pub(super) fn train(points: Points, held_out: &[u32], count: usize, build: Build
         earlier = (pass > 0).then_some(router);
     }
     clusters.retain(|cluster| cluster.weight > 0.0);
-    Router::new(encode(&clusters)?, None, build, rng)
+    let mut router = Router::new(encode(&clusters)?, None, build, rng)?;
+    router.regions = regions;
+    Ok(router)
 }
 
 /// The best inner products are nearly all those of long points, so they should have most of the pivots.
@@ -137,13 +143,14 @@ fn tally(points: Points, drawn: &[u32], router: &Router, width: usize) -> Result
     let mut batch = Matrix::zeros(0, width);
     for drawn in drawn.chunks(BATCH / width) {
         batch.resize(drawn.len());
-        let route = |(buffers, walker): &mut (Buffers, Walker), (&point, values): (&u32, &mut [f32])| {
-            points.read(point, buffers)?;
+        let route = |(buffers, walker): &mut (Buffers, Walker), (place, values): (usize, &mut [f32])| {
+            points.prefetch(drawn.get(place + 2));
+            points.read(drawn[place], buffers)?;
             values.copy_from_slice(&buffers.point);
             router.route(values, walker)?;
             Ok(std::array::from_fn(|place| split_key(walker.ranked[place.min(walker.ranked.len() - 1)])))
         };
-        let pairs = drawn.par_iter().zip(batch.values.par_chunks_mut(width)).with_min_len(64);
+        let pairs = batch.values.par_chunks_mut(width).enumerate().with_min_len(64);
         let routes: Vec<[(f32, u32); 2 * LOADED]> =
             pairs.map_init(Default::default, route).collect::<Result<_, _>>()?;
         for ((route, values), &point) in routes.iter().zip(batch.rows()).zip(drawn) {

@@ -7,6 +7,7 @@ mod kmeans;
 mod means;
 mod points;
 mod post;
+mod regions;
 mod router;
 mod search;
 mod splice;

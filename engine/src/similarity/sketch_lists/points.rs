@@ -22,6 +22,13 @@ impl Points<'_> {
         }
     }
 
+    /// Asks for a point that will be read soon, if there is one.
+    pub(super) fn prefetch(self, point: Option<&u32>) {
+        if let (Self::Rows(store, _), Some(&point)) = (self, point) {
+            store.prefetch(point);
+        }
+    }
+
     /// Sets `buffers.point`.
     pub(super) fn read(self, point: u32, buffers: &mut Buffers) -> Result<(), Damage> {
         match self {
@@ -56,10 +63,9 @@ impl Points<'_> {
         let List { buffers, points, vectors, extras } = list;
         let (learns, mut dropped) = (self.are_projected() && share.is_none(), 0.0);
         [&mut points.values, &mut vectors.values, extras].into_iter().for_each(Vec::clear);
+        members.iter().take(8).for_each(|member| self.prefetch(Some(member)));
         for (place, &member) in members.iter().enumerate() {
-            if let (Self::Rows(store, _), Some(&next)) = (self, members.get(place + 2)) {
-                store.prefetch(next);
-            }
+            self.prefetch(members.get(place + 8));
             self.read(member, buffers)?;
             (points.width, vectors.width) = (buffers.point.len(), buffers.vector.len());
             points.values.extend_from_slice(&buffers.point);

@@ -13,6 +13,7 @@ use super::splice::ListSpool;
 use super::transform::Buffers;
 use super::walk::Walker;
 use crate::similarity::census::Home;
+use crate::similarity::owners::inverse;
 
 /// A copy is of no use if its pivot is so many times farther, in squares, than the point's nearest.
 const USELESS: f32 = 16.0;
@@ -57,10 +58,13 @@ pub(super) fn place(points: Points, router: &Router, copies: f32, rounding: Roun
     let most = copies.round() as usize + 1;
     let mut offers = vec![Offer { pivot: 0, reluctance: f32::INFINITY }; most * points.count()];
     let mut homes = vec![Home::default(); points.count()];
+    let mut turns = Vec::from_iter(0..points.count() as u32);
+    router.regions.sort(&mut turns);
     offers.par_chunks_mut(most).zip(&mut homes).enumerate().with_min_len(64).try_for_each_init(
         Default::default,
-        |(buffers, walker): &mut (Buffers, Walker), (point, (offers, home))| {
-            *home = router.home(points, point as u32, buffers, walker)?;
+        |(buffers, walker): &mut (Buffers, Walker), (turn, (offers, home))| {
+            points.prefetch(turns.get(turn + 2));
+            *home = router.home(points, turns[turn], buffers, walker)?;
             choose_pivots(router, walker, &mut buffers.point, offers)
         },
     )?;
@@ -68,7 +72,8 @@ pub(super) fn place(points: Points, router: &Router, copies: f32, rounding: Roun
     let mut reluctances: Vec<f32> = sample.flatten().map(|offer| offer.reluctance).collect();
     let taken = (copies / most as f32 * (reluctances.len() - 1) as f32) as usize;
     let limit = *reluctances.select_nth_unstable_by(taken, f32::total_cmp).1;
-    let offered = by_pivot(offers, most, router.pivots.count());
+    let offered = by_pivot(offers, &turns, router.pivots.count());
+    let homes = inverse(&turns).into_iter().map(|turn| homes[turn as usize]).collect();
     let at_home = |offered: &[(f32, u32)]| offered.partition_point(|&(reluctance, _)| reluctance == 0.0);
     let order = offered.iter().flat_map(|offered| &offered[..at_home(offered)]).map(|&(_, point)| point).collect();
     let longest = (HUB * copies * points.count() as f32 / offered.len() as f32) as usize;
@@ -82,13 +87,15 @@ pub(super) fn place(points: Points, router: &Router, copies: f32, rounding: Roun
     Ok(Placement { lists: lists.collect(), order, homes })
 }
 
-/// For each pivot, the points that are offered to it with their reluctances, the most willing first.
-fn by_pivot(offers: Vec<Offer>, per_point: usize, pivots: usize) -> Vec<Vec<(f32, u32)>> {
+/// For each pivot, the points that are offered to it with their reluctances, the most willing first. The points made
+/// their `offers` in these `turns`.
+fn by_pivot(offers: Vec<Offer>, turns: &[u32], pivots: usize) -> Vec<Vec<(f32, u32)>> {
+    let per_point = offers.len() / turns.len();
     let made = || offers.iter().enumerate().filter(|(_, offer)| offer.reluctance.is_finite());
     let mut counts = vec![0; pivots];
     made().for_each(|(_, offer)| counts[offer.pivot as usize] += 1);
     let mut offered = Vec::from_iter(counts.into_iter().map(Vec::with_capacity));
-    made().for_each(|(at, offer)| offered[offer.pivot as usize].push((offer.reluctance, (at / per_point) as u32)));
+    made().for_each(|(at, offer)| offered[offer.pivot as usize].push((offer.reluctance, turns[at / per_point])));
     offered.par_iter_mut().with_min_len(BATCH).for_each(|offered| offered.sort_by(|a, b| a.0.total_cmp(&b.0)));
     offered
 }
@@ -141,8 +148,10 @@ pub(super) fn write(
             let (given, mut share) = (shares.map(|shares| shares.read(pivot)).transpose()?, None);
             for members in lists[pivot].chunks(BATCH) {
                 share.get_or_insert(points.read_list(members, given, list)?);
-                for ((&member, point), &extra) in members.iter().zip(list.points.rows()).zip(&list.extras) {
-                    writer.push(ids.map_or(member, |ids| ids[member as usize]), point, extra, &centre, fine);
+                // In a loop of their own, these reads wait for memory side by side.
+                let ids = Vec::from_iter(members.iter().map(|&member| ids.map_or(member, |ids| ids[member as usize])));
+                for ((id, point), &extra) in ids.into_iter().zip(list.points.rows()).zip(&list.extras) {
+                    writer.push(id, point, extra, &centre, fine);
                 }
             }
             learnt.extend(share);

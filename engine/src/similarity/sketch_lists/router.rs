@@ -9,6 +9,7 @@ use pivotry_codecs::{Damage, split_key};
 
 use super::points::Points;
 use super::post::{Placement, Rounding};
+use super::regions::Regions;
 use super::transform::{Buffers, Transform};
 use super::walk::{Effort, Level, Walker};
 use super::{kmeans, post};
@@ -44,6 +45,8 @@ pub(super) struct Router {
     pub(super) levels: Vec<Level>,
     pub(super) pivots: Pivots,
     efforts: Vec<Effort>,
+    /// Of the points that the pivots were chosen for, if those are the ones to route.
+    pub(super) regions: Regions,
 }
 
 impl Router {
@@ -71,7 +74,7 @@ impl Router {
             reach: (LISTS_READ * level.outline.postings() as f32 / level.pivots.count() as f32).sqrt(),
             keep: if level.pivots.count() == 1 { 3 * RANKED / 2 } else { 3 * RANKED },
         };
-        Self { efforts: levels.iter().map(effort).collect(), levels, pivots }
+        Self { efforts: levels.iter().map(effort).collect(), levels, pivots, regions: Regions::default() }
     }
 
     /// All the levels, once the pivots have these lists.
