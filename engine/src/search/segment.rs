@@ -15,6 +15,9 @@ use crate::{Damage, Document, Key, Object, Result, Schema, Similarity};
 /// How many decompressed blocks of stored fields, of 16 KB each, a segment keeps.
 const CACHED_BLOCKS: usize = 32;
 
+/// A part, with the documents that it shows.
+type EarlierPart = (Part, Option<AliveBitSet>);
+
 /// A segment with the deletes of one commit. All its files are open, so it outlives their removal.
 #[derive(Clone)]
 pub(crate) struct Segment {
@@ -24,8 +27,8 @@ pub(crate) struct Segment {
     pub files: Arc<BTreeMap<String, u64>>,
     /// One for each similarity field. Made on first use: a writer's snapshots only look up keys.
     parts: Arc<[OnceLock<Result<Part, Damage>>]>,
-    /// For each field, the last part that was made before some of these deletes, with the documents that it showed.
-    earlier_parts: Arc<[Option<(Part, Option<AliveBitSet>)>]>,
+    /// For each field, the last part that was made before some of these deletes.
+    earlier_parts: Arc<[Option<EarlierPart>]>,
 }
 
 /// What deletes leave unchanged, and snapshots therefore share.
@@ -77,7 +80,7 @@ impl Segment {
         self.parts[field].get_or_init(make).clone()
     }
 
-    fn last_part(&self, field: usize) -> Option<(Part, Option<AliveBitSet>)> {
+    fn last_part(&self, field: usize) -> Option<EarlierPart> {
         match self.parts[field].get() {
             Some(Ok(part)) => Some((part.clone(), self.reader.alive_bitset().cloned())),
             _ => self.earlier_parts[field].clone(),
