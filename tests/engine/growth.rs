@@ -129,8 +129,11 @@ fn rows_unlike_the_first_get_the_recall_at_every_commit() {
                 keys.by_ref().take(rows).for_each(|key| fixture.put(key, &near(&centre, radius, &mut random)));
                 fixture.commit();
                 fixture.writer.wait_for_merges().unwrap();
-                println!("{method}, radius {radius}, {rows} rows more");
-                assert_recall(&mut fixture, &queries);
+                let newcomers: usize = columns(&fixture.commit()).iter().map(|column| column.newcomers).sum();
+                println!("{method}, radius {radius}, {rows} rows more, {newcomers} newcomers");
+                // Pivots that all the rows chose are a fresh build's, whose recall is an average over all their kinds.
+                let others = known.draw(if newcomers == 0 { 300 } else { 0 });
+                assert_recall(&mut fixture, &[queries.clone(), others].concat());
             }
         }
     }

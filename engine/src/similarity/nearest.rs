@@ -22,7 +22,7 @@ pub(crate) struct Request {
 const FEWEST_TOGETHER: usize = 8;
 const MOST_TOGETHER: usize = 512;
 
-/// Each further search for a query among newcomers is for so many times the neighbours.
+/// Each further search for a query among newcomers, or in a tight cluster, is for so many times the neighbours.
 const WIDER: usize = 5;
 
 #[derive(Default)]
@@ -85,17 +85,21 @@ fn approximately(
     if !answered || request.fixed.is_some() {
         return Ok(answered);
     }
-    let is_among_newcomers = method.is_among_newcomers(lineup, shortlist)?;
-    let wider = is_among_newcomers.then(|| request.limit.max(10).saturating_mul(WIDER));
+    let is_uncharted =
+        method.is_among_newcomers(lineup, shortlist)? || method.is_in_tight_cluster(request.limit, collector);
+    let wider = is_uncharted.then(|| request.limit.max(10).saturating_mul(WIDER));
     let mut next = method.widen(lineup, request.limit, collector).max(wider);
+    let mut enough = 3 * shortlist.rows().len();
     while let Some(limit) = next {
         collector.repeats = true;
         let before = collector.cut();
         if !refine(limit, shortlist, collector)? {
             return Ok(false);
         }
-        // For as long as more candidates bring better hits.
-        next = (is_among_newcomers && collector.cut() < before).then(|| limit.saturating_mul(WIDER));
+        // Until three times the candidates have brought no better hit.
+        let candidates = shortlist.rows().len();
+        enough = if collector.cut() < before { 3 * candidates } else { enough };
+        next = (is_uncharted && candidates < enough).then(|| limit.saturating_mul(WIDER));
     }
     Ok(true)
 }

@@ -191,6 +191,12 @@ impl Shortlister {
         self.tuned.horizon.widen(k, density, found.nearest(), found.bound())
     }
 
+    /// Whether the hits are so near each other that their prefixes cannot tell them apart. Sketch lists give such a cluster
+    /// a pivot of its own.
+    pub(super) fn is_in_tight_cluster(&self, k: usize, found: &Collector) -> bool {
+        self.finder.method().permutes() && self.tuned.horizon.is_tight(k, found.bound())
+    }
+
     /// Whether the best candidates of the last shortlist are nearly all newcomers. The query then lies where the pivots
     /// were not chosen for, and the calibration says little of it.
     pub(super) fn is_among_newcomers(&self, lineup: &Lineup, shortlist: &mut Shortlist) -> Result<bool, Damage> {

@@ -12,6 +12,8 @@ pub(in crate::similarity) struct Horizon {
     first: Option<f64>,
     /// For each k that is measured, the distance within which all but one trial in a hundred have so many rows.
     last: [Option<f64>; MEASURED_KS.len()],
+    /// And that within which just one in a hundred has.
+    least: [Option<f64>; MEASURED_KS.len()],
 }
 
 impl Horizon {
@@ -21,7 +23,14 @@ impl Horizon {
             gaps.sort_by(f64::total_cmp);
             gaps.get(gaps.len() * percent / 100).copied().filter(|&gap| gap > 0.0 && gap.is_finite())
         };
-        Self { first: within(1, 75).filter(|_| families), last: MEASURED_KS.map(|k| within(k, 99)) }
+        let [last, least] = [99, 1].map(|percent| MEASURED_KS.map(|k| within(k, percent)));
+        Self { first: within(1, 75).filter(|_| families), last, least }
+    }
+
+    /// Whether `k` rows within `last` are a cluster far tighter than any that the trials had to search.
+    pub(in crate::similarity) fn is_tight(&self, k: usize, last: f64) -> bool {
+        let least = self.least[MEASURED_KS.partition_point(|&measured| measured <= k).saturating_sub(1)];
+        last > 0.0 && least.is_some_and(|least| last < 0.6 * least)
     }
 
     /// How many neighbours to ask for instead of `k`, if the `first` or the `last` of those found is beyond. The search had
