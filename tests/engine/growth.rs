@@ -125,14 +125,15 @@ fn rows_unlike_the_first_get_the_recall_at_every_commit() {
         let mut keys = FOUNDERS..;
         for (centre, radius) in [(elsewhere, 0.6), (among, 0.01)] {
             let queries = Vec::from_iter((0..100).map(|_| near(&centre, radius, &mut random)));
+            let main_pivots = |fixture: &mut Fixture| columns(&fixture.commit()).remove(0).pivot_file;
+            let inherited = main_pivots(&mut fixture);
             for rows in [5, 50, 50, 50, 50, 200, 200, 800, 800] {
                 keys.by_ref().take(rows).for_each(|key| fixture.put(key, &near(&centre, radius, &mut random)));
                 fixture.commit();
                 fixture.writer.wait_for_merges().unwrap();
-                let newcomers: usize = columns(&fixture.commit()).iter().map(|column| column.newcomers).sum();
-                println!("{method}, radius {radius}, {rows} rows more, {newcomers} newcomers");
-                // Pivots that all the rows chose are a fresh build's, whose recall is an average over all their kinds.
-                let others = known.draw(if newcomers == 0 { 300 } else { 0 });
+                println!("{method}, radius {radius}, {rows} rows more");
+                // Once the cluster has had a say in the pivots, recall is a fresh build's: an average over all kinds of rows.
+                let others = known.draw(if main_pivots(&mut fixture) == inherited { 0 } else { 300 });
                 assert_recall(&mut fixture, &[queries.clone(), others].concat());
             }
         }
