@@ -1,23 +1,33 @@
+use serde::Serialize;
+
 /// Stored bytes that cannot be what a writer wrote. Boxed, to keep results small on hot paths.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{} is damaged: {}", self.0.0, self.0.1)]
-pub struct Damage(Box<(String, String)>);
+///
+/// In JSON it is `{"file", "cause"}`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{} is damaged: {}", self.0.file, self.0.cause)]
+pub struct Damage(Box<Blame>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+struct Blame {
+    file: String,
+    cause: String,
+}
 
 impl Damage {
     /// Blames `file`, with a phrase that says what is wrong with it.
     #[cold]
     pub fn new(file: &str, cause: impl ToString) -> Self {
-        Self(Box::new((file.to_owned(), cause.to_string())))
+        Self(Box::new(Blame { file: file.to_owned(), cause: cause.to_string() }))
     }
 
     /// The name of the damaged file.
     pub fn file(&self) -> &str {
-        &self.0.0
+        &self.0.file
     }
 
     /// What is wrong with it.
     pub fn cause(&self) -> &str {
-        &self.0.1
+        &self.0.cause
     }
 }
 

@@ -60,7 +60,7 @@ impl Findings {
         for (key, number, doc) in duplicates {
             let segment = &commit.segments[number];
             let file = if segment.has_deletes() { SegmentComponent::Delete } else { SegmentFile::component() };
-            let file = CommitFiles::name(segment, file);
+            let file = Commit::file_of(segment, file);
             self.note(Damage::new(&file, format_args!("document {doc} is live, but another has taken its key, {key}")));
             self.segments[number].damaged.insert(file);
             self.segments[number].duplicates.push(doc);

@@ -11,7 +11,7 @@ use tantivy::index::SegmentComponent;
 use tantivy::{BitSet, DocId, SegmentMeta, SegmentReader};
 
 use crate::similarity::{Column, Objects, PivotSet};
-use crate::storage::{Commit, CommitFiles, SHARED, SegmentFile, StoreFile, TERMS, prefix};
+use crate::storage::{Commit, CommitFiles, SHARED, SegmentFile, StoreFile, prefix, terms_file};
 use crate::{Damage, Error, Result};
 
 /// What is wrong with a commit.
@@ -73,10 +73,10 @@ impl SegmentCheck<'_> {
     fn run(&mut self) -> Result<()> {
         let Self { files, segment, .. } = *self;
         self.verdict.live = self.passes(files.live_documents(segment))?;
-        let name = CommitFiles::name(segment, SegmentFile::component());
+        let name = Commit::file_of(segment, SegmentFile::component());
         let file = if self.is_whole(&name) { self.passes(files.container(&name))? } else { None };
         let Some(file) = file else { return Ok(()) };
-        if self.is_whole(&CommitFiles::name(segment, SegmentComponent::Store))
+        if self.is_whole(&Commit::file_of(segment, SegmentComponent::Store))
             && self.passes(files.check_seal(segment, &file))?.is_some()
         {
             let decode_all = |store: StoreFile| (0..segment.max_doc()).try_for_each(|doc| store.fields(doc).map(drop));
@@ -85,7 +85,7 @@ impl SegmentCheck<'_> {
         self.verdict.keys = self.passes(keys::check(&file, segment, files.commit.payload.schema.key_kind()))?;
         self.passes(self.check_objects(&file))?;
         self.passes(self.check_shared_files(&file))?;
-        let terms = format!("{}.{TERMS}", segment.id().uuid_string());
+        let terms = terms_file(&segment.id().uuid_string());
         let open = || Ok(SegmentReader::open(&files.commit.index.segment(segment.clone()))?);
         if self.verdict.damaged.is_empty()
             && needed(&files.commit, segment).all(|name| self.is_whole(&name))

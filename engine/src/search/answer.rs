@@ -66,7 +66,7 @@ impl Group<'_> {
 }
 
 fn bind<'a>(searcher: &Searcher, filter: Option<&'a Filter>) -> Result<Option<Matcher<'a>>> {
-    filter.map(|filter| Matcher::new(filter, &searcher.0.schema, &searcher.0.fields)).transpose()
+    filter.map(|filter| Matcher::new(filter, &searcher.0.schema, &searcher.0.commit.payload.fields)).transpose()
 }
 
 fn answer_within(scope: &Scope, search: &Search) -> Result<Vec<Hit>> {

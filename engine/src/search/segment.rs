@@ -149,7 +149,7 @@ impl Content {
         mut sets: Vec<Arc<PivotSet>>,
     ) -> Result<Self> {
         let file = SegmentFile::open(reader)?;
-        let store_name = segment.relative_path(SegmentComponent::Store).to_string_lossy().into_owned();
+        let store_name = Commit::file_of(segment.meta(), SegmentComponent::Store);
         Ok(Self {
             columns: file.columns(reader, schema, &mut sets)?,
             file,

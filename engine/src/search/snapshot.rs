@@ -1,4 +1,3 @@
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use pivotry_codecs::keys::KeyRef;
@@ -14,8 +13,6 @@ use crate::{Damage, Document, Error, Key, Object, Result, Schema, Similarity};
 pub(crate) struct Snapshot {
     pub commit: Arc<Commit>,
     pub schema: Schema,
-    /// The catalogue of ordinary fields.
-    pub fields: BTreeMap<String, u32>,
     /// In the commit's order.
     pub segments: Vec<Segment>,
     /// For each field, a part for each segment. Made on first use: a writer's snapshots only look up keys.
@@ -36,7 +33,6 @@ impl Snapshot {
         }
         Ok(Self {
             segments,
-            fields: commit.payload.fields.clone(),
             parts: schema.similarities().map(|_| OnceLock::new()).collect(),
             teams: schema.similarities().map(|_| OnceLock::new()).collect(),
             schema,

@@ -9,7 +9,7 @@ use tantivy::fastfield::{AliveBitSet, write_alive_bitset};
 use tantivy::index::{SegmentComponent, SegmentId};
 use tantivy::{BitSet, Directory, IndexMeta, SegmentMeta, TantivyError};
 
-use super::pack::{PARTS, TERMS};
+use super::pack::{PARTS, terms_file};
 use super::{EXTENSION, Folder, NewFiles, Payload, SEGMENT_EXTENSIONS, View, meta};
 use crate::{Damage, Result, Schema};
 
@@ -67,11 +67,15 @@ impl Commit {
         self.segments.iter().flat_map(Self::files_of).chain(self.shared_files())
     }
 
+    pub fn file_of(segment: &SegmentMeta, component: SegmentComponent) -> String {
+        segment.relative_path(component).to_string_lossy().into_owned()
+    }
+
     /// The names of the files that are a segment's alone.
     pub fn files_of(segment: &SegmentMeta) -> impl Iterator<Item = String> + use<> {
         let id = segment.id().uuid_string();
         let always = SEGMENT_EXTENSIONS.map(|extension| format!("{id}.{extension}"));
-        always.into_iter().chain(segment.has_deletes().then(|| deletes_file(segment)))
+        always.into_iter().chain(segment.has_deletes().then(|| Self::file_of(segment, SegmentComponent::Delete)))
     }
 
     pub fn shared_files(&self) -> BTreeSet<String> {
@@ -80,7 +84,7 @@ impl Commit {
 
     /// Verifies all of a segment's inverted index and columns.
     pub fn verify_terms(&self, segment: &SegmentMeta) -> Result<()> {
-        let pack = self.folder.open_pack(&format!("{}.{TERMS}", segment.id().uuid_string()))?;
+        let pack = self.folder.open_pack(&terms_file(&segment.id().uuid_string()))?;
         Ok(PARTS.iter().try_for_each(|part| pack.section(part)?.all().map(drop))?)
     }
 
@@ -99,7 +103,7 @@ impl Commit {
         if (alive.bitset().max_value(), alive.num_alive_docs()) == (segment.max_doc(), segment.num_docs() as usize) {
             return Ok(());
         }
-        Err(Damage::new(&deletes_file(segment), "it belongs to another segment or commit"))
+        Err(Damage::new(&Self::file_of(segment, SegmentComponent::Delete), "it belongs to another segment or commit"))
     }
 
     /// Writes a segment's file of deletes for the next commit, and returns its entry in that commit.
@@ -108,7 +112,9 @@ impl Commit {
         let segment = segment.with_delete_meta(deleted, self.generation + 1);
         // This wrapper adds tantivy's footer.
         let directory = ManagedDirectory::wrap(Box::new(View::for_writing(files)))?;
-        let mut file = directory.open_write(deletes_file(&segment).as_ref()).map_err(TantivyError::from)?;
+        let mut file = directory
+            .open_write(Self::file_of(&segment, SegmentComponent::Delete).as_ref())
+            .map_err(TantivyError::from)?;
         write_alive_bitset(live, &mut file)?;
         file.terminate()?;
         Ok(segment)
@@ -135,8 +141,4 @@ impl Commit {
         let sealed = meta::seal(&serde_json::to_vec_pretty(&meta).map_err(io::Error::from)?);
         Ok(Self { folder: folder.clone(), sealed, generation, segments: meta.segments, payload, index })
     }
-}
-
-fn deletes_file(segment: &SegmentMeta) -> String {
-    segment.relative_path(SegmentComponent::Delete).to_string_lossy().into_owned()
 }

@@ -64,10 +64,6 @@ impl CommitFiles {
         })
     }
 
-    pub fn name(segment: &SegmentMeta, component: SegmentComponent) -> String {
-        segment.relative_path(component).to_string_lossy().into_owned()
-    }
-
     /// The files that are missing or fail their checksums.
     pub fn damage(&self) -> impl Iterator<Item = Damage> {
         self.files.keys().filter_map(|name| self.verified(name).err())
@@ -92,12 +88,12 @@ impl CommitFiles {
     }
 
     pub fn live_documents(&self, segment: &SegmentMeta) -> Result<BitSet, Damage> {
-        Self::parsing(&Self::name(segment, SegmentComponent::Delete), || self.commit.live_documents(segment))
+        Self::parsing(&Commit::file_of(segment, SegmentComponent::Delete), || self.commit.live_documents(segment))
     }
 
     /// Fails unless a segment's store is the one that its own `file` was written with.
     pub fn check_seal(&self, segment: &SegmentMeta, file: &Container) -> Result<(), Damage> {
-        let name = Self::name(segment, SegmentComponent::Store);
+        let name = Commit::file_of(segment, SegmentComponent::Store);
         let bytes = self.verified(&name)?;
         let is_own = seal(file)? == (bytes.len(), crc32fast::hash(&bytes));
         if is_own { Ok(()) } else { Err(Damage::new(&name, "it belongs to another segment")) }
@@ -105,7 +101,7 @@ impl CommitFiles {
 
     /// As much of a store as the segment's own `file` can vouch for. Without that, all of it or nothing.
     pub fn store(&self, segment: &SegmentMeta, file: Option<&Container>) -> Result<StoreFile, Damage> {
-        let name = Self::name(segment, SegmentComponent::Store);
+        let name = Commit::file_of(segment, SegmentComponent::Store);
         let bytes = self.bytes(&name).unwrap_or_else(|_| OwnedBytes::empty());
         let handle: Arc<dyn FileHandle> = match file.and_then(|file| SealedStore::open(file, &name, bytes).ok()) {
             Some(remains) => Arc::new(remains),

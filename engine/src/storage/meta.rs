@@ -24,7 +24,7 @@ pub(crate) struct Payload {
     pub next_automatic_key: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub marker: Option<String>,
-    /// The top-level names of the ordinary fields, each with the encoder's flags.
+    /// The names of the ordinary fields and the paths within them, each with the encoder's flags.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub fields: BTreeMap<String, u32>,
     /// The shared files of each segment that has any, by its id.

@@ -31,7 +31,8 @@ pub(crate) use meta::Payload;
 #[cfg(feature = "fault-injection")]
 pub use mount::Mount;
 pub(crate) use new_files::NewFiles;
-pub(crate) use pack::TERMS;
+use pack::TERMS;
+pub(crate) use pack::terms_file;
 pub(crate) use plugin::Plugin;
 pub(crate) use segment_file::{SHARED, SegmentFile, SegmentFileWriter, prefix};
 pub(crate) use stored_fields::StoredFields;

@@ -7,7 +7,7 @@ use pivotry_codecs::container::Section;
 use tantivy::Segment;
 use tantivy::directory::{AntiCallToken, TerminatingWrite};
 
-use super::pack::{PARTS, Packed, TERMS, place_of};
+use super::pack::{PARTS, Packed, place_of, terms_file};
 use super::segment_file::write_container;
 use super::{DiskFile, Folder, Hold, WritableFolder, lock};
 use crate::error::at_path;
@@ -53,7 +53,7 @@ impl NewFiles {
     /// Writes the file that holds tantivy's inverted index and columns for a segment of this job's.
     pub fn pack(&self, segment: &Segment) -> Result<()> {
         let (id, unpacked) = (segment.id().uuid_string(), mem::take(&mut *lock(&self.unpacked)));
-        Ok(write_container(segment, &format!("{id}.{TERMS}"), |out| {
+        Ok(write_container(segment, &terms_file(&id), |out| {
             for part in PARTS {
                 let file = unpacked.get(&format!("{id}.{part}"));
                 let file = file.ok_or_else(|| io::Error::other(format!("tantivy wrote no .{part} file")))?;

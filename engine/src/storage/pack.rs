@@ -10,14 +10,18 @@ use tantivy::HasLen;
 use tantivy::directory::{FileHandle, OwnedBytes};
 
 /// The extension of that file. All of it can be built again from the documents.
-pub(crate) const TERMS: &str = "terms";
+pub(super) const TERMS: &str = "terms";
 
 /// The extensions of the five, and the names of their sections.
 pub(super) const PARTS: [&str; 5] = ["term", "idx", "pos", "fast", "fieldnorm"];
 
 /// The file and the section in which one of tantivy's files is kept, unless it is kept as it is.
 pub(super) fn place_of(name: &str) -> Option<(String, &str)> {
-    name.split_once('.').filter(|(_, part)| PARTS.contains(part)).map(|(id, part)| (format!("{id}.{TERMS}"), part))
+    name.split_once('.').filter(|(_, part)| PARTS.contains(part)).map(|(id, part)| (terms_file(id), part))
+}
+
+pub(crate) fn terms_file(segment_id: &str) -> String {
+    format!("{segment_id}.{TERMS}")
 }
 
 /// One of tantivy's files.

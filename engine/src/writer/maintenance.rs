@@ -73,12 +73,17 @@ impl Writer {
         self.rewrite(schema, in_order(searcher.snapshot())?.map(|document| change(document?)))
     }
 
-    /// The last commit, which nothing will change until this writer does.
-    fn settled_searcher(&self, task: &str) -> Result<Searcher> {
+    pub(super) fn require_committed(&self, task: &str) -> Result<()> {
         self.folder.check_running()?;
         if self.has_changes() {
             return Err(Error::Refused(format!("cannot {task} with uncommitted changes; commit or roll back first")));
         }
+        Ok(())
+    }
+
+    /// The last commit, which nothing will change until this writer does.
+    fn settled_searcher(&self, task: &str) -> Result<Searcher> {
+        self.require_committed(task)?;
         drop(self.segments.wait_while(|merges| merges.are_running()));
         self.segments.searcher()
     }

@@ -54,7 +54,7 @@ impl Merges {
     pub fn are_behind(&self, commit: &Commit) -> bool {
         // No merge makes fewer of the segments that are over half full.
         let may_go = |segment: &&SegmentMeta| {
-            let Size { documents, bytes } = live_size(commit, segment);
+            let Size { documents, bytes } = live_size(segment, |file| commit.folder.size(file).ok());
             !Size { documents: 2 * documents, bytes: 2 * bytes }.reaches(Size::LIMIT)
         };
         self.are_running()
@@ -93,7 +93,7 @@ impl Merges {
         let estates = searcher.snapshot().estates(self.pace);
         let all = || {
             let segments = current.commit.segments.iter().zip(&searcher.snapshot().segments);
-            segments.map(|(meta, segment)| candidate(&current.commit, meta, segment, &estates))
+            segments.map(|(meta, segment)| candidate(meta, segment, &estates))
         };
         if self.pace == Pace::Settling && self.resting.is_empty() {
             let sources = tidying(all().collect(), self.written);
@@ -153,21 +153,21 @@ fn run_in_background(list: &SegmentList, merge: Merge) {
     merges.start_due(list);
 }
 
-fn candidate(commit: &Commit, meta: &SegmentMeta, segment: &Segment, estates: &[Estate]) -> Candidate<SegmentId> {
+fn candidate(meta: &SegmentMeta, segment: &Segment, estates: &[Estate]) -> Candidate<SegmentId> {
     let (columns, live) = (&segment.content.columns, segment.live_share());
     let is_copyable = columns.iter().all(|column| column.is_copyable());
     Candidate {
         segment: meta.id(),
-        live: live_size(commit, meta),
+        live: live_size(meta, |file| segment.files.get(file).copied()),
         deleted_share: f64::from(meta.num_deleted_docs()) / f64::from(meta.max_doc()),
         pivots: if is_copyable { segment.content.file.shared_files() } else { Vec::new() },
         stale: columns.iter().zip(estates).any(|(column, estate)| estate.is_stale(column, live)),
     }
 }
 
-fn live_size(commit: &Commit, segment: &SegmentMeta) -> Size {
+fn live_size(segment: &SegmentMeta, size_of: impl Fn(&str) -> Option<u64>) -> Size {
     // A file that has no size will fail its merge, which says why.
-    let size = |component| commit.folder.size(&segment.relative_path(component).to_string_lossy()).unwrap_or(0);
+    let size = |component| size_of(&Commit::file_of(segment, component)).unwrap_or(0);
     let bytes = size(SegmentFile::component()) + size(SegmentComponent::Store);
     let documents = u64::from(segment.num_docs());
     Size { documents, bytes: (bytes as f64 * documents as f64 / f64::from(segment.max_doc())) as u64 }

@@ -6,7 +6,6 @@ mod job;
 mod journal;
 mod key_table;
 mod maintenance;
-mod matching;
 mod merge;
 mod merge_policy;
 mod merges;
@@ -20,16 +19,15 @@ use std::time::Duration;
 use std::{fmt, mem};
 
 use serde::Serialize;
-use tantivy::BitSet;
 
 use self::encoder::Encoder;
 pub use self::repair::{Loss, Lost, Repair};
 use self::segment_list::{Edit, SegmentList};
 use self::transaction::Transaction;
 use crate::latest::Latest;
-use crate::search::Segment;
+use crate::search::Matcher;
 use crate::storage::{FileLock, Payload, WritableFolder};
-use crate::{Document, Error, Key, Result, Schema, Similarity};
+use crate::{Document, Error, Filter, Key, Result, Schema, Similarity};
 
 /// What a commit did, counted call by call: one key upserted thrice is added once and replaced twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -126,12 +124,14 @@ impl Writer {
         self.transaction.delete(&key)
     }
 
-    /// Deletes the live documents, committed or not, among those that `matches` gives for each segment. Returns
-    /// their number. If `matches` fails, nothing is deleted.
-    pub(crate) fn delete_where(&mut self, matches: impl Fn(&Segment) -> Result<BitSet>) -> Result<usize> {
+    /// Deletes every document that matches, committed or not, and returns their number. Later upserts are not affected.
+    ///
+    /// A filter that is refused deletes nothing, and the writer stays usable.
+    pub fn delete_matching(&mut self, filter: &Filter) -> Result<usize> {
+        let matcher = Matcher::new(filter, self.schema(), &self.encoder.fields)?;
         self.folder.check_running()?;
         self.folder.stop_on_error(self.transaction.close_segment())?;
-        self.transaction.delete_where(matches)
+        self.transaction.delete_where(|segment| matcher.matches(segment))
     }
 
     /// Has automatic keys go on after this one, as if it had been used. A copy of an index so reuses none of its keys.

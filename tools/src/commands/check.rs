@@ -22,9 +22,8 @@ impl Check {
     pub fn run(self, output: &mut Output) -> Result<()> {
         let damaged = Index::check_folder(&self.index)?;
         let (ok, count) = (damaged.is_empty(), counted(damaged.len() as u64, "damaged file"));
-        let files = damaged.iter().map(|damage| json!({"file": damage.file(), "cause": damage.cause()}));
         let lines = Vec::from_iter(damaged.iter().map(|damage| visible(&damage.to_string()))).join("\n");
-        let facts = json!({"ok": ok, "damaged": Vec::from_iter(files)});
+        let facts = json!({"ok": ok, "damaged": damaged});
         // A closed pipe must not hide the verdict.
         let printed = output.outcome(self.json, facts, if ok { "No damage found." } else { &lines });
         ensure!(ok, "the index has {count}; see `pivotry repair --help`");

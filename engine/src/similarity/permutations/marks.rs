@@ -1,6 +1,6 @@
 //! All that is kept of the rows' distances to the pivots.
 
-use bytemuck::{cast_slice, pod_collect_to_vec};
+use bytemuck::cast_slice;
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use rayon::prelude::*;
@@ -68,7 +68,7 @@ impl Marks {
             marks.dealt = section.to_vec()?;
             marks.dealt.len() == stored.rows * deal.sets * deal.depth
         } else {
-            marks.prefixes = pod_collect_to_vec(section.all()?);
+            marks.prefixes = section.to_vec()?;
             marks.prefixes.len() == stored.rows * length
                 && marks.prefixes.iter().all(|&pivot| usize::from(pivot) < frame.pivots.count())
         };

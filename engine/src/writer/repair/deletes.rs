@@ -10,7 +10,7 @@ use tantivy::{BitSet, DocId, SegmentMeta};
 use super::wreck::Wreck;
 use super::{Loss, Lost};
 use crate::check::Findings;
-use crate::storage::{CommitFiles, SegmentFile};
+use crate::storage::{Commit, CommitFiles, SegmentFile};
 use crate::{Key, Result};
 
 /// Fills in the lost deletes that follow from the keys. The smallest segments go first: they replaced the others' keys.
@@ -81,7 +81,7 @@ impl Candidates {
 }
 
 fn keys(files: &CommitFiles, segment: &SegmentMeta) -> Result<impl Iterator<Item = (DocId, Option<Key>)>> {
-    let file = CommitFiles::apart(files.remains(&CommitFiles::name(segment, SegmentFile::component())))?;
+    let file = CommitFiles::apart(files.remains(&Commit::file_of(segment, SegmentFile::component())))?;
     let keys = file.and_then(|file| KeyColumn::open(&file, segment.max_doc())).ok();
     Ok((0..segment.max_doc()).map(move |doc| (doc, keys.as_ref().and_then(|keys| keys.key(doc).ok().map(Key::owned)))))
 }

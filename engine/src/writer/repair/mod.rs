@@ -15,7 +15,7 @@ use super::segment_list::Edit;
 use crate::check::Findings;
 use crate::search::{Segment, Snapshot};
 use crate::storage::{CommitFiles, Payload};
-use crate::{Damage, Error, Result, Searcher};
+use crate::{Damage, Result, Searcher};
 
 impl Writer {
     /// Checks the index, and rebuilds each damaged segment that has lost nothing, all in one commit. It leaves the other
@@ -32,10 +32,7 @@ impl Writer {
     }
 
     fn repair_segments(&mut self, accepts_losses: bool) -> Result<Repair> {
-        self.folder.check_running()?;
-        if self.has_changes() {
-            return Err(Error::Refused("cannot repair with uncommitted changes; commit or roll back first".to_owned()));
-        }
+        self.require_committed("repair")?;
         // No merge starts before the next commit. One that failed on damage has nothing to add to the report.
         let merged = self.segments.wait_while(|merges| merges.are_running()).end_settling();
         let _ = CommitFiles::apart(merged)?;

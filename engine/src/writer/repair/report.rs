@@ -1,19 +1,16 @@
 use std::fmt;
 
-use serde::{Serialize, Serializer};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::{Damage, Key};
 
-/// What a repair found and did. In JSON, each damage is `{"file", "cause"}`.
+/// What a repair found and did.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Repair {
     /// The damaged files that the index no longer has, since their segments were rebuilt.
-    #[serde(serialize_with = "files_and_causes")]
     pub rebuilt: Vec<Damage>,
     /// Those that it still has, since replacing them means accepting the losses.
-    #[serde(serialize_with = "files_and_causes")]
     pub remaining: Vec<Damage>,
     /// What cannot be rebuilt. If no damage remains, it has been given up.
     pub losses: Vec<Loss>,
@@ -77,8 +74,4 @@ impl fmt::Display for Loss {
             Lost::Duplicates => write!(formatter, "the record of which version is current for {named}"),
         }
     }
-}
-
-fn files_and_causes<S: Serializer>(damage: &[Damage], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(damage.iter().map(|damage| json!({"file": damage.file(), "cause": damage.cause()})))
 }

@@ -9,7 +9,7 @@ use tantivy::{DocId, SegmentMeta};
 
 use super::{Loss, Lost};
 use crate::similarity::Remains;
-use crate::storage::{CommitFiles, SegmentFile, StoreFile, prefix};
+use crate::storage::{Commit, CommitFiles, SegmentFile, StoreFile, prefix};
 use crate::{Key, Result};
 
 pub(super) struct Wreck<'a> {
@@ -32,7 +32,7 @@ pub(super) struct Survivor {
 
 impl<'a> Wreck<'a> {
     pub fn open(files: &'a CommitFiles, segment: &'a SegmentMeta) -> Result<Self> {
-        let file = CommitFiles::apart(files.remains(&CommitFiles::name(segment, SegmentFile::component())))?.ok();
+        let file = CommitFiles::apart(files.remains(&Commit::file_of(segment, SegmentFile::component())))?.ok();
         let (schema, documents) = (&files.commit.payload.schema, segment.max_doc());
         let column = |(field, (name, similarity))| {
             Some((name, Remains::of(similarity, documents, (file.as_ref()?, &prefix(field)))))
@@ -88,6 +88,6 @@ impl<'a> Wreck<'a> {
             _ => SegmentFile::component(),
         };
         keys.sort_unstable();
-        Loss { file: CommitFiles::name(self.segment, component), lost, keys }
+        Loss { file: Commit::file_of(self.segment, component), lost, keys }
     }
 }

@@ -5,7 +5,7 @@ use pivotry::KeyKind;
 
 use super::Add;
 use crate::arguments::ForField;
-use crate::commands::export::{RECORDS, SCHEMA, is_exported_schema};
+use crate::commands::export::{RECORDS, SCHEMA, has_extension, is_exported_schema};
 use crate::output;
 use crate::settings::Settings;
 
@@ -14,7 +14,7 @@ impl Add {
     pub(super) fn follow_export(&mut self, settings: &mut Settings) -> Result<()> {
         let [file] = &self.files[..] else { return Ok(()) };
         let (file, schema_file) = (file.clone(), file.with_extension(SCHEMA));
-        let is_array = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
+        let is_array = has_extension(&file, &["npy"]);
         if !self.settings.name_a_file() && self.key.is_none() && is_exported_schema(&schema_file) {
             let exported = Settings::read_file(&schema_file)?;
             if settings.similar.is_empty() && !settings.all_compact {
