@@ -2,6 +2,7 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use pivotry_codecs::container::{FORMAT_VERSION, OpenError};
 use tantivy::TantivyError;
@@ -72,6 +73,9 @@ pub enum Error {
     /// A filter cannot be read, or could match more than it says.
     #[error("invalid filter: {0}")]
     InvalidFilter(String),
+    /// A search took longer than it was allowed. It gives no hits, since they might not be the best.
+    #[error("the search did not finish within its deadline of {0:?}")]
+    DeadlinePassed(Duration),
     /// One search of a batch is at fault.
     #[error("query {number} (counting from 0): {cause}")]
     InBatch {

@@ -7,6 +7,7 @@ mod fields;
 mod index;
 mod key;
 mod latest;
+mod meter;
 mod object;
 mod schema;
 mod search;
