@@ -1,46 +1,67 @@
-"""Definitions from WordNet and GCIDE: as text, as tf-idf vectors and as sets of words."""
+"""Definitions from WordNet and GCIDE: as records, as tf-idf vectors and as sets of words."""
 
 import gzip
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from harness.objects import column
 from harness.sets.debian import unpack
 from harness.sets.layout import QUERY_COUNT, Split
 
+WORDNET, GCIDE = "wordnet", "gcide"
 SCIKIT_LEARN = "scikit-learn==1.9.1"
 # Etymologies, pronunciations, authors of quotations, braces and sense numbers.
 GCIDE_MARKUP = re.compile(r"\[[^]]*\]|\\[^\\]*\\|--[A-Z].*|[{}]|^\s*\d+\. ")
 
 
-def wordnet_definitions(debs: Path) -> Iterator[str]:
+class Record(msgspec.Struct, omit_defaults=True):
+    """A definition of a headword."""
+
+    word: str
+    text: str
+    source: str
+    # WordNet's lexicographer file, such as 5 for animals.
+    topic: int | None = None
+
+
+def wordnet_records(debs: Path) -> Iterator[Record]:
     folder = unpack(debs, "wordnet-base") / "usr/share/wordnet"
     for part_of_speech in ("noun", "verb", "adj", "adv"):
         for line in (folder / f"data.{part_of_speech}").read_text().splitlines():
             if not line.startswith(" "):
-                gloss = line.partition(" | ")[2]
-                yield gloss.partition('; "')[0].strip()
+                head, _, gloss = line.partition(" | ")
+                _, topic, _, _, word, *_ = head.split()
+                yield Record(word.replace("_", " "), gloss.partition('; "')[0].strip(), WORDNET, int(topic))
 
 
-def gcide_definitions(debs: Path) -> Iterator[str]:
+def gcide_records(debs: Path) -> Iterator[Record]:
     dictionary = gzip.decompress((unpack(debs, "dict-gcide") / "usr/share/dictd/gcide.dict.dz").read_bytes())
-    past_preface = False
+    word = None
     for block in dictionary.decode("latin-1").split("\n\n"):
-        has_headword = re.match(r"\w[^\\\n]* \\", block) is not None
-        past_preface |= has_headword
-        if has_headword or (past_preface and re.match(r" {3}\d+\. ", block)):
-            words = GCIDE_MARKUP.sub("", block.partition("\n")[2] if has_headword else block).split()[:40]
+        if head := re.match(r"(\w[^\\\n]*) \\", block):
+            word = head[1]
+        if word and (head or re.match(r" {3}\d+\. ", block)):
+            words = GCIDE_MARKUP.sub("", block.partition("\n")[2] if head else block).split()[:40]
             text = " ".join(words)
             if len(words) >= 5 and text[0].isupper() and "]" not in text:
-                yield text
+                yield Record(word, text, GCIDE)
+
+
+def shuffled_records(debs: Path) -> list[Record]:
+    """One for each distinct text."""
+    by_text = {record.text: record for record in wordnet_records(debs)}
+    for record in gcide_records(debs):
+        by_text.setdefault(record.text, record)
+    distinct = list(by_text.values())
+    return [distinct[row] for row in np.random.default_rng(3).permutation(len(distinct))]
 
 
 def shuffled_definitions(debs: Path) -> list[str]:
-    distinct = list(dict.fromkeys([*wordnet_definitions(debs), *gcide_definitions(debs)]))
-    return [distinct[row] for row in np.random.default_rng(3).permutation(len(distinct))]
+    return [record.text for record in shuffled_records(debs)]
 
 
 def tfidf(debs: Path) -> Split:

@@ -1,11 +1,13 @@
 """Definitions from WordNet and GCIDE, embedded by all-MiniLM-L6-v2."""
 
+import json
 import math
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from harness.sets.definitions import shuffled_definitions
+from harness.sets.definitions import Record, shuffled_definitions, shuffled_records
 from harness.sets.layout import QUERY_COUNT, Split
 from harness.vectors import Vectors
 
@@ -39,3 +41,15 @@ def embed(texts: list[str]) -> Vectors:
 def make(debs: Path) -> Split:
     texts = shuffled_definitions(debs)
     return Split(embed(texts[QUERY_COUNT:]), embed(texts[:QUERY_COUNT]))
+
+
+def records(folder: Path, debs: Path) -> tuple[list[Record], list[Record]]:
+    """Those of the base and of the queries, row for row. They are written beside the vectors if they are absent."""
+    base_file, query_file = folder / "base.jsonl", folder / "query.jsonl"
+    if not query_file.exists():
+        everything = shuffled_records(debs)
+        for path, part in (base_file, everything[QUERY_COUNT:]), (query_file, everything[:QUERY_COUNT]):
+            lines = (json.dumps({"id": row, **msgspec.to_builtins(record)}) + "\n" for row, record in enumerate(part))
+            path.write_text("".join(lines))
+    decoder = msgspec.json.Decoder(Record)
+    return decoder.decode_lines(base_file.read_bytes()), decoder.decode_lines(query_file.read_bytes())
