@@ -48,7 +48,7 @@ impl Index {
 
     /// Opens the index if there is one, and creates it otherwise.
     ///
-    /// Similarity fields that it lacks are added, which takes the writer's lock. Any other difference is an error.
+    /// Fields that it has never had are added, which takes the writer's lock. Any other difference is an error.
     pub fn open_or_create(path: impl AsRef<Path>, schema: Schema) -> Result<Self> {
         let path = path.as_ref();
         let started = Instant::now();
@@ -61,16 +61,22 @@ impl Index {
             }
         }
         let index = Self::open(path)?;
-        let additions = |stored: Schema| -> Result<Vec<_>> {
+        let additions = |stored: Schema| -> Result<(Vec<_>, Vec<_>)> {
             stored.check_within(&schema)?;
-            Ok(schema.similarities().filter(|(name, _)| stored.similarity(name).is_none()).collect())
+            let similarities = schema.similarities().filter(|(name, _)| stored.similarity(name).is_none());
+            Ok((
+                similarities.collect(),
+                schema.fields().filter(|(name, _)| stored.field_type(name).is_none()).collect(),
+            ))
         };
-        if !additions(index.schema())?.is_empty() {
+        if additions(index.schema())? != Default::default() {
             let mut writer = index.writer()?;
             // Again, since another process may have changed the schema before we had the lock.
-            for (name, similarity) in additions(writer.schema().clone())? {
-                writer.add_similarity(name, similarity.clone())?;
-            }
+            let (similarities, fields) = additions(writer.schema().clone())?;
+            similarities
+                .into_iter()
+                .try_for_each(|(name, similarity)| writer.add_similarity(name, similarity.clone()))?;
+            fields.into_iter().try_for_each(|(name, field_type)| writer.add_field(name, field_type))?;
             writer.commit()?;
             writer.close()?;
         }

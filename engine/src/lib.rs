@@ -19,6 +19,7 @@ mod writer;
 
 pub use document::Document;
 pub use error::{Error, Result};
+pub use fields::{Analyser, FieldType};
 pub use half::f16;
 pub use index::Index;
 pub use key::{Key, KeyKind};

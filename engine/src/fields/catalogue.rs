@@ -5,16 +5,16 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use super::Kinds;
-use crate::{Error, Result};
+use super::{FieldType, Kinds};
+use crate::{Error, Result, Schema};
 
 /// Paths and their flags. It only grows, so deletes and merges never change what a filter means.
 pub(crate) type Catalogue = BTreeMap<String, u32>;
 
-/// The path is a top-level name.
+/// A document has had the path as a top-level name.
 const TOP_LEVEL: u32 = 1 << 8;
 
-/// Some paths under this top-level name found no room. It is a map, whose names are data.
+/// It is a map, whose names are data: it is declared as JSON, or some paths under it found no room.
 const UNLISTED_PATHS: u32 = 1 << 9;
 
 /// A top-level name past this many entries is refused.
@@ -29,6 +29,19 @@ pub(crate) fn kinds(catalogue: &Catalogue, path: &str) -> Option<u8> {
     let is_map = |(dot, _)| catalogue.get(&path[..dot]).is_some_and(|flags| flags & UNLISTED_PATHS != 0);
     let any = Kinds::BOOLEAN | Kinds::NUMBER | Kinds::DATE | Kinds::TEXT;
     catalogue.get(path).map(|&flags| flags as u8).or_else(|| path.match_indices('.').any(is_map).then_some(any))
+}
+
+/// Lists the declared fields before any document has them.
+pub(crate) fn declare(catalogue: &mut Catalogue, schema: &Schema) {
+    for (path, kind) in schema.fields() {
+        let is_map = if kind == FieldType::Json { UNLISTED_PATHS } else { 0 };
+        *catalogue.entry(path.to_owned()).or_default() |= u32::from(kind.kind()) | is_map;
+    }
+}
+
+/// Whether any document has had an ordinary field.
+pub(crate) fn has_been_used(catalogue: &Catalogue) -> bool {
+    catalogue.values().any(|flags| flags & TOP_LEVEL != 0)
 }
 
 /// The entries that one document changes, kept apart until it is accepted.

@@ -1,7 +1,28 @@
 //! Ordinary fields as terms: what a writer indexes, and what filters and text searches look up.
 
+/// Has serde write and read a type by its name, so that a wrong one gets the same error everywhere.
+macro_rules! serde_as_name {
+    ($kind:ty) => {
+        impl From<$kind> for String {
+            fn from(value: $kind) -> Self {
+                value.to_string()
+            }
+        }
+
+        impl TryFrom<String> for $kind {
+            type Error = Unfit;
+
+            fn try_from(name: String) -> Result<Self, Unfit> {
+                name.parse()
+            }
+        }
+    };
+}
+
+mod analyser;
 pub(crate) mod catalogue;
 mod date;
+mod field_type;
 mod indexer;
 mod scalar;
 mod words;
@@ -9,9 +30,11 @@ mod words;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::indexer::Indexer;
+pub use self::analyser::Analyser;
+pub use self::field_type::FieldType;
+pub(crate) use self::indexer::{Indexer, MAX_PATH_BYTES};
 pub(crate) use self::scalar::{Kinds, Scalar, path_prefix};
-pub(crate) use self::words::{push_words, words};
+pub(crate) use self::words::words;
 use crate::Result;
 
 /// A text of more bytes than this is indexed by so many of them and a digest.

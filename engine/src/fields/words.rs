@@ -1,48 +1,28 @@
-//! Text to words, the same way for documents and queries.
+//! Where the words of a text are, whatever its language.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD_NO_PAD;
+use std::iter;
+use std::ops::Range;
 
-use super::{WHOLE_BYTES, digest};
+use unicode_normalization::char::canonical_combining_class;
 
-/// Appends the words of a text in lower case, each with a space after it, and counts them.
-pub(crate) fn push_words(text: &str, spaced: &mut String) -> usize {
-    let (mut count, mut start) = (0, spaced.len());
-    let mut end_word = |spaced: &mut String| {
-        if spaced.len() - start > WHOLE_BYTES {
-            let word = spaced.split_off(start);
-            spaced.push('#');
-            BASE64_STANDARD_NO_PAD.encode_string(digest(&word), spaced);
-        }
-        if spaced.len() > start {
-            spaced.push(' ');
-            (count, start) = (count + 1, spaced.len());
-        }
-    };
-    for character in text.chars() {
-        if character.is_ascii_alphanumeric() {
-            spaced.push(character.to_ascii_lowercase());
-        } else if !character.is_alphanumeric() {
-            end_word(spaced);
-        } else if is_written_without_spaces(character) {
-            end_word(spaced);
-            spaced.push(character);
-            end_word(spaced);
-        } else {
-            // By way of upper case, so that ς meets σ and ß meets ss. The dot that İ leaves behind is dropped.
-            let folded = character.to_uppercase().flat_map(char::to_lowercase);
-            spaced.extend(folded.filter(|character| character.is_alphanumeric()));
-        }
-    }
-    end_word(spaced);
-    count
+/// The bytes of each run of letters and digits, with the combining marks among and after them.
+pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut characters = text.char_indices().peekable();
+    iter::from_fn(move || {
+        let (start, first) = characters.find(|&(_, character)| character.is_alphanumeric())?;
+        let stands_alone = is_written_without_spaces(first);
+        let goes_on = |&(_, character): &(usize, char)| match character.is_alphanumeric() {
+            true => !stands_alone && !is_written_without_spaces(character),
+            false => !character.is_ascii() && canonical_combining_class(character) != 0,
+        };
+        while characters.next_if(goes_on).is_some() {}
+        Some(start..characters.peek().map_or(text.len(), |&(end, _)| end))
+    })
 }
 
-/// The words of a text, in order.
+/// The plain words of a text, in order.
 pub(crate) fn words(text: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    push_words(text, &mut spaced);
-    spaced.split_ascii_whitespace().map(str::to_owned).collect()
+    super::Analyser::Plain.words(text).into_iter().map(|(_, word)| word).collect()
 }
 
 /// Kana and Han characters. Each is a word, so that a phrase finds any run of them.

@@ -28,7 +28,7 @@ impl TextTotals {
         }
         let (mut documents, mut words) = (0, 0);
         for segment in &snapshot.segments {
-            let lengths = StoredFields::lengths(&segment.reader)?;
+            let lengths = crate::storage::TextPlace { words: StoredFields::WORDS, analyser: crate::Analyser::Plain }.lengths(&segment.reader)?;
             for length in segment.reader.doc_ids_alive().filter_map(|doc| lengths.first(doc)) {
                 (documents, words) = (documents + 1, words + length);
             }
@@ -57,7 +57,7 @@ pub(super) fn search(scope: &Scope, text: &str, limit: usize) -> Result<Vec<Hit>
 
     let mut best = Best::new(snapshot, limit);
     for (number, segment) in snapshot.segments.iter().enumerate() {
-        let (lengths, visible) = (StoredFields::lengths(&segment.reader)?, scope.visible(number));
+        let (lengths, visible) = (crate::storage::TextPlace { words: StoredFields::WORDS, analyser: crate::Analyser::Plain }.lengths(&segment.reader)?, scope.visible(number));
         let (mut scores, mut scored) = (vec![0.0; segment.reader.max_doc() as usize], Vec::new());
         for (term, weight) in &weighted {
             let mut postings = postings(&segment.reader, term)?;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tantivy::IndexMeta;
 
 use super::is_index_file;
+use crate::fields::catalogue;
 use crate::{Damage, Error, Result, Schema};
 
 pub(super) const FILE: &str = "meta.json";
@@ -34,7 +35,8 @@ pub(crate) struct Payload {
 
 impl Payload {
     pub fn new(schema: Schema) -> Self {
-        let (next_automatic_key, marker, fields, shared_files) = Default::default();
+        let (next_automatic_key, marker, mut fields, shared_files) = Default::default();
+        catalogue::declare(&mut fields, &schema);
         Self { format: FORMAT_VERSION, schema, next_automatic_key, marker, fields, shared_files }
     }
 

@@ -35,7 +35,7 @@ use pack::TERMS;
 pub(crate) use pack::terms_file;
 pub(crate) use plugin::Plugin;
 pub(crate) use segment_file::{SHARED, SegmentFile, SegmentFileWriter, prefix};
-pub(crate) use stored_fields::StoredFields;
+pub(crate) use stored_fields::{StoredFields, TextPlace};
 pub(crate) use view::View;
 pub(crate) use writable::{Hold, WritableFolder};
 

@@ -1,3 +1,5 @@
+use std::iter;
+
 use serde_json::{Map, Value};
 use tantivy::columnar::Column;
 use tantivy::schema::{
@@ -7,10 +9,9 @@ use tantivy::{SegmentReader, TantivyDocument};
 
 use super::segment_file::prefix;
 use crate::similarity::text_options;
-use crate::{Error, Method, Result, Schema};
+use crate::{Analyser, Error, Method, Result, Schema};
 
 const STORED_FIELD: &str = "stored";
-const LENGTH_FIELD: &str = "length";
 
 /// Keeps a block of tantivy's store within its 32-bit offsets.
 const MAX_BYTES: usize = 1 << 30;
@@ -25,13 +26,11 @@ pub(crate) struct StoredFields(Field);
 impl StoredFields {
     /// A term for each whole value, which starts with its path.
     pub const VALUES: Field = Field::from_field_id(1);
-    /// The words of all texts, with positions.
+    /// The words of all undeclared strings.
     pub const WORDS: Field = Field::from_field_id(2);
-    /// The number of a document's words. Unlike tantivy's norms, it is exact, and takes no space where there are none.
-    pub const LENGTH: Field = Field::from_field_id(3);
 
-    /// tantivy's schema is fixed at creation, so all ordinary fields share the three above. Each field of surrogate
-    /// texts has one of its own.
+    /// tantivy's schema can only grow at its end, so undeclared fields share theirs. Each declared text has two of its
+    /// own, and each field of surrogate texts one, in the order in which they were declared.
     pub fn tantivy_schema(schema: &Schema) -> tantivy::schema::Schema {
         // The words arrive analysed, and this tokenizer drops none.
         let words = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
@@ -39,12 +38,30 @@ impl StoredFields {
         let mut builder = tantivy::schema::Schema::builder();
         builder.add_bytes_field(STORED_FIELD, STORED);
         builder.add_bytes_field("values", BytesOptions::default().set_indexed());
-        builder.add_text_field("words", TextOptions::default().set_indexing_options(words));
-        builder.add_u64_field(LENGTH_FIELD, FAST);
-        for (_, name) in Self::surrogate_fields(schema) {
+        let (mut surrogates, mut next) = (Self::surrogate_fields(schema), Self::WORDS.field_id());
+        for (number, (_, place)) in Self::text_places(schema).enumerate() {
+            for (_, name) in surrogates.by_ref().take((place.words.field_id() - next) as usize) {
+                builder.add_text_field(&name, text_options());
+            }
+            let suffix = if number == 0 { String::new() } else { number.to_string() };
+            builder
+                .add_text_field(&format!("words{suffix}"), TextOptions::default().set_indexing_options(words.clone()));
+            next = builder.add_u64_field(&format!("length{suffix}"), FAST).field_id() + 1;
+        }
+        for (_, name) in surrogates {
             builder.add_text_field(&name, text_options());
         }
         builder.build()
+    }
+
+    /// All that have words: first the undeclared strings, which have no name, and then each declared text.
+    pub fn text_places(schema: &Schema) -> impl Iterator<Item = (Option<&str>, TextPlace)> {
+        let declared = schema.texts().zip(1..).map(|((name, analyser, earlier_similarities), number)| {
+            let surrogates = Self::surrogate_fields(schema).filter(|&(field, _)| field < earlier_similarities).count();
+            let words = Field::from_field_id(Self::WORDS.field_id() + 2 * number + surrogates as u32);
+            (Some(name), TextPlace { words, analyser })
+        });
+        iter::once((None, TextPlace { words: Self::WORDS, analyser: schema.analyser() })).chain(declared)
     }
 
     /// The numbers of the similarity fields under `surrogate-text`, and their names in tantivy.
@@ -57,12 +74,6 @@ impl StoredFields {
 
     pub fn of(index: &tantivy::Index) -> Result<Self> {
         Ok(Self(index.schema().get_field(STORED_FIELD)?))
-    }
-
-    /// The column of [`LENGTH`](Self::LENGTH).
-    pub fn lengths(segment: &SegmentReader) -> Result<Column<u64>> {
-        let column = segment.fast_fields().column_opt(LENGTH_FIELD)?;
-        Ok(column.unwrap_or_else(|| Column::build_empty_column(segment.max_doc())))
     }
 
     /// Refuses fields that would hide a declared one, or that could not be read back.
@@ -89,6 +100,26 @@ impl StoredFields {
     pub fn decode(self, document: &TantivyDocument) -> serde_json::Result<Map<String, Value>> {
         let json = document.get_first(self.0).and_then(|value| value.as_bytes());
         json.map_or_else(|| Ok(Map::new()), serde_json::from_slice)
+    }
+}
+
+/// Where tantivy has the words of a declared text, or those of the undeclared strings.
+#[derive(Clone, Copy)]
+pub(crate) struct TextPlace {
+    /// With positions.
+    pub words: Field,
+    pub analyser: Analyser,
+}
+
+impl TextPlace {
+    /// The number of a document's words. Unlike tantivy's norms, it is exact, and takes no space where there are none.
+    pub fn length(self) -> Field {
+        Field::from_field_id(self.words.field_id() + 1)
+    }
+
+    pub fn lengths(self, segment: &SegmentReader) -> Result<Column<u64>> {
+        let column = segment.fast_fields().column_opt(segment.schema().get_field_name(self.length()))?;
+        Ok(column.unwrap_or_else(|| Column::build_empty_column(segment.max_doc())))
     }
 }
 

@@ -4,7 +4,7 @@ use tantivy::TantivyDocument;
 use tantivy::schema::Field;
 
 use crate::fields::Indexer;
-use crate::fields::catalogue::Catalogue;
+use crate::fields::catalogue::{self, Catalogue};
 use crate::storage::StoredFields;
 use crate::{Document, Error, Result, Schema};
 
@@ -32,13 +32,14 @@ pub(super) struct Encoded<'a> {
 }
 
 impl Encoder {
-    pub fn new(schema: Schema, index: &tantivy::Index) -> Result<Self> {
+    pub fn new(schema: Schema, mut fields: Catalogue, index: &tantivy::Index) -> Result<Self> {
+        catalogue::declare(&mut fields, &schema);
         let surrogate = |(field, name): (usize, String)| Ok((field, index.schema().get_field(&name)?));
         let surrogates = StoredFields::surrogate_fields(&schema).map(surrogate).collect::<Result<_>>()?;
         Ok(Self {
+            indexer: Indexer::new(&schema),
             schema,
-            fields: Catalogue::new(),
-            indexer: Indexer::default(),
+            fields,
             stored_fields: StoredFields::of(index)?,
             surrogates,
             bytes: Vec::new(),
@@ -65,7 +66,7 @@ impl Encoder {
                 stored.add_text(texts, similarity.surrogate_text(object).map_err(unfit)?);
             }
         }
-        let (news, term_bytes) = self.indexer.index(document.fields(), &self.fields, &mut stored)?;
+        let (news, term_bytes) = self.indexer.index(document, &self.fields, &mut stored)?;
         news.apply_to(&mut self.fields);
         Ok(Encoded { stored, term_bytes, bytes: &self.bytes, rows: &self.rows })
     }

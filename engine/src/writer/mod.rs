@@ -24,6 +24,8 @@ use self::encoder::Encoder;
 pub use self::repair::{Loss, Lost, Repair};
 use self::segment_list::{Edit, SegmentList};
 use self::transaction::Transaction;
+use crate::FieldType;
+use crate::fields::catalogue;
 use crate::latest::Latest;
 use crate::search::Matcher;
 use crate::storage::{FileLock, Payload, WritableFolder};
@@ -143,7 +145,8 @@ impl Writer {
     pub fn add_similarity(&mut self, name: impl Into<String>, similarity: Similarity) -> Result<()> {
         self.folder.check_running()?;
         let name = name.into();
-        if self.schema().declared_names().any(|declared| declared == name) {
+        if self.schema().declared_names().any(|declared| declared == name) || self.schema().field_type(&name).is_some()
+        {
             return Err(Error::InvalidSchema(format!("the index has a field {name:?} already; reindex to change it")));
         }
         if self.encoder.fields.contains_key(&name) {
@@ -153,6 +156,25 @@ impl Writer {
         }
         let schema = self.schema().with(&name, similarity)?;
         schema.require_distances()?;
+        self.go_on_under(schema)
+    }
+
+    /// Declares an ordinary field that no document has had, or as text a similarity field that was added since the last
+    /// document. Searchers see it with the next commit.
+    pub fn add_field(&mut self, name: impl Into<String>, field_type: FieldType) -> Result<()> {
+        self.folder.check_running()?;
+        let name = name.into();
+        let has_objects = self.payload.schema.similarity(&name).is_some()
+            || self.schema().similarity(&name).is_some() && self.transaction.changes != Changes::default();
+        if has_objects || catalogue::kinds(&self.encoder.fields, &name).is_some() {
+            return Err(Error::InvalidSchema(format!(
+                "the index has a field {name:?} already; reindex to declare it as {field_type}"
+            )));
+        }
+        self.go_on_under(self.schema().with_field(&name, field_type)?)
+    }
+
+    fn go_on_under(&mut self, schema: Schema) -> Result<()> {
         let encoder = new_encoder(&self.segments, &Payload { schema: schema.clone(), ..self.next_payload() })?;
         self.folder.stop_on_error(self.transaction.close_segment())?;
         (self.encoder, self.transaction.schema) = (encoder, schema);
@@ -247,9 +269,8 @@ impl Writer {
 }
 
 fn new_encoder(segments: &SegmentList, payload: &Payload) -> Result<Encoder> {
-    let mut encoder = Encoder::new(payload.schema.clone(), &segments.current().commit.index_for(&payload.schema)?)?;
-    encoder.fields = payload.fields.clone();
-    Ok(encoder)
+    let index = segments.current().commit.index_for(&payload.schema)?;
+    Encoder::new(payload.schema.clone(), payload.fields.clone(), &index)
 }
 
 impl Drop for Writer {

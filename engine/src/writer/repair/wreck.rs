@@ -8,6 +8,7 @@ use tantivy::index::SegmentComponent;
 use tantivy::{DocId, SegmentMeta};
 
 use super::{Loss, Lost};
+use crate::fields::catalogue;
 use crate::similarity::Remains;
 use crate::storage::{Commit, CommitFiles, SegmentFile, StoreFile, prefix};
 use crate::{Key, Result};
@@ -53,8 +54,7 @@ impl<'a> Wreck<'a> {
         let mut survivor = Survivor { key: self.key(doc)?, fields: Map::new(), rows: Vec::new(), lost: Vec::new() };
         match self.store.as_ref().and_then(|store| store.fields(doc).ok()) {
             Some(fields) => survivor.fields = fields,
-            // No document has ever had an ordinary field.
-            None if self.files.commit.payload.fields.is_empty() => {}
+            None if !catalogue::has_been_used(&self.files.commit.payload.fields) => {}
             None => survivor.lost.push(Lost::Fields),
         }
         for (number, &(field, ref column)) in self.columns.iter().enumerate() {

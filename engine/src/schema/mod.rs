@@ -1,22 +1,32 @@
+mod builder;
+mod ordinary;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, KeyKind, Result, Similarity};
+pub use self::builder::SchemaBuilder;
+use self::ordinary::OrdinaryField;
+use crate::{Analyser, Error, KeyKind, Result, Similarity};
 
-/// An index's kind of key and its similarity fields. Ordinary fields need no declaration. Cheap to clone.
+/// An index's kind of key, its similarity fields, and those ordinary fields that are declared. Cheap to clone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schema {
     key_kind: KeyKind,
     key_field: Option<String>,
     /// A field's place here is its number, which names its sections in segment files.
     similarities: Arc<[SimilarityField]>,
+    #[serde(default)]
+    analyser: Analyser,
+    #[serde(default)]
+    fields: Arc<[OrdinaryField]>,
 }
 
 impl PartialEq for Schema {
     fn eq(&self, other: &Self) -> bool {
         // Each commit compares clones, and pivots and matrices can be large.
         (self.key_kind, &self.key_field) == (other.key_kind, &other.key_field)
+            && (self.analyser, &self.fields) == (other.analyser, &other.fields)
             && (Arc::ptr_eq(&self.similarities, &other.similarities) || self.similarities == other.similarities)
     }
 }
@@ -115,6 +125,7 @@ impl Schema {
                 return invalid(format!("field {name:?} is declared twice"));
             }
         }
+        self.validate_fields().or_else(invalid)?;
         self.similarities().try_for_each(|(name, similarity)| {
             similarity.validate().or_else(|unfit| invalid(format!("field {name:?}: {unfit}")))
         })
@@ -144,6 +155,7 @@ impl Schema {
                 Some(_) => {}
             }
         }
+        differences.extend(self.field_differences(wanted));
         if differences.is_empty() { Ok(()) } else { Err(Error::SchemaMismatch(differences.join("; "))) }
     }
 
@@ -154,47 +166,5 @@ impl Schema {
             KeyKind::Text => format!("the text key {name:?}"),
             KeyKind::Automatic => "automatic keys".to_owned(),
         }
-    }
-}
-
-/// Collects the parts of a [`Schema`].
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct SchemaBuilder {
-    keys: Vec<(KeyKind, String)>,
-    similarities: Vec<SimilarityField>,
-}
-
-impl SchemaBuilder {
-    /// Each document brings a signed 64-bit key.
-    pub fn integer_key(mut self, name: impl Into<String>) -> Self {
-        self.keys.push((KeyKind::Integer, name.into()));
-        self
-    }
-
-    /// Each document brings a string as its key.
-    pub fn text_key(mut self, name: impl Into<String>) -> Self {
-        self.keys.push((KeyKind::Text, name.into()));
-        self
-    }
-
-    /// Declares a field that is searched by similarity.
-    pub fn similar(mut self, name: impl Into<String>, similarity: Similarity) -> Self {
-        self.similarities.push(SimilarityField::new(name, similarity));
-        self
-    }
-
-    /// Checks that there is at most one key, that names differ, and that each similarity is within its limits.
-    pub fn build(self) -> Result<Schema> {
-        let (key_kind, key_field) = match &self.keys[..] {
-            [] => (KeyKind::Automatic, None),
-            [(kind, name)] => (*kind, Some(name.clone())),
-            [(_, first), (_, second), ..] => {
-                return Err(Error::InvalidSchema(format!("{first:?} and {second:?} cannot both be the key")));
-            }
-        };
-        let schema = Schema { key_kind, key_field, similarities: self.similarities.into() };
-        schema.validate()?;
-        Ok(schema)
     }
 }
