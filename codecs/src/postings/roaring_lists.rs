@@ -57,6 +57,7 @@ impl RoaringLists {
                 self.opened[pivot].get_or_init(|| bitmap)
             }
         };
+        tally.lists += 1;
         let (mut rows, mut buffer) = (bitmap.iter(), [0; 256]);
         while let run @ [_, ..] = rows.next_many(&mut buffer) {
             tally.add(run.iter().copied(), gain);

@@ -8,24 +8,30 @@ const RUN: usize = 32;
 pub struct Tally {
     scores: Vec<u16>,
     rows: usize,
+    /// How many lists have been read since the start. Their readers count them.
+    pub lists: usize,
+    /// And how many rows they had.
+    pub postings: usize,
 }
 
 impl Tally {
     /// Makes room for so many rows.
     pub fn start(&mut self, rows: usize) {
-        self.rows = rows;
+        (self.rows, self.lists, self.postings) = (rows, 0, 0);
         self.scores.resize(self.scores.len().max(rows.next_multiple_of(RUN)), 0);
     }
 
     /// Raises the scores of `rows`.
     #[inline]
     pub fn add(&mut self, rows: impl Iterator<Item = u32>, gain: u16) {
-        let scores = self.scores();
+        let (scores, mut postings) = (self.scores(), 0);
         rows.for_each(|row| {
+            postings += 1;
             if let Some(score) = scores.get_mut(row as usize) {
                 *score = score.saturating_add(gain);
             }
         });
+        self.postings += postings;
     }
 
     /// Sets the scores of `rows` to zero.

@@ -75,6 +75,7 @@ impl Trie {
             if node.is_final() {
                 let place = output.wrapping_add(node.final_output().value());
                 let (start, len) = ((place >> 32) as usize, place as u32 as usize);
+                tally.lists += 1;
                 tally.add(rows_in(&self.rows, start..start + len)?, gain(found));
                 found += len;
             }

@@ -42,6 +42,7 @@ pub struct Sweep<'a> {
     /// The share of a gain that covers the rounding of its weight and of the sum.
     margin: f32,
     next: usize,
+    postings: usize,
 }
 
 impl Default for Scores {
@@ -58,7 +59,17 @@ impl Scores {
         lists.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
         let margin = WEIGHT_ERROR + (lists.len() + 8) as f32 * f32::EPSILON;
         let (touched, deferred) = (Vec::with_capacity(lists.len()), Vec::new());
-        Ok(Sweep { scores: &mut self.0.0, rows: file.rows, lists, touched, deferred, gain, margin, next: 0 })
+        Ok(Sweep {
+            scores: &mut self.0.0,
+            rows: file.rows,
+            lists,
+            touched,
+            deferred,
+            gain,
+            margin,
+            next: 0,
+            postings: 0,
+        })
     }
 }
 
@@ -85,6 +96,11 @@ impl Sweep<'_> {
         self.next < self.rows
     }
 
+    /// The number of its lists, and of the postings that it has passed. A dense run has one for every row.
+    pub fn size(&self) -> (usize, usize) {
+        (self.lists.len(), self.postings)
+    }
+
     /// Does the next window.
     #[inline(always)]
     fn score<S: Simd>(&mut self, (simd, floor, found): (S, f32, &mut Vec<u64>), gain: impl Fn(f32, f32) -> f32 + Copy) {
@@ -94,6 +110,9 @@ impl Sweep<'_> {
         self.deferred.clear();
         for (list, factor) in &mut self.lists {
             let run = if list.window() == Some(first) { list.take(self.rows) } else { None };
+            if let Some(Run::Sparse { weights, .. } | Run::Dense { weights, .. }) = run {
+                self.postings += weights.len();
+            }
             match run {
                 Some(Run::Sparse { rows, weights }) => {
                     add_sparse(self.scores, rows, (weights, *factor), gain);

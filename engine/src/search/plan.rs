@@ -46,7 +46,7 @@ impl<'a> Plan<'a> {
     pub fn run(&self, scope: &Scope) -> Result<Vec<Hit>> {
         let (mut neighbours, columns) = (Vec::new(), (self.snapshot.teams(self.field)?, scope.parts(self.field)?));
         for query in &self.queries {
-            join(&mut neighbours, nearest(columns, query, self.request())?);
+            join(&mut neighbours, nearest(columns, query, self.request(), &crate::meter::Meter::default())?);
         }
         self.hits(neighbours)
     }
@@ -79,7 +79,7 @@ impl<'a> Plan<'a> {
         // One more, in case the example finds itself.
         let limit = self.search.limit.saturating_add(self.example.is_some().into());
         let fixed = self.search.candidates.map(|(proposed, measured)| (proposed.max(limit), measured.max(limit)));
-        Request { limit: limit.max(1), recall: (recall < 1.0).then_some(recall), fixed }
+        Request { limit: limit.max(1), recall: (recall < 1.0).then_some(recall), fixed, within: f64::INFINITY }
     }
 
     fn hits(&self, mut neighbours: Vec<Neighbour>) -> Result<Vec<Hit>> {

@@ -8,7 +8,10 @@ use super::finder::Stored;
 use super::objects::is_finite;
 use super::refine::{Buffers, Sink};
 use super::scan::{exactly, scan};
+use super::shown::Shown;
 use super::{Column, Objects, Similarity};
+use crate::meter::Meter;
+use crate::{Error, Result};
 
 /// A method's exact search is compared with a scan for so many rows.
 const PROBES: usize = 3;
@@ -42,21 +45,22 @@ impl Objects {
 
 impl Column {
     /// Checks that the method can find every object.
-    pub(crate) fn check_postings(&self) -> Result<(), Damage> {
+    pub(crate) fn check_postings(&self) -> Result<()> {
         let Some(method) = &self.shortlister else { return Ok(()) };
         method.finder.check(&self.stored)?;
         for row in (0..PROBES).filter(|_| method.answers_exactly).map(|probe| probe * self.store.len() / PROBES) {
-            let (query, none) = (self.store.query(row as u32)?, &RowSet::default());
-            let distances = |search: &dyn Fn(&mut Sink) -> Result<(), Damage>| {
+            let (query, all) = (self.store.query(row as u32)?, &Shown::all(self.store.len()));
+            let distances = |search: &dyn Fn(&mut Sink) -> Result<()>| {
                 let mut collector = Collector::keeping(10, 10);
                 collector.repeats = true;
-                search(&mut Sink::new(self.source(0), query.row(), &mut Buffers::default(), &mut collector))?;
-                Ok::<_, Damage>(Vec::from_iter(collector.finish().iter().map(|found| found.distance)))
+                let (buffers, meter) = (&mut Buffers::default(), &Meter::default());
+                search(&mut Sink::new(self.source(0), query.row(), buffers, &mut collector, meter))?;
+                Ok::<_, Error>(Vec::from_iter(collector.finish().iter().map(|found| found.distance)))
             };
-            if distances(&|sink| exactly(method.finder.as_ref(), query.row(), none, sink))?
-                != distances(&|sink| scan(none, sink))?
+            if distances(&|sink| exactly(method.finder.as_ref(), query.row(), all, sink))?
+                != distances(&|sink| scan(all, sink))?
             {
-                return Err(self.stored.damage(format_args!("the index and a scan disagree on row {row}")));
+                return Err(self.stored.damage(format_args!("the index and a scan disagree on row {row}")).into());
             }
         }
         Ok(())

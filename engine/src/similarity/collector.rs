@@ -26,6 +26,12 @@ impl Collector {
         Self { limit, found, bound, next_cut: limit, repeats: false, most: usize::MAX }
     }
 
+    /// Keeps nothing farther than `radius`.
+    pub(super) fn within(mut self, radius: f64) -> Self {
+        self.bound = self.bound.min(radius);
+        self
+    }
+
     /// Keeps no more than `most`, which is at least `limit`, however many tie for the last place.
     pub(super) fn keeping(limit: usize, most: usize) -> Self {
         Self { most, ..Self::new(limit) }

@@ -8,14 +8,17 @@ use std::sync::Arc;
 use std::thread::LocalKey;
 
 use pivotry_codecs::container::{Container, ContainerWriter, Section};
-use pivotry_codecs::{Damage, Pool, RowSet};
+use pivotry_codecs::{Damage, Pool};
 use tantivy::SegmentReader;
 
 use super::frame::Frame;
 use super::recall::Knobs;
 use super::refine::Sink;
+use super::shown::Shown;
 use super::store::{Reading, Store};
 use super::{ColumnStats, Method, Similarity};
+use crate::Result;
+use crate::meter::Meter;
 use crate::spaces::Space;
 
 pub(crate) type Out<'a> = ContainerWriter<&'a mut dyn Write>;
@@ -42,7 +45,7 @@ pub(super) trait Finder: Send + Sync {
     fn describe(&self, _stats: &mut ColumnStats) {}
 
     /// Does the work on a query that no knob changes, so that calibration does it once. `place` starts empty.
-    fn place(&self, _query: &[u8], _place: &mut Vec<f32>) -> Result<(), Damage> {
+    fn place(&self, _query: &[u8], _place: &mut Vec<f32>, _meter: &Meter) -> Result<()> {
         Ok(())
     }
 
@@ -59,13 +62,13 @@ pub(super) trait Finder: Send + Sync {
 
     /// Sets `pool` to the rows to refine, each once, with estimates that rank them. `None` leaves the query to the
     /// exact search.
-    fn propose(&self, _ask: &Ask, _knobs: &Knobs, _pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
+    fn propose(&self, _ask: &Ask, _knobs: &Knobs, _pool: &mut Pool) -> Result<Option<Proposal>> {
         Ok(None)
     }
 
-    /// Gives the sink every row that is not hidden and could be within its bound, ties included. Returns false, having
+    /// Gives the sink every row that is shown and could be within its bound, ties included. Returns false, having
     /// given none, if a scan is as good.
-    fn exact(&self, _query: &[u8], _hidden: &RowSet, _sink: &mut Sink) -> Result<bool, Damage> {
+    fn exact(&self, _query: &[u8], _shown: &Shown, _sink: &mut Sink) -> Result<bool> {
         Ok(false)
     }
 
@@ -84,6 +87,7 @@ pub(super) struct Ask<'a> {
     pub(super) absent: &'a [u32],
     /// How many rows a permutation method must propose, and how many of them its sketches must keep.
     pub(super) fixed: Option<(usize, usize)>,
+    pub(super) meter: &'a Meter,
 }
 
 pub(super) struct Proposal {

@@ -1,4 +1,3 @@
-use pivotry_codecs::Damage;
 use rayon::prelude::*;
 
 use super::collector::{Collector, Neighbour};
@@ -8,6 +7,8 @@ use super::scan::{exactly, scan, scan_together};
 use super::shortlist::{Shortlist, Shortlister};
 use super::team::Lineup;
 use super::{Part, Query, Team};
+use crate::Result;
+use crate::meter::Meter;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Request {
@@ -16,6 +17,15 @@ pub(crate) struct Request {
     pub recall: Option<f32>,
     /// See [`Ask::fixed`](super::finder::Ask::fixed).
     pub fixed: Option<(usize, usize)>,
+    /// An exact search returns nothing farther. An approximate one ignores it.
+    pub within: f64,
+}
+
+impl Request {
+    /// Without what `method` has no use for.
+    fn for_method(self, method: &Shortlister) -> Self {
+        Self { fixed: self.fixed.filter(|_| method.finder.method().permutes()), ..self }
+    }
 }
 
 /// Fewer exact queries than this are faster one at a time.
@@ -40,29 +50,60 @@ pub(crate) fn nearest(
     (teams, parts): (&[Team], &[Part]),
     query: &Query,
     request: Request,
-) -> Result<Vec<Neighbour>, Damage> {
-    let (mut collector, query) = (collector(parts, request.limit), query.row());
+    meter: &Meter,
+) -> Result<Vec<Neighbour>> {
+    let radius = if request.recall.is_none() { request.within } else { f64::INFINITY };
+    let (mut collector, query) = (collector(parts, request.limit).within(radius), query.row());
+    meter.check()?;
     reuse(&BUFFERS, |scratch| {
         for team in teams {
             let lineup = &Lineup::new(team, parts);
             let answered = match team.shortlister.as_ref().filter(|_| lineup.visible_rows() > 0) {
-                Some(method) => approximately(method, lineup, query, request, scratch, &mut collector)?,
+                Some(method) => approximately(method, lineup, query, request, scratch, &mut collector, meter)?,
                 None => false,
             };
             if answered && lineup.is_one_to_one() {
                 continue;
             }
-            for (Part { column, hidden }, source) in lineup.members().filter(|(part, _)| part.visible_rows() > 0) {
-                let sink = &mut Sink::new(source, query, &mut scratch.buffers, &mut collector);
+            for (Part { column, shown }, source) in lineup.members().filter(|(part, _)| part.visible_rows() > 0) {
+                let sink = &mut Sink::new(source, query, &mut scratch.buffers, &mut collector, meter);
                 match &column.shortlister {
                     _ if answered => sink.complete()?,
-                    Some(method) => exactly(method.finder.as_ref(), query, hidden, sink)?,
-                    None => scan(hidden, sink)?,
+                    Some(method) => exactly(method.finder.as_ref(), query, shown, sink)?,
+                    None => scan(shown, sink)?,
                 }
             }
         }
         Ok(collector.finish())
     })
+}
+
+/// Whether [`nearest`] is sure to answer exactly, whatever the query.
+pub(crate) fn will_be_exact((teams, parts): (&[Team], &[Part]), request: Request) -> bool {
+    teams.iter().all(|team| approximate_method(team, parts, request).is_none())
+}
+
+/// How [`nearest`] will search, in one line.
+pub(crate) fn describe((teams, parts): (&[Team], &[Part]), request: Request) -> String {
+    let mut ways = Vec::new();
+    for team in teams {
+        let lineup = Lineup::new(team, parts);
+        let is_filtered = lineup.visible_rows() < lineup.rows();
+        let way = match (approximate_method(team, parts, request), &team.shortlister) {
+            (Some(method), _) if is_filtered => format!("{}, filter inside the lists", method.finder.method()),
+            (Some(method), _) => method.finder.method().to_string(),
+            (None, Some(method)) if method.answers_exactly => format!("{}, exact", method.finder.method()),
+            _ => if is_filtered { "scan of the matches" } else { "scan" }.to_owned(),
+        };
+        if lineup.visible_rows() > 0 && !ways.contains(&way) {
+            ways.push(way);
+        }
+    }
+    if ways.is_empty() { "nothing to search".to_owned() } else { ways.join("; ") }
+}
+
+fn approximate_method<'a>(team: &'a Team, parts: &[Part], request: Request) -> Option<&'a Shortlister> {
+    team.shortlister.as_deref().filter(|method| method.may_serve(&Lineup::new(team, parts), request.for_method(method)))
 }
 
 /// Gives the collector a team's candidates, and more of them if the query proves unlike the trials. Returns false if the
@@ -74,11 +115,12 @@ fn approximately(
     request: Request,
     Scratch { buffers, shortlist, hands }: &mut Scratch,
     collector: &mut Collector,
-) -> Result<bool, Damage> {
-    let request = Request { fixed: request.fixed.filter(|_| method.finder.method().permutes()), ..request };
+    meter: &Meter,
+) -> Result<bool> {
+    let request = request.for_method(method);
     let mut refine = |limit: usize, shortlist: &mut Shortlist, collector: &mut Collector| {
-        let found = method.shortlist(lineup, query, Request { limit, ..request }, shortlist)?;
-        let measure = |source, rows: &[u32]| Sink::new(source, query, buffers, collector).refine(rows);
+        let found = method.shortlist(lineup, query, Request { limit, ..request }, shortlist, meter)?;
+        let measure = |source, rows: &[u32]| Sink::new(source, query, buffers, collector, meter).refine(rows);
         found.then(|| lineup.deal(shortlist.rows(), hands, measure)).transpose().map(|_| found)
     };
     let answered = refine(request.limit, shortlist, collector)?;
@@ -112,21 +154,17 @@ pub(crate) fn gain_together(parts: &[Part], queries: usize, request: Request) ->
 }
 
 /// Answers each query exactly, in the current rayon pool. There is at least one.
-pub(crate) fn nearest_together(
-    parts: &[Part],
-    queries: &[&Query],
-    limit: usize,
-) -> Result<Vec<Vec<Neighbour>>, Damage> {
+pub(crate) fn nearest_together(parts: &[Part], queries: &[&Query], limit: usize) -> Result<Vec<Vec<Neighbour>>> {
     let share = queries.len().div_ceil(rayon::current_num_threads());
     let groups = queries.par_chunks(share.div_ceil(share.div_ceil(MOST_TOGETHER))).map(|queries| {
         let queries = Vec::from_iter(queries.iter().map(|query| query.row()));
         let mut collectors: Vec<_> = queries.iter().map(|_| collector(parts, limit)).collect();
         for (part, source) in sources(parts) {
-            scan_together(source, &part.hidden, &queries, &mut collectors)?;
+            scan_together(source, &part.shown, &queries, &mut collectors)?;
         }
         Ok(collectors.into_iter().map(Collector::finish).collect())
     });
-    Ok(groups.collect::<Result<Vec<Vec<_>>, Damage>>()?.into_iter().flatten().collect())
+    Ok(groups.collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect())
 }
 
 fn collector(parts: &[Part], limit: usize) -> Collector {

@@ -1,22 +1,37 @@
 use std::sync::Arc;
 
-use pivotry_codecs::{Damage, RowSet};
+use pivotry_codecs::Damage;
+use roaring::RoaringBitmap;
 use tantivy::BitSet;
 use tantivy::fastfield::AliveBitSet;
 
 use super::Column;
+use super::shown::Shown;
 
 /// A column as one snapshot sees it.
 #[derive(Clone)]
 pub(crate) struct Part {
     pub(super) column: Arc<Column>,
-    /// The rows that no search may return.
-    pub(super) hidden: Arc<RowSet>,
+    pub(super) shown: Arc<Shown>,
 }
 
 impl Part {
     pub(crate) fn new(column: Arc<Column>, alive: Option<&AliveBitSet>) -> Result<Self, Damage> {
-        Self { column, hidden: Arc::default() }.narrowed(None, alive)
+        Self { shown: Arc::new(Shown::all(column.store.len())), column }.narrowed(None, alive)
+    }
+
+    /// Shows just the rows of `docs`. If those are few, time and memory go by their number.
+    pub(crate) fn only(column: Arc<Column>, docs: &RoaringBitmap) -> Result<Self, Damage> {
+        let mut rows = Vec::with_capacity(docs.len() as usize);
+        for doc in docs {
+            column.owners.rows(doc)?.try_for_each(|row| row.map(|row| rows.push(row)))?;
+        }
+        Ok(Self { shown: Arc::new(Shown::only(column.store.len(), rows)), column })
+    }
+
+    /// What it holds on the heap, beside the column.
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<Shown>() + self.shown.bytes()
     }
 
     /// Hides the documents that were alive `before`, and are not `now`. The work is that of the difference.
@@ -27,12 +42,12 @@ impl Part {
             alive.inspect(|alive| set.intersect_update(alive.bitset()));
             move |word| u64::from_le_bytes(set.tinyset(word).into_bytes())
         });
-        let hidden = Arc::make_mut(&mut self.hidden);
+        let shown = Arc::make_mut(&mut self.shown);
         for word in 0..documents.div_ceil(64) {
             let mut gone = before(word) & !now(word);
             while gone != 0 {
                 for row in self.column.owners.rows(64 * word + gone.trailing_zeros())? {
-                    hidden.insert(row?);
+                    shown.hide(row?);
                 }
                 gone &= gone - 1;
             }
@@ -41,6 +56,6 @@ impl Part {
     }
 
     pub(super) fn visible_rows(&self) -> usize {
-        self.column.store.len().saturating_sub(self.hidden.len())
+        self.shown.len()
     }
 }

@@ -1,15 +1,38 @@
 //! The last stage of every method: true distances for the candidates, but for those that a cheap bound rules out.
 
 use pivotry_codecs::vectors::{Metric, Probe, VectorStore};
-use pivotry_codecs::{Damage, Pool, split_key};
+use pivotry_codecs::{Pool, split_key};
 
 use super::collector::{Collector, Neighbour};
 use super::owners::Owners;
 use super::store::{Reading, Store, Tile};
+use crate::Result;
+use crate::meter::{Meter, Work};
 use crate::spaces::{Ruler, Space, floats};
 
 /// A ruler measures so many rows against one bound.
 const RUN: usize = 16;
+/// The deadline is checked after so many rows that the store bounds in place.
+const NATIVE_RUN: usize = 4096;
+/// In nanoseconds. It is checked before each distance that is as dear as this.
+const DEAR: f32 = 1000.0;
+
+/// Has `ruler` measure `objects`, and stops soon after the deadline however slow `space` is.
+pub(super) fn distances(
+    (space, ruler): (&dyn Space, &mut (dyn Ruler + '_)),
+    objects: &[&[u8]],
+    bound: f64,
+    out: &mut [f64],
+    meter: &Meter,
+) -> Result<()> {
+    let is_dear = objects.first().is_some_and(|object| space.cost(object.len()) >= DEAR);
+    let step = if is_dear { 1 } else { RUN };
+    for (objects, out) in objects.chunks(step).zip(out.chunks_mut(step)) {
+        meter.check()?;
+        ruler.distances(objects, bound, out);
+    }
+    Ok(())
+}
 
 /// The rows that candidates come from.
 #[derive(Clone, Copy)]
@@ -64,6 +87,7 @@ pub(super) struct Sink<'a> {
     ruler: Option<Box<dyn Ruler + 'a>>,
     buffers: &'a mut Buffers,
     collector: &'a mut Collector,
+    pub(super) meter: &'a Meter,
 }
 
 impl<'a> Sink<'a> {
@@ -72,11 +96,12 @@ impl<'a> Sink<'a> {
         query: &'a [u8],
         buffers: &'a mut Buffers,
         collector: &'a mut Collector,
+        meter: &'a Meter,
     ) -> Self {
         if let Some((store, metric)) = source.native() {
             buffers.probe.aim(store, metric, floats(query));
         }
-        Self { source, query, ruler: None, buffers, collector }
+        Self { source, query, ruler: None, buffers, collector, meter }
     }
 
     /// Nothing farther than this is among the nearest. It falls as rows are given.
@@ -90,7 +115,7 @@ impl<'a> Sink<'a> {
     }
 
     /// Gives a row whose true distance is known.
-    pub(super) fn offer(&mut self, row: u32, distance: f64) -> Result<(), Damage> {
+    pub(super) fn offer(&mut self, row: u32, distance: f64) -> Result<()> {
         if distance <= self.collector.bound() {
             self.collector.offer(Neighbour { part: self.source.part, doc: self.source.owners.doc(row)?, distance });
             self.collector.tighten();
@@ -99,11 +124,15 @@ impl<'a> Sink<'a> {
     }
 
     /// Gives rows to be measured. The likeliest should come first, unless the distance is cheap.
-    pub(super) fn refine(&mut self, candidates: &[u32]) -> Result<(), Damage> {
+    pub(super) fn refine(&mut self, candidates: &[u32]) -> Result<()> {
         let Some((store, _)) = self.source.native() else { return self.measure(candidates) };
         let mut lows = std::mem::take(&mut self.buffers.lows);
         lows.resize(candidates.len(), 0.0);
-        store.lower_bounds(&self.buffers.probe, candidates, &mut lows)?;
+        for (rows, lows) in candidates.chunks(NATIVE_RUN).zip(lows.chunks_mut(NATIVE_RUN)) {
+            self.meter.check()?;
+            store.lower_bounds(&self.buffers.probe, rows, lows)?;
+        }
+        self.count(candidates.len());
         self.settle(candidates, &lows)?;
         self.buffers.lows = lows;
         Ok(())
@@ -111,7 +140,7 @@ impl<'a> Sink<'a> {
 
     /// Measures the other rows of the documents found, since a method may have proposed a document by a row that is not
     /// its nearest.
-    pub(super) fn complete(&mut self) -> Result<(), Damage> {
+    pub(super) fn complete(&mut self) -> Result<()> {
         let Source { part, owners, .. } = self.source;
         if owners.is_one_to_one() {
             return Ok(());
@@ -124,7 +153,7 @@ impl<'a> Sink<'a> {
     }
 
     /// [`Self::refine`] for candidates whose lower bounds are known.
-    pub(super) fn settle(&mut self, candidates: &[u32], lows: &[f32]) -> Result<(), Damage> {
+    pub(super) fn settle(&mut self, candidates: &[u32], lows: &[f32]) -> Result<()> {
         // One step for the rounding, and one because a pool refuses what equals its bound.
         self.buffers.hopeful.reset((self.collector.bound() as f32).next_up().next_up());
         self.buffers.hopeful.offer(lows, candidates);
@@ -149,21 +178,26 @@ impl<'a> Sink<'a> {
     }
 
     /// Gives rows that the caller has read: `objects` has one for each of `rows`.
-    pub(super) fn measure_read(&mut self, rows: &[u32], objects: &[&[u8]]) -> Result<(), Damage> {
+    pub(super) fn measure_read(&mut self, rows: &[u32], objects: &[&[u8]]) -> Result<()> {
         for (rows, objects) in rows.chunks(RUN).zip(objects.chunks(RUN)) {
             let ruler = self.ruler.get_or_insert_with(|| self.source.space.ruler(self.query));
             self.buffers.distances.resize(rows.len(), 0.0);
-            ruler.distances(objects, self.collector.bound(), &mut self.buffers.distances);
+            let (ruler, bound) = ((self.source.space, ruler.as_mut()), self.collector.bound());
+            distances(ruler, objects, bound, &mut self.buffers.distances, self.meter)?;
+            self.count(rows.len());
             self.collect(rows)?;
         }
         Ok(())
     }
 
-    fn measure(&mut self, rows: &[u32]) -> Result<(), Damage> {
+    fn measure(&mut self, rows: &[u32]) -> Result<()> {
         if let Some((store, _)) = self.source.native() {
             rows.iter().for_each(|&row| self.source.owners.prefetch_doc(row));
             self.buffers.distances.resize(rows.len(), 0.0);
-            store.distances(&mut self.buffers.probe, rows, &mut self.buffers.distances)?;
+            for (rows, distances) in rows.chunks(NATIVE_RUN).zip(self.buffers.distances.chunks_mut(NATIVE_RUN)) {
+                self.meter.check()?;
+                store.distances(&mut self.buffers.probe, rows, distances)?;
+            }
             return self.collect(rows);
         }
         let mut tile = std::mem::take(&mut self.buffers.tile);
@@ -175,8 +209,13 @@ impl<'a> Sink<'a> {
         Ok(())
     }
 
+    /// Tells the meter of so many distances.
+    pub(super) fn count(&self, distances: usize) {
+        self.meter.add(Work { distances: distances as u64, ..Work::default() });
+    }
+
     /// Offers the distances last measured.
-    fn collect(&mut self, rows: &[u32]) -> Result<(), Damage> {
+    fn collect(&mut self, rows: &[u32]) -> Result<()> {
         let Source { part, owners, .. } = self.source;
         for (&row, &distance) in rows.iter().zip(&self.buffers.distances) {
             if distance <= self.collector.bound() {

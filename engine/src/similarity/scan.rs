@@ -1,14 +1,15 @@
 //! The `scan` method, which is also how every other method answers exactly.
 
-use pivotry_codecs::{Damage, RowSet};
-
 use super::collector::Collector;
 use super::finder::Finder;
 use super::owners::Owners;
 use super::refine::{Buffers, Sink, Source};
 use super::screen::Screener;
+use super::shown::Shown;
 use super::stand_ins::StandIns;
 use super::store::Tile;
+use crate::Result;
+use crate::meter::Meter;
 
 /// How many rows are bounded at once.
 const RUN: usize = 1024;
@@ -17,61 +18,49 @@ const TILE: usize = 1 << 17;
 /// In nanoseconds. A dearer distance repays a scan of the stand-ins.
 const DEAR: f32 = 1000.0;
 
-pub(super) fn scan(hidden: &RowSet, sink: &mut Sink) -> Result<(), Damage> {
-    let (count, mut rows) = (sink.source.store.len(), Vec::new());
-    for first in (0..count).step_by(RUN) {
-        hidden.others(first..count.min(first + RUN), &mut rows);
-        sink.refine(&rows)?;
-    }
-    Ok(())
+pub(super) fn scan(shown: &Shown, sink: &mut Sink) -> Result<()> {
+    shown.in_runs(RUN, |rows| sink.refine(rows))
 }
 
 /// Answers by the method's own exact search, or else by a scan.
-pub(super) fn exactly(finder: &dyn Finder, query: &[u8], hidden: &RowSet, sink: &mut Sink) -> Result<(), Damage> {
-    if finder.exact(query, hidden, sink)? { Ok(()) } else { scan(hidden, sink) }
+pub(super) fn exactly(finder: &dyn Finder, query: &[u8], shown: &Shown, sink: &mut Sink) -> Result<()> {
+    if finder.exact(query, shown, sink)? { Ok(()) } else { scan(shown, sink) }
 }
 
 /// Scans for many queries at once, so that each tile of rows is read once.
 pub(super) fn scan_together(
     source: Source,
-    hidden: &RowSet,
+    shown: &Shown,
     queries: &[&[u8]],
     collectors: &mut [Collector],
-) -> Result<(), Damage> {
-    let leads = leads(source, hidden, queries, collectors)?;
+) -> Result<()> {
+    let (leads, meter) = (leads(source, shown, queries, collectors)?, &Meter::default());
     let mut buffers: Vec<Buffers> = queries.iter().map(|_| Buffers::default()).collect();
     let each_query = queries.iter().zip(&mut buffers).zip(collectors);
     let mut sinks: Vec<Sink> =
-        each_query.map(|((query, buffers), collector)| Sink::new(source, query, buffers, collector)).collect();
+        each_query.map(|((query, buffers), collector)| Sink::new(source, query, buffers, collector, meter)).collect();
     sinks.iter_mut().zip(&leads).try_for_each(|(sink, rows)| sink.refine(rows))?;
     let mut screener = source.space.screen().map(|screen| Screener::new(screen, queries));
-    let (count, mut rows, mut tile) = (source.store.len(), Vec::new(), Tile::default());
+    let (count, mut tile) = (source.store.len(), Tile::default());
     let run = match source.space.screen() {
         Some(screen) => (TILE / screen.shape().1).clamp(64, RUN / 2),
         None => (TILE * count / source.store.bytes().max(1)).clamp(16, RUN),
     };
-    for first in (0..count).step_by(run) {
-        hidden.others(first..count.min(first + run), &mut rows);
-        let objects = source.store.read(&rows, &mut tile)?;
+    shown.in_runs(run, |rows| {
+        let objects = source.store.read(rows, &mut tile)?;
         match &mut screener {
-            Some(screener) if !rows.is_empty() => screener.sift(&rows, &objects, &mut sinks)?,
-            _ => sinks.iter_mut().try_for_each(|sink| sink.measure_read(&rows, &objects))?,
+            Some(screener) => screener.sift(rows, &objects, &mut sinks),
+            None => sinks.iter_mut().try_for_each(|sink| sink.measure_read(rows, &objects)),
         }
-    }
-    Ok(())
+    })
 }
 
 /// For each query, rows to measure before the rest, if the distance is dear. They are the nearest by their stand-ins, and
 /// bring the bound down at once. The scan meets them again, which the collectors are told.
-fn leads(
-    source: Source,
-    hidden: &RowSet,
-    queries: &[&[u8]],
-    collectors: &mut [Collector],
-) -> Result<Vec<Vec<u32>>, Damage> {
+fn leads(source: Source, shown: &Shown, queries: &[&[u8]], collectors: &mut [Collector]) -> Result<Vec<Vec<u32>>> {
     let Source { space, store, .. } = source;
     let dear = space.screen().is_none() && space.cost(store.bytes() / store.len().max(1)) > DEAR;
-    let few = collectors.iter().all(|collector| collector.limit() < store.len() / 16);
+    let few = collectors.iter().all(|collector| collector.limit() < shown.len() / 16);
     let Some(shape) = space.stand_in().filter(|_| dear && few) else { return Ok(Vec::new()) };
     let lead = |collector: &mut Collector| {
         collector.repeats = true;
@@ -79,6 +68,6 @@ fn leads(
     };
     let mut nearest = Vec::from_iter(collectors.iter_mut().map(lead));
     let stand_ins = Source { space: &StandIns { space, shape }, owners: &Owners::IDENTITY, ..source };
-    scan_together(stand_ins, hidden, queries, &mut nearest)?;
+    scan_together(stand_ins, shown, queries, &mut nearest)?;
     Ok(nearest.into_iter().map(|found| found.finish().iter().map(|row| row.doc).collect()).collect())
 }

@@ -1,10 +1,11 @@
 //! Rules out most of a tile of rows for many queries at once, by a matrix product.
 
 use pivotry_codecs::vectors::Metric;
-use pivotry_codecs::{Damage, Pool, floats, split_key};
+use pivotry_codecs::{Pool, floats, split_key};
 
 use super::matrix::Matrix;
 use super::refine::Sink;
+use crate::Result;
 use crate::spaces::Screen;
 
 /// The rows that pass are measured so many at a time, the most hopeful first.
@@ -31,7 +32,7 @@ impl<'a> Screener<'a> {
     }
 
     /// Gives each query's sink those of `rows` that could be within its bound. `objects` has one for each row.
-    pub(super) fn sift(&mut self, rows: &[u32], objects: &[&[u8]], sinks: &mut [Sink]) -> Result<(), Damage> {
+    pub(super) fn sift(&mut self, rows: &[u32], objects: &[&[u8]], sinks: &mut [Sink]) -> Result<()> {
         let Self { screen, form, queries, terms, tile, products } = self;
         let (mut offsets, mut longest) = (Vec::with_capacity(rows.len()), 0.0f32);
         tile.resize(rows.len());

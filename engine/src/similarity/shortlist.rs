@@ -17,10 +17,12 @@ use super::finders::Built;
 use super::newcomers::{WITNESSES, telling_count};
 use super::owners::inverse;
 use super::recall::trials::{self, Examiner, FEWEST_TRIALS};
-use super::recall::{Calibration, Horizon, Trial, Tuning, usual_cost};
+use super::recall::{Calibration, Horizon, Setting, Trial, Tuning, usual_cost};
 use super::refine::Prices;
 use super::team::Lineup;
 use super::{Method, Part, Request, Similarity, finders};
+use crate::Result;
+use crate::meter::Meter;
 
 /// If a method's exact search costs more than this for each row, many trials would take most of the build.
 const DEAR_ROW: f32 = 4.0;
@@ -100,8 +102,8 @@ impl Useful {
         pool.rank(&mut self.ranked);
         let rows = self.ranked.iter().map(|&key| split_key(key).1);
         for (row, place) in rows.zip(1..) {
-            let (member, Part { column, hidden }, own_row) = lineup.locate(row);
-            if hidden.contains(own_row) {
+            let (member, Part { column, shown }, own_row) = lineup.locate(row);
+            if !shown.contains(own_row) {
                 continue;
             }
             self.rows.push(row);
@@ -137,30 +139,36 @@ impl Shortlister {
             // The others take longer over each.
             _ => 2 * FEWEST_TRIALS,
         };
-        let (mut rows, held_out) =
-            if answers_exactly { Default::default() } else { trials::of_rows(examiner, count, rng)? };
+        let (mut rows, held_out) = if answers_exactly {
+            Default::default()
+        } else {
+            trials::of_rows(examiner, count, rng).map_err(io::Error::other)?
+        };
         let Built { mut rivals, order, homes } = finders::build(method, Job { held_out: &held_out, ..job }, rng)?;
         let census = Some(homes).filter(|homes| !homes.is_empty()).map(|homes| Census::of(&homes, &held_out));
         let first = rivals[0].as_ref();
         // Queries by inner product are often of another kind than the objects, such as users and products.
         let strangers = first.meets_strangers().then(|| trials::of_strangers(examiner, job.similarity.width(), rng));
-        let (mut strangers, places) = (strangers.transpose()?.unwrap_or_default(), inverse(&order));
+        let (mut strangers, places) =
+            (strangers.transpose().map_err(io::Error::other)?.unwrap_or_default(), inverse(&order));
         rows.iter_mut().chain(&mut strangers).for_each(|trial| trial.renumber(&places));
         if answers_exactly && !first.least_knobs(1).is_empty() {
             let store = &job.rows.only(&order);
             let dear = first.exact_cost().is_some_and(|cost| cost > DEAR_ROW * job.rows.len() as f32);
             let count = if dear { FEWEST_TRIALS } else { count };
-            rows = trials::of_rows(Examiner { space, store, finder: Some(first) }, count, rng)?.0;
+            rows = trials::of_rows(Examiner { space, store, finder: Some(first) }, count, rng)
+                .map_err(io::Error::other)?
+                .0;
         }
-        let place = |trial: &mut Trial| first.place(trial.query.row(), &mut trial.place);
-        rows.par_iter_mut().chain(&mut strangers).try_for_each(place)?;
+        let place = |trial: &mut Trial| first.place(trial.query.row(), &mut trial.place, &Meter::default());
+        rows.par_iter_mut().chain(&mut strangers).try_for_each(place).map_err(io::Error::other)?;
 
         let exact_cost = first.exact_cost().unwrap_or(job.rows.len() as f32 * prices.scanned);
         let mut calibrated = Ok((0, Calibration::default()));
         let tuning = |rival: usize| Tuning { finder: rivals[rival].as_ref(), candidate: prices.candidate, exact_cost };
         let calibrate = || {
             let contest = (0..rivals.len()).filter(|_| rivals.len() > 1).map(|rival| usual_cost(&tuning(rival), &rows));
-            let costs = contest.collect::<Result<Vec<f32>, Damage>>()?;
+            let costs = contest.collect::<Result<Vec<f32>>>()?;
             let best = (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).unwrap_or(0);
             Calibration::new(&tuning(best), &rows, &strangers).map(|calibration| (best, calibration))
         };
@@ -168,7 +176,7 @@ impl Shortlister {
             scope.spawn(|_| calibrated = calibrate());
             store(&order)
         })?;
-        let (best, calibration) = calibrated?;
+        let (best, calibration) = calibrated.map_err(io::Error::other)?;
         let horizon = if strangers.is_empty() { Horizon::of(&rows, space.has_families()) } else { Horizon::default() };
         let (finder, tuned) = (rivals.swap_remove(best), Arc::new(Tuned { calibration, exact_cost, horizon }));
         Ok((Self { finder, answers_exactly, tuned, growth: 1.0, newcomers: 0.0, telling_count: None }, order, census))
@@ -210,6 +218,25 @@ impl Shortlister {
         Ok(count >= telling)
     }
 
+    /// Whether it may be used for this request, which depends on the query too.
+    pub(super) fn may_serve(&self, lineup: &Lineup, request: Request) -> bool {
+        let asked = request.limit as f32 * lineup.rows() as f32 / lineup.visible_rows() as f32;
+        let is_of_use = || self.tuned.calibration.probe().is_some() || self.setting(request, asked, 0.0).is_some();
+        lineup.visible_rows() > 0 && request.recall.is_some() && is_of_use()
+    }
+
+    /// What should find the nearest `asked` rows, unless an exact search is better.
+    fn setting(&self, Request { recall, fixed, .. }: Request, asked: f32, familiarity: f32) -> Option<Setting> {
+        let Tuned { calibration, exact_cost, .. } = &*self.tuned;
+        let recall = 1.0 - (1.0 - recall?) / (1.0 + NEWCOMER_MISSES * self.newcomers);
+        let for_recall = |recall: f32| calibration.setting(asked / self.growth, recall, familiarity);
+        match fixed {
+            None => for_recall(recall).filter(|setting| setting.cost < exact_cost * self.growth.min(1.0)),
+            // The method is used whatever it costs, and whatever it can reach.
+            Some(_) => [recall, 0.9, 0.5, 0.0].into_iter().find_map(for_recall),
+        }
+    }
+
     /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if an exact search is
     /// asked for, or is better.
     ///
@@ -222,27 +249,19 @@ impl Shortlister {
         &self,
         lineup: &Lineup,
         query: &[u8],
-        Request { limit: k, recall, fixed }: Request,
+        request: Request,
         Shortlist { place, pool, useful }: &mut Shortlist,
-    ) -> Result<bool, Damage> {
-        let (Tuned { calibration, exact_cost, .. }, rows, growth) = (&*self.tuned, lineup.rows(), self.growth);
-        let mut asked = k as f32 * rows as f32 / lineup.visible_rows() as f32;
-        let recall = recall.map(|recall| 1.0 - (1.0 - recall) / (1.0 + NEWCOMER_MISSES * self.newcomers));
-        let setting = |asked: f32, familiarity: f32| {
-            let for_recall = |recall: f32| calibration.setting(asked / growth, recall, familiarity);
-            match fixed {
-                None => for_recall(recall?).filter(|setting| setting.cost < exact_cost * growth.min(1.0)),
-                // The method is used whatever it costs, and whatever it can reach.
-                Some(_) => [recall?, 0.9, 0.5, 0.0].into_iter().find_map(for_recall),
-            }
-        };
+        meter: &Meter,
+    ) -> Result<bool> {
         // Placing a query can cost many distances, so it waits until some setting is of use.
-        if calibration.probe().map_or_else(|| setting(asked, 0.0).is_none(), |_| recall.is_none()) {
+        if !self.may_serve(lineup, request) {
             return Ok(false);
         }
+        let (Request { limit: k, fixed, .. }, calibration, rows) = (request, &self.tuned.calibration, lineup.rows());
+        let mut asked = k as f32 * rows as f32 / lineup.visible_rows() as f32;
         place.clear();
-        self.finder.place(query, place)?;
-        let ask = &Ask { query, place, absent: &[], fixed };
+        self.finder.place(query, place, meter)?;
+        let ask = &Ask { query, place, absent: &[], fixed, meter };
         let familiarity = match calibration.probe() {
             Some(knobs) => self.finder.propose(ask, knobs, pool)?.map_or(0.0, |found| found.familiarity),
             None => 0.0,
@@ -253,7 +272,8 @@ impl Shortlister {
             None if source.space.cost(source.store.bytes() / source.store.len().max(1)) < 60.0 => k.saturating_mul(3),
             None => usize::MAX,
         };
-        while let Some(setting) = setting(asked, familiarity) {
+        while let Some(setting) = self.setting(request, asked, familiarity) {
+            meter.check()?;
             if self.finder.propose(ask, &setting.knobs, pool)?.is_none() {
                 break;
             }

@@ -8,6 +8,7 @@ use super::refine::Source;
 use super::shortlist::Shortlister;
 use super::store::Store;
 use super::{Column, Part};
+use crate::Result;
 
 /// A team numbers its members' rows on from each other's, in 32 bits.
 const MOST_ROWS: usize = u32::MAX as usize;
@@ -107,8 +108,8 @@ impl<'a> Lineup<'a> {
         &self,
         rows: &[u32],
         hands: &mut Vec<Vec<u32>>,
-        mut each: impl FnMut(Source<'a>, &[u32]) -> Result<(), Damage>,
-    ) -> Result<(), Damage> {
+        mut each: impl FnMut(Source<'a>, &[u32]) -> Result<()>,
+    ) -> Result<()> {
         if self.team.members.len() == 1 {
             return each(self.leader(), rows);
         }

@@ -9,12 +9,15 @@ pub(super) use build::build;
 use pivotry_codecs::container::{Container, Section};
 use pivotry_codecs::points::profiles::{ANCHORS, BLOCK_BYTES, BLOCK_ROWS, Frame, Profile};
 use pivotry_codecs::points::{Cloud, Points, gaps_to};
-use pivotry_codecs::{Damage, Pool, RowSet, sort_key};
+use pivotry_codecs::{Damage, Pool, sort_key};
 
 use super::finder::{Ask, Finder, Out, Proposal};
 use super::recall::Knobs;
 use super::refine::Sink;
 use super::{ColumnStats, ListStats, Method};
+use crate::Result;
+use crate::meter::{Meter, Work};
+use crate::similarity::shown::Shown;
 use crate::spaces::points::points;
 
 /// Up to this width the bounds are so close that an exact search is as quick as an approximate one.
@@ -86,11 +89,13 @@ impl AnchorBlocks {
         block: usize,
         (profile, bound): (&Profile, f32),
         wanted: impl Fn(u32) -> bool,
-        found: &mut Found,
-    ) -> Result<f32, Damage> {
+        (found, meter): (&mut Found, &Meter),
+    ) -> Result<f32> {
         if self.frames[block].least_gap(profile) > bound {
             return Ok(0.0);
         }
+        meter.check()?;
+        meter.add(Work { lists: 1, postings: BLOCK_ROWS.min(self.rows - block * BLOCK_ROWS) as u64, distances: 0 });
         let codes = self.codes.get(block * BLOCK_BYTES..(block + 1) * BLOCK_BYTES)?;
         let lines = self.frames[block].near(codes, profile, bound, |place, low| {
             let row = block * BLOCK_ROWS + place;
@@ -118,7 +123,7 @@ impl Finder for AnchorBlocks {
         stats.lists = Some(ListStats { pivots: self.frames.len(), postings: self.rows });
     }
 
-    fn place(&self, query: &[u8], place: &mut Vec<f32>) -> Result<(), Damage> {
+    fn place(&self, query: &[u8], place: &mut Vec<f32>, _: &Meter) -> Result<()> {
         place.extend(self.profile(query));
         Ok(())
     }
@@ -128,13 +133,14 @@ impl Finder for AnchorBlocks {
         if self.width <= WIDEST_EXACT { Vec::new() } else { vec![(FEWEST_BLOCKS + k / BLOCK_ROWS) as f32, k as f32] }
     }
 
-    fn propose(&self, ask: &Ask, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
+    fn propose(&self, ask: &Ask, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>> {
         let Some(profile) = ask.place.first_chunk() else { return Ok(None) };
         let [blocks, keep] = [knobs[0], knobs[1]].map(|knob| (knob.ceil() as usize).min(self.rows));
         let (mut found, mut cost) = (Found::default(), FRAME_COST * self.frames.len() as f32);
         pool.reset(f32::INFINITY);
         for block in self.ranked_blocks(profile, blocks) {
-            cost += self.read(block, (profile, pool.bound()), |row| !ask.absent.contains(&row), &mut found)?;
+            cost +=
+                self.read(block, (profile, pool.bound()), |row| !ask.absent.contains(&row), (&mut found, ask.meter))?;
             pool.offer(&found.lows, &found.rows);
             found.clear();
             pool.tighten(keep, keep / 4);
@@ -143,10 +149,15 @@ impl Finder for AnchorBlocks {
         Ok(Some(Proposal { cost, familiarity: 0.0 }))
     }
 
-    fn exact(&self, query: &[u8], hidden: &RowSet, sink: &mut Sink) -> Result<bool, Damage> {
+    fn exact(&self, query: &[u8], shown: &Shown, sink: &mut Sink) -> Result<bool> {
         let (profile, mut found) = (&self.profile(query), Found::default());
         for (block, read) in self.ranked_blocks(profile, usize::MAX).zip(1usize..) {
-            self.read(block, (profile, (sink.bound() as f32).next_up()), |row| !hidden.contains(row), &mut found)?;
+            self.read(
+                block,
+                (profile, (sink.bound() as f32).next_up()),
+                |row| shown.contains(row),
+                (&mut found, sink.meter),
+            )?;
             // Rows wait ever longer, so that the best of many lower the bound before the others are measured.
             if read.is_power_of_two() || read == self.frames.len() {
                 sink.settle(&found.rows, &found.lows)?;

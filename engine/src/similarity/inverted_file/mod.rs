@@ -6,16 +6,18 @@ mod search;
 
 use std::io;
 
+use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
 use pivotry_codecs::keys::KeyColumn;
 use pivotry_codecs::term_lists::{Posting, TermLists, TermListsWriter};
-use pivotry_codecs::{Damage, RowSet};
 use rayon::prelude::*;
 use scoring::{Scoring, largest_value};
 
 use super::finder::{Finder, Job, Out};
 use super::refine::Sink;
 use super::{ColumnStats, Distance, ListStats, Method};
+use crate::Result;
+use crate::similarity::shown::Shown;
 use crate::spool::Spool;
 
 /// The build sorts about so many postings at a time.
@@ -85,8 +87,8 @@ impl Finder for InvertedFile {
         stats.lists = Some(ListStats { pivots: self.lists.terms(), postings: self.postings });
     }
 
-    fn exact(&self, query: &[u8], hidden: &RowSet, sink: &mut Sink) -> Result<bool, Damage> {
+    fn exact(&self, query: &[u8], shown: &Shown, sink: &mut Sink) -> Result<bool> {
         let Some(keys) = &self.keys else { return Ok(false) };
-        search::search((&self.lists, keys), (query, &self.scoring.query(query)), hidden, sink).map(|()| true)
+        search::search((&self.lists, keys), (query, &self.scoring.query(query)), shown, sink).map(|()| true)
     }
 }

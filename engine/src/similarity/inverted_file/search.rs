@@ -1,12 +1,15 @@
 //! First the rows that score above zero, then, if those are too few, the unrelated ones, and last those below zero.
 
 use pivotry_codecs::keys::KeyColumn;
+use pivotry_codecs::split_key;
 use pivotry_codecs::term_lists::{Scores, TermLists};
-use pivotry_codecs::{Damage, RowSet, split_key};
 
 use super::scoring::Terms;
+use crate::Result;
+use crate::meter::{Meter, Work};
 use crate::similarity::finder::{Kept, reuse};
 use crate::similarity::refine::Sink;
+use crate::similarity::shown::Shown;
 use crate::similarity::store::Tile;
 
 /// When so many more rows wait, the worst are dropped, and no worse ones are taken after that.
@@ -30,16 +33,16 @@ thread_local!(static BUFFERS: Kept<Buffers> = Kept::default());
 pub(super) fn search(
     (lists, keys): (&TermLists, &KeyColumn),
     (query, terms): (&[u8], &Terms),
-    hidden: &RowSet,
+    shown: &Shown,
     sink: &mut Sink,
-) -> Result<(), Damage> {
+) -> Result<()> {
     reuse(&BUFFERS, |buffers| {
         buffers.given.clear();
-        buffers.give_above(0.0, (lists, terms), hidden, sink)?;
-        if sink.bound() < terms.unrelated() || give_by_key(keys, (query, terms), hidden, &mut buffers.given, sink)? {
+        buffers.give_above(0.0, (lists, terms), shown, sink)?;
+        if sink.bound() < terms.unrelated() || give_by_key(keys, (query, terms), shown, &mut buffers.given, sink)? {
             return Ok(());
         }
-        buffers.give_above(f32::MIN, (lists, terms), hidden, sink)
+        buffers.give_above(f32::MIN, (lists, terms), shown, sink)
     })
 }
 
@@ -52,13 +55,13 @@ impl Buffers {
         &mut self,
         least: f32,
         (lists, terms): (&TermLists, &Terms),
-        hidden: &RowSet,
+        shown: &Shown,
         sink: &mut Sink,
-    ) -> Result<(), Damage> {
+    ) -> Result<()> {
         let needed = |sink: &Sink| terms.floor(sink.bound()).max(least);
         let rows_a_document = if sink.source.owners.is_one_to_one() { 1 } else { 3 };
         for keep in [sink.limit().max(1).saturating_mul(rows_a_document), usize::MAX] {
-            let floor = self.gather((lists, terms), needed(sink), keep, hidden)?;
+            let floor = self.gather((lists, terms), needed(sink), keep, (shown, sink.meter))?;
             let (mut rest, mut batch) = (&self.waiting[..], sink.limit().max(1));
             while !rest.is_empty() {
                 let (needed, before) = (needed(sink), self.given.len());
@@ -81,16 +84,17 @@ impl Buffers {
         (lists, terms): (&TermLists, &Terms),
         mut floor: f32,
         keep: usize,
-        hidden: &RowSet,
-    ) -> Result<f32, Damage> {
+        (shown, meter): (&Shown, &Meter),
+    ) -> Result<f32> {
         let Self { scores, waiting, given } = self;
         let (mut sweep, mut more) = (scores.sweep(lists, &terms.factors, terms.gain)?, true);
         given.sort_unstable();
         waiting.clear();
         while more {
+            meter.check()?;
             more = sweep.advance(floor, WAITING + 2 * waiting.len(), waiting);
-            if !hidden.is_empty() || !given.is_empty() {
-                waiting.retain(|&key| !hidden.contains(key as u32) && given.binary_search(&(key as u32)).is_err());
+            if !shown.is_all() || !given.is_empty() {
+                waiting.retain(|&key| shown.contains(key as u32) && given.binary_search(&(key as u32)).is_err());
             }
             if waiting.len() > keep {
                 let last = bound(*waiting.select_nth_unstable(keep - 1).1);
@@ -98,6 +102,8 @@ impl Buffers {
                 waiting.retain(|&key| bound(key) > floor);
             }
         }
+        let (lists, postings) = sweep.size();
+        meter.add(Work { lists: lists as u64, postings: postings as u64, distances: 0 });
         waiting.sort_unstable();
         Ok(floor)
     }
@@ -112,10 +118,10 @@ fn bound(key: u64) -> f32 {
 fn give_by_key(
     keys: &KeyColumn,
     (query, terms): (&[u8], &Terms),
-    hidden: &RowSet,
+    shown: &Shown,
     given: &mut Vec<u32>,
     sink: &mut Sink,
-) -> Result<bool, Damage> {
+) -> Result<bool> {
     let (source, mut tile) = (sink.source, Tile::default());
     let (mut ruler, mut near, mut far) = (source.space.ruler(query), 0, 0);
     given.sort_unstable();
@@ -127,9 +133,11 @@ fn give_by_key(
         let mut nearest = f64::INFINITY;
         for row in source.owners.rows(doc?)? {
             let row = row?;
-            if !hidden.contains(row) {
+            if shown.contains(row) {
                 let distance = ruler.distance(source.store.read(&[row], &mut tile)?[0], f64::INFINITY);
                 nearest = nearest.min(distance);
+                sink.count(1);
+                sink.meter.check()?;
                 if given[..earlier].binary_search(&row).is_err() {
                     given.push(row);
                     sink.offer(row, distance)?;

@@ -47,6 +47,7 @@ impl Postings for MiFile {
     /// The reach is the length of the query's prefix, whose positions are stretched to match a row's.
     fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
         let (closest, mut cost, unit) = (sorter.closest(distances, reach.ceil() as usize), 0.0, self.unit());
+        tally.lists += closest.len();
         for (position, &pivot) in closest.iter().enumerate() {
             let stretched = (position * self.length) as f32 / closest.len() as f32;
             let within = |at: &usize| self.window.is_none_or(|window| at.abs_diff(stretched as usize) <= window);

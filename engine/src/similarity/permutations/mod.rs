@@ -34,6 +34,8 @@ use super::frame::Frame;
 use super::recall::Knobs;
 use super::sorter::Sorter;
 use super::{ColumnStats, ListStats, Method};
+use crate::Result;
+use crate::meter::{Meter, Work};
 
 /// An inverted file of prefixes.
 trait Postings: Send + Sync {
@@ -120,12 +122,14 @@ impl Permuted {
     }
 
     /// Leaves the `count` rows with the best scores in `best`, and returns about the nanoseconds that this takes.
-    fn tally(&self, ask: &Ask, reach: f32, count: usize, scratch: &mut Scratch) -> Result<f32, Damage> {
+    fn tally(&self, ask: &Ask, reach: f32, count: usize, scratch: &mut Scratch) -> Result<f32> {
         let (Scratch { sorter, tally, best, members_best, .. }, mut first_row, mut cost) = (scratch, 0, 0.0);
         best.clear();
         for member in &self.members {
+            ask.meter.check()?;
             tally.start(member.rows());
             let reading = member.postings.tally(ask.place, reach, sorter, tally);
+            ask.meter.add(Work { lists: tally.lists as u64, postings: tally.postings as u64, distances: 0 });
             member.postings.hide(ask.absent, tally);
             // Also after an error, since it clears the tally.
             tally.take_best(count, members_best);
@@ -198,8 +202,8 @@ impl Finder for Permuted {
         stats.lists = Some(ListStats { pivots: self.frame.pivots.count(), postings: per_row * self.rows() });
     }
 
-    fn place(&self, query: &[u8], place: &mut Vec<f32>) -> Result<(), Damage> {
-        if !self.frame.pivots.measure(query, place)? {
+    fn place(&self, query: &[u8], place: &mut Vec<f32>, meter: &Meter) -> Result<()> {
+        if !self.frame.pivots.measure_in_time(query, place, meter)? {
             place.clear();
         }
         Ok(())
@@ -216,7 +220,7 @@ impl Finder for Permuted {
         vec![self.members[0].postings.least_reach(k), (2.0 * kept).sqrt(), kept.sqrt()]
     }
 
-    fn propose(&self, ask: &Ask, &[reach, cut, kept, ..]: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
+    fn propose(&self, ask: &Ask, &[reach, cut, kept, ..]: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>> {
         if ask.place.is_empty() {
             return Ok(None);
         }

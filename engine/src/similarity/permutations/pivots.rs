@@ -6,11 +6,12 @@ use std::sync::Arc;
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
 
-use crate::Kind;
-use crate::similarity::Query;
+use crate::meter::{Meter, Work};
 use crate::similarity::finder::Out;
 use crate::similarity::sketch_lists::Means;
+use crate::similarity::{Query, refine};
 use crate::spaces::{Panel, Space};
+use crate::{Kind, Result};
 
 /// Distances are cut off here, so that their differences and squares are finite.
 const FARTHEST: f32 = 1e37;
@@ -38,12 +39,21 @@ impl Objects {
     }
 
     pub(super) fn measure(&self, row: &[u8], out: &mut [f32]) {
+        // Only a deadline fails it.
+        _ = self.measure_in_time(row, out, &Meter::default());
+    }
+
+    fn measure_in_time(&self, row: &[u8], out: &mut [f32], meter: &Meter) -> Result<()> {
+        meter.add(Work { distances: self.rows.len() as u64, ..Work::default() });
         if let Some(panel) = &self.panel {
-            return panel.measure(row, out);
+            panel.measure(row, out);
+            return Ok(());
         }
         let (pivots, mut distances) = (Vec::from_iter(self.rows.iter().map(Query::row)), vec![0.0; self.rows.len()]);
-        self.space.ruler(row).distances(&pivots, f64::INFINITY, &mut distances);
+        let (space, mut ruler) = (self.space.as_ref(), self.space.ruler(row));
+        refine::distances((space, ruler.as_mut()), &pivots, f64::INFINITY, &mut distances, meter)?;
         out.iter_mut().zip(distances).for_each(|(out, distance)| *out = (distance as f32).clamp(-FARTHEST, FARTHEST));
+        Ok(())
     }
 }
 
@@ -71,6 +81,13 @@ impl Pivots {
             Self::Objects(objects) => objects.measure(row, out),
         }
         Ok(true)
+    }
+
+    /// The same for a query.
+    pub(super) fn measure_in_time(&self, row: &[u8], out: &mut Vec<f32>, meter: &Meter) -> Result<bool> {
+        let Self::Objects(objects) = self else { return Ok(self.measure(row, out)?) };
+        out.resize(self.count(), 0.0);
+        objects.measure_in_time(row, out, meter).map(|()| true)
     }
 
     pub(super) fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {

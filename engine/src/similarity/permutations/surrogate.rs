@@ -65,14 +65,15 @@ impl Texts {
 impl Postings for Texts {
     fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
         let unit = f32::from(u16::MAX) / Flat::score(self.length * (self.length + 1) / 2);
-        let mut damage = None;
+        let (closest, mut damage) = (sorter.closest(distances, reach.ceil() as usize), None);
+        tally.lists += closest.len();
         let mut credit = |doc, score: f32| {
             let rows = self.owners.rows(doc).and_then(|mut rows| {
                 rows.try_for_each(|row| row.map(|row| tally.add([row].into_iter(), ((unit * score) as u16).max(1))))
             });
             damage = damage.take().or(rows.err());
         };
-        match self.each_match(sorter.closest(distances, reach.ceil() as usize), &mut credit).map_err(Error::from) {
+        match self.each_match(closest, &mut credit).map_err(Error::from) {
             Ok(()) => damage.map_or(Ok(0.0), Err),
             Err(Error::Damaged(damage)) => Err(damage),
             Err(other) => Err(Damage::new(&self.segment.segment_id().uuid_string(), other)),

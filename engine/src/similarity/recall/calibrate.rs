@@ -1,11 +1,13 @@
 //! Climbs from low recall to high, always by the knobs that buy the most recall for their cost.
 
-use pivotry_codecs::{Damage, Pool};
+use pivotry_codecs::Pool;
 use rayon::prelude::*;
 
 use super::ladder::{Flight, Ladder, Setting};
 use super::trials::LARGEST_K;
 use super::{Knobs, Trial};
+use crate::Result;
+use crate::meter::Meter;
 use crate::similarity::finder::{Ask, Finder, Proposal};
 
 /// A method, as calibration sees it.
@@ -19,8 +21,9 @@ pub(in crate::similarity) struct Tuning<'a> {
 
 impl Tuning<'_> {
     /// `None` if the trial would be answered exactly. The cost includes refining.
-    pub(super) fn propose(&self, trial: &Trial, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
-        let ask = Ask { query: trial.query.row(), place: &trial.place, absent: &trial.absent, fixed: None };
+    pub(super) fn propose(&self, trial: &Trial, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>> {
+        let meter = &Meter::default();
+        let ask = Ask { query: trial.query.row(), place: &trial.place, absent: &trial.absent, fixed: None, meter };
         let found = self.finder.propose(&ask, knobs, pool)?;
         Ok(found.map(|found| Proposal { cost: found.cost + pool.len() as f32 * self.candidate, ..found }))
     }
@@ -41,13 +44,13 @@ pub(super) const WIDEST_GAP: f32 = 2.2;
 /// So many trials show what a step costs.
 const COSTED: usize = 24;
 
-pub(super) fn calibrate(method: &Tuning, trials: &[Trial]) -> Result<Ladder, Damage> {
+pub(super) fn calibrate(method: &Tuning, trials: &[Trial]) -> Result<Ladder> {
     let flights = MEASURED_KS.map(|k| Climb { method, trials: trials_for(k, trials).collect(), k }.flight(TOP));
-    Ok(Ladder(flights.into_iter().collect::<Result<_, Damage>>()?))
+    Ok(Ladder(flights.into_iter().collect::<Result<_>>()?))
 }
 
 /// What a query for ten neighbours at the usual recall costs.
-pub(in crate::similarity) fn usual_cost(method: &Tuning, trials: &[Trial]) -> Result<f32, Damage> {
+pub(in crate::similarity) fn usual_cost(method: &Tuning, trials: &[Trial]) -> Result<f32> {
     let flight = Climb { method, trials: trials_for(LARGEST_K, trials).collect(), k: 10 }.flight(0.04)?;
     Ok(Ladder(vec![flight]).setting(10.0, 0.95).map_or(f32::INFINITY, |setting| setting.cost))
 }
@@ -92,7 +95,7 @@ impl Foothold {
 
 impl Climb<'_> {
     /// Climbs until the share of misses is `top`.
-    fn flight(&self, top: f32) -> Result<Flight, Damage> {
+    fn flight(&self, top: f32) -> Result<Flight> {
         let (least, mut knobs, mut flight) =
             (self.method.finder.least_knobs(self.k), Knobs::default(), Flight::new(self.k));
         if self.trials.is_empty() {
@@ -125,7 +128,7 @@ impl Climb<'_> {
     }
 
     /// Raises each of the first `count` knobs for as long as a unit of cost buys `price` of recall.
-    fn improve(&self, from: &Foothold, count: usize, price: f32) -> Result<Knobs, Damage> {
+    fn improve(&self, from: &Foothold, count: usize, price: f32) -> Result<Knobs> {
         let (mut here, mut open) =
             (from.clone(), Vec::from_iter((0..count).rev().filter(|&knob| from.knobs[knob] > 0.0)));
         for _ in 0..3 {
@@ -143,7 +146,7 @@ impl Climb<'_> {
     }
 
     /// Runs the trials. Those that missed nothing at a `lower` foothold are taken to miss nothing here.
-    fn measure(&self, knobs: Knobs, lower: Option<&Foothold>) -> Result<Foothold, Damage> {
+    fn measure(&self, knobs: Knobs, lower: Option<&Foothold>) -> Result<Foothold> {
         let costed = |place: usize| place.is_multiple_of(self.trials.len().div_ceil(COSTED));
         let run = |pool: &mut Pool, (place, trial): (usize, &&Trial)| {
             if !costed(place) && lower.is_some_and(|lower| lower.misses[place] == 0.0) {
@@ -155,7 +158,7 @@ impl Climb<'_> {
             Ok((trial.missed(self.k, pool.ids()), if costed(place) { cost } else { 0.0 }))
         };
         let runs = self.trials.par_iter().enumerate().with_min_len(32).map_init(Default::default, run);
-        let (misses, costs): (Vec<f32>, Vec<f32>) = runs.collect::<Result<_, Damage>>()?;
+        let (misses, costs): (Vec<f32>, Vec<f32>) = runs.collect::<Result<_>>()?;
         Ok(Foothold { knobs, misses, cost: 1.0 + costs.iter().sum::<f32>() / COSTED as f32 })
     }
 }

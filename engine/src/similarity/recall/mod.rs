@@ -10,6 +10,7 @@ pub(super) mod trials;
 
 pub(super) use calibrate::{Tuning, usual_cost};
 pub(super) use horizon::Horizon;
+pub(super) use ladder::Setting;
 pub(super) use strangers::Calibration;
 pub(super) use trials::Trial;
 

@@ -1,7 +1,7 @@
 //! Queries that resemble no row have no neighbours that stand out, and need far more work. Where they are to be
 //! expected they get a ladder of their own, and each query's familiarity places it between the two.
 
-use pivotry_codecs::{Damage, Pool};
+use pivotry_codecs::Pool;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,7 @@ use super::calibrate::{MEASURED_KS, calibrate, trials_for, with_margin};
 use super::ladder::{Flight, Ladder, Setting};
 use super::trials::LARGEST_K;
 use super::{Knobs, MOST_KNOBS, Trial, Tuning};
+use crate::Result;
 
 /// The default one knows no setting, so that every search is a scan.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -32,7 +33,7 @@ struct Strangers {
 }
 
 impl Calibration {
-    pub(in crate::similarity) fn new(method: &Tuning, rows: &[Trial], strangers: &[Trial]) -> Result<Self, Damage> {
+    pub(in crate::similarity) fn new(method: &Tuning, rows: &[Trial], strangers: &[Trial]) -> Result<Self> {
         if rows.is_empty() {
             return Ok(Self::default());
         }
@@ -74,7 +75,7 @@ impl Strangers {
     }
 
     /// What the worse of the two families misses at each aim.
-    fn measure_aims(&self, method: &Tuning, rows: &Ladder, families: &[Family; 2], k: usize) -> Result<Flight, Damage> {
+    fn measure_aims(&self, method: &Tuning, rows: &Ladder, families: &[Family; 2], k: usize) -> Result<Flight> {
         let mut flight = Flight::new(k);
         for aim in [2.0, 4.0, 8.0, 16.0, 32.0, 80.0, 200.0, 600.0] {
             let run = |pool: &mut Pool, &(trial, familiarity): &(&Trial, f32)| {
@@ -86,7 +87,7 @@ impl Strangers {
             let mut worse = 0.0f32;
             for family in families {
                 let trials = Vec::from_iter(trials_for(k, family)).into_par_iter().with_min_len(16);
-                let misses: Vec<f32> = trials.map_init(Default::default, run).collect::<Result<_, Damage>>()?;
+                let misses: Vec<f32> = trials.map_init(Default::default, run).collect::<Result<_>>()?;
                 worse = worse.max(with_margin(&misses, k));
             }
             flight.push(worse, Setting { knobs: [aim; MOST_KNOBS], cost: 0.0 });
@@ -99,7 +100,7 @@ impl Strangers {
 /// Trials with their familiarities.
 type Family<'a> = Vec<(&'a Trial, f32)>;
 
-fn familiarities<'a>(method: &Tuning, trials: &'a [Trial], probe: &Knobs) -> Result<Family<'a>, Damage> {
+fn familiarities<'a>(method: &Tuning, trials: &'a [Trial], probe: &Knobs) -> Result<Family<'a>> {
     let mut pool = Pool::default();
     let measure = |trial| Ok((trial, method.propose(trial, probe, &mut pool)?.map_or(0.0, |found| found.familiarity)));
     trials.iter().map(measure).collect()

@@ -1,18 +1,21 @@
 //! Queries with known answers, for calibration.
 
 use fastrand::Rng;
+use pivotry_codecs::floats;
 use pivotry_codecs::vectors::Metric;
-use pivotry_codecs::{Damage, RowSet, floats};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::families;
+use crate::Result;
+use crate::meter::Meter;
 use crate::similarity::Query;
 use crate::similarity::collector::{Collector, Neighbour};
 use crate::similarity::finder::Finder;
 use crate::similarity::owners::Owners;
 use crate::similarity::refine::{Buffers, Sink, Source};
 use crate::similarity::scan::{exactly, scan_together};
+use crate::similarity::shown::Shown;
 use crate::similarity::sketch_lists::sample;
 use crate::similarity::store::{Store, Tile};
 use crate::spaces::Space;
@@ -65,7 +68,7 @@ impl Trial {
 
     /// Hides the row that the trial was made of, and its near-copies. They would be trivial to find, and a real query
     /// need have none.
-    fn hide_copies(&mut self, own: u32, Examiner { space, store, .. }: Examiner) -> Result<(), Damage> {
+    fn hide_copies(&mut self, own: u32, Examiner { space, store, .. }: Examiner) -> Result<()> {
         // No more, so that a whole answer is left.
         let others = self.nearest.iter().filter(|row| row.doc != own).take(LARGEST_K + SPARE);
         let (mut gaps, mut farthest) =
@@ -122,7 +125,7 @@ pub(in crate::similarity) fn most(space: &dyn Space) -> usize {
 }
 
 /// Up to `count` rows to use as trials. No two are equal.
-fn draw(store: &Store, count: usize, rng: &mut Rng) -> Result<Vec<u32>, Damage> {
+fn draw(store: &Store, count: usize, rng: &mut Rng) -> Result<Vec<u32>> {
     let (mut seen, mut rows) = (FxHashSet::default(), Vec::new());
     for row in sample(store.len(), count.min(store.len() / ROWS_PER_TRIAL), rng) {
         if seen.insert(crc32fast::hash(store.query(row)?.row())) {
@@ -137,7 +140,7 @@ pub(in crate::similarity) fn of_rows(
     examiner: Examiner,
     count: usize,
     rng: &mut Rng,
-) -> Result<(Vec<Trial>, Vec<u32>), Damage> {
+) -> Result<(Vec<Trial>, Vec<u32>)> {
     let store = examiner.store;
     let (mut trials, mut rows) = (Vec::new(), draw(store, count, rng)?);
     // The trials that have many copies are solved again, with room for them.
@@ -174,32 +177,29 @@ pub(super) fn bell(rng: &mut Rng) -> f32 {
 }
 
 /// Vectors that point anywhere, and so resemble no row.
-pub(in crate::similarity) fn of_strangers(
-    examiner: Examiner,
-    width: usize,
-    rng: &mut Rng,
-) -> Result<Vec<Trial>, Damage> {
+pub(in crate::similarity) fn of_strangers(examiner: Examiner, width: usize, rng: &mut Rng) -> Result<Vec<Trial>> {
     let stranger = |_| Query::Floats((0..width).map(|_| bell(rng)).collect());
     solve(examiner, &Vec::from_iter((0..STRANGERS).map(stranger)), LARGEST_K + SPARE)
 }
 
 /// Finds the nearest `limit` rows to each query.
-fn solve(
-    Examiner { space, store, finder }: Examiner,
-    queries: &[Query<'static>],
-    limit: usize,
-) -> Result<Vec<Trial>, Damage> {
-    let (source, hidden) = (Source { part: 0, space, store, owners: &Owners::IDENTITY }, &RowSet::default());
+fn solve(Examiner { space, store, finder }: Examiner, queries: &[Query<'static>], limit: usize) -> Result<Vec<Trial>> {
+    let (source, shown) = (Source { part: 0, space, store, owners: &Owners::IDENTITY }, &Shown::all(store.len()));
     let share = queries.len().div_ceil(rayon::current_num_threads()).max(64);
     let groups = queries.par_chunks(share).map(|queries| {
         let rows = Vec::from_iter(queries.iter().map(Query::row));
         let mut collectors: Vec<_> = rows.iter().map(|_| Collector::keeping(limit, MOST_TIES)).collect();
         match finder {
-            None => scan_together(source, hidden, &rows, &mut collectors)?,
+            None => scan_together(source, shown, &rows, &mut collectors)?,
             Some(finder) => {
                 for (query, collector) in rows.iter().zip(&mut collectors) {
                     let buffers = &mut Buffers::default();
-                    exactly(finder, query, hidden, &mut Sink::new(source, query, buffers, collector))?;
+                    exactly(
+                        finder,
+                        query,
+                        shown,
+                        &mut Sink::new(source, query, buffers, collector, &Meter::default()),
+                    )?;
                 }
             }
         }
@@ -211,5 +211,5 @@ fn solve(
         };
         Ok(collectors.into_iter().zip(queries).map(trial).collect())
     });
-    Ok(groups.collect::<Result<Vec<Vec<_>>, Damage>>()?.into_iter().flatten().collect())
+    Ok(groups.collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect())
 }

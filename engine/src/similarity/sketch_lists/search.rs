@@ -9,6 +9,8 @@ use super::frame::write_lists;
 use super::transform::Buffers;
 use super::walk::{Effort, Level, Walker};
 use super::{MOST_LEVELS, SketchLists};
+use crate::Result;
+use crate::meter::{Meter, Work};
 use crate::similarity::check::all_posted;
 use crate::similarity::finder::{Ask, Finder, Kept, Out, Proposal, Stored, reuse};
 use crate::similarity::frame::Frame;
@@ -46,7 +48,7 @@ impl Finder for SketchLists {
         stats.sketches = Some(self.stats());
     }
 
-    fn place(&self, query: &[u8], place: &mut Vec<f32>) -> Result<(), Damage> {
+    fn place(&self, query: &[u8], place: &mut Vec<f32>, _: &Meter) -> Result<()> {
         if self.frame.space.metric().is_none() {
             place.resize(self.frame.transform.centre.len(), 0.0);
             self.frame.space.place_query(query, place);
@@ -69,11 +71,11 @@ impl Finder for SketchLists {
         knobs
     }
 
-    fn propose(&self, ask: &Ask, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
+    fn propose(&self, ask: &Ask, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>> {
         let query = if ask.place.is_empty() { floats(ask.query) } else { ask.place };
         reuse(&SCRATCH, |(buffers, walker)| {
             std::mem::swap(pool, &mut walker.pool);
-            let proposal = self.walk(query, knobs, ask.absent, buffers, walker);
+            let proposal = self.walk(query, knobs, ask, buffers, walker);
             std::mem::swap(pool, &mut walker.pool);
             proposal
         })
@@ -85,10 +87,10 @@ impl SketchLists {
         &self,
         query: &[f32],
         knobs: &Knobs,
-        absent: &[u32],
+        &Ask { absent, meter, .. }: &Ask,
         buffers: &mut Buffers,
         walker: &mut Walker,
-    ) -> Result<Option<Proposal>, Damage> {
+    ) -> Result<Option<Proposal>> {
         if !self.frame.transform.place_query(query, buffers) {
             return Ok(None);
         }
@@ -97,9 +99,10 @@ impl SketchLists {
         let last = &mut efforts[self.levels.len() - 1];
         let keep = last.keep;
         last.keep += 4 * absent.len();
-        walker.cost = 0.0;
+        (walker.cost, walker.work) = (0.0, Work::default());
         walker.query.aim(&buffers.point, self.frame.transform.is_inner());
         walker.descend(&self.levels, &efforts)?;
+        meter.add(walker.work);
         if !absent.is_empty() {
             walker.pool.retain(|row| !absent.contains(&row));
             walker.pool.tighten(keep, keep / 8);

@@ -5,6 +5,7 @@ use pivotry_codecs::sketch::{BLOCK, Format, Lists, Pivots, Query, Scanner, Spans
 use pivotry_codecs::{Damage, Pool, split_key};
 
 use super::cost;
+use crate::meter::Work;
 
 #[derive(Clone)]
 pub(super) struct Level {
@@ -36,6 +37,8 @@ pub(super) struct Walker {
     pub(super) ranked: Vec<u64>,
     /// The cost of the lists and pivots so far.
     pub(super) cost: f32,
+    /// The lists and postings read so far.
+    pub(super) work: Work,
     /// One for each of a level's `lists`.
     scanners: Vec<Scanner>,
     /// 0, 1, 2…
@@ -75,6 +78,8 @@ impl Walker {
         for (scanner, lists) in self.scanners.iter_mut().zip(lists) {
             postings += scanner.plan(pivots, lists, &self.query, &self.ranked[..chosen])?;
         }
+        self.work.lists += (chosen * lists.len()) as u64;
+        self.work.postings += postings as u64;
         let keep = ((share * postings as f32).round() as usize).max(1);
         self.pool.reset(f32::INFINITY);
         for (scanner, lists) in self.scanners.iter_mut().zip(lists) {

@@ -1,9 +1,10 @@
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use pivotry_codecs::{Damage, Pool};
+use pivotry_codecs::Pool;
 
 use super::walk::Keeper;
+use crate::Result;
 
 /// The nearest rows of an approximate search. One that only ties with the last is not wanted, which narrows the band.
 pub(super) struct Best<'a> {
@@ -35,7 +36,7 @@ impl Keeper for Best<'_> {
         self.bound
     }
 
-    fn offer(&mut self, row: u32, distance: f64) -> Result<bool, Damage> {
+    fn offer(&mut self, row: u32, distance: f64) -> Result<bool> {
         if distance > self.bound || self.absent.contains(&row) {
             return Ok(false);
         }
@@ -49,7 +50,7 @@ impl Keeper for Best<'_> {
         Ok(true)
     }
 
-    fn offer_unmeasured(&mut self, rows: Range<u32>) -> Result<(), Damage> {
+    fn offer_unmeasured(&mut self, rows: Range<u32>) -> Result<()> {
         self.unmeasured.extend(rows.filter(|row| !self.absent.contains(row)));
         Ok(())
     }

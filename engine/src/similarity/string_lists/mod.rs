@@ -9,7 +9,7 @@ use std::io;
 
 use pivotry_codecs::container::{Container, Section};
 use pivotry_codecs::strings::{Alphabet, Block, Shape};
-use pivotry_codecs::{Damage, OwnedBytes, Pool, RowSet};
+use pivotry_codecs::{Damage, OwnedBytes, Pool};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,9 @@ use super::recall::Knobs;
 use super::refine::Sink;
 use super::store::Tile;
 use super::{ColumnStats, ListStats, Method, Similarity};
+use crate::Result;
+use crate::meter::Meter;
+use crate::similarity::shown::Shown;
 use crate::spaces::Levenshtein;
 use crate::spool::Spool;
 
@@ -83,8 +86,9 @@ impl StringLists {
         };
         if moment(2) <= LONGEST_CALIBRATED * moment(1) {
             let queries = strings.par_iter().step_by(strings.len().div_ceil(COSTED));
-            let costs = queries.map(|query| lists.read_all(query, &mut Best::new(COSTED_NEIGHBOURS, &[])));
-            let costs = costs.collect::<Result<Vec<f32>, Damage>>()?;
+            let costs =
+                queries.map(|query| lists.read_all(query, &mut Best::new(COSTED_NEIGHBOURS, &[]), &Meter::default()));
+            let costs = costs.collect::<Result<Vec<f32>>>().map_err(io::Error::other)?;
             lists.exact_cost = Some(costs.iter().sum::<f32>() / costs.len() as f32);
         }
         Ok((lists, groups.concat()))
@@ -142,15 +146,16 @@ impl Finder for StringLists {
         if self.exact_cost.is_some() { vec![k as f32, 1.0] } else { Vec::new() }
     }
 
-    fn propose(&self, ask: &Ask, &[keep, patience, ..]: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>, Damage> {
+    fn propose(&self, ask: &Ask, &[keep, patience, ..]: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>> {
         let mut best = Best::new(keep.round() as usize, ask.absent);
-        let cost = self.read_likeliest(&String::from_utf8_lossy(ask.query), patience, &mut best)?;
+        let cost = self.read_likeliest(&String::from_utf8_lossy(ask.query), patience, &mut best, ask.meter)?;
         best.pour(pool);
         Ok(Some(Proposal { cost, familiarity: 1.0 }))
     }
 
-    fn exact(&self, query: &[u8], hidden: &RowSet, sink: &mut Sink) -> Result<bool, Damage> {
-        self.read_all(&String::from_utf8_lossy(query), &mut Visible { hidden, sink }).map(|_| true)
+    fn exact(&self, query: &[u8], shown: &Shown, sink: &mut Sink) -> Result<bool> {
+        let meter = sink.meter;
+        self.read_all(&String::from_utf8_lossy(query), &mut Visible { shown, sink }, meter).map(|_| true)
     }
 
     fn exact_cost(&self) -> Option<f32> {

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use pivotry_codecs::strings::{Block, Profile, Profiles, Sweep};
-use pivotry_codecs::{Damage, RowSet};
 
 use super::{Entry, StringLists, clipped};
+use crate::Result;
+use crate::meter::{Meter, Work};
 use crate::similarity::finder::{Kept, reuse};
 use crate::similarity::refine::Sink;
+use crate::similarity::shown::Shown;
 use crate::similarity::sorter::Sorter;
 
 /// Each character by which a block's lengths miss the query's adds this to the query's cost in the block's profile.
@@ -30,14 +32,14 @@ pub(super) trait Keeper {
     fn bound(&self) -> f64;
 
     /// Returns whether the row was wanted.
-    fn offer(&mut self, row: u32, distance: f64) -> Result<bool, Damage>;
+    fn offer(&mut self, row: u32, distance: f64) -> Result<bool>;
 
-    fn offer_unmeasured(&mut self, rows: Range<u32>) -> Result<(), Damage>;
+    fn offer_unmeasured(&mut self, rows: Range<u32>) -> Result<()>;
 }
 
-/// Passes on the rows that are not hidden.
+/// Passes on the rows that are shown.
 pub(super) struct Visible<'a, 'b> {
-    pub(super) hidden: &'a RowSet,
+    pub(super) shown: &'a Shown,
     pub(super) sink: &'a mut Sink<'b>,
 }
 
@@ -46,12 +48,12 @@ impl Keeper for Visible<'_, '_> {
         self.sink.bound()
     }
 
-    fn offer(&mut self, row: u32, distance: f64) -> Result<bool, Damage> {
-        if self.hidden.contains(row) { Ok(false) } else { self.sink.offer(row, distance).map(|()| true) }
+    fn offer(&mut self, row: u32, distance: f64) -> Result<bool> {
+        if !self.shown.contains(row) { Ok(false) } else { self.sink.offer(row, distance).map(|()| true) }
     }
 
-    fn offer_unmeasured(&mut self, rows: Range<u32>) -> Result<(), Damage> {
-        self.sink.refine(&Vec::from_iter(rows.filter(|&row| !self.hidden.contains(row))))
+    fn offer_unmeasured(&mut self, rows: Range<u32>) -> Result<()> {
+        self.sink.refine(&Vec::from_iter(rows.filter(|&row| self.shown.contains(row))))
     }
 }
 
@@ -69,26 +71,32 @@ thread_local!(static BUFFERS: Kept<Buffers> = Kept::default());
 
 impl StringLists {
     /// Reads blocks, the likeliest first, until `patience` in a row bring nothing. Returns the cost.
-    pub(super) fn read_likeliest(&self, query: &str, patience: f32, keeper: &mut impl Keeper) -> Result<f32, Damage> {
+    pub(super) fn read_likeliest(
+        &self,
+        query: &str,
+        patience: f32,
+        keeper: &mut impl Keeper,
+        meter: &Meter,
+    ) -> Result<f32> {
         reuse(&BUFFERS, |buffers| {
             self.rank(query, (MOST_PATIENCES * patience).ceil() as usize, buffers)?;
-            self.follow(buffers, patience.round() as usize, keeper)
+            self.follow(buffers, patience.round() as usize, keeper, meter)
         })
     }
 
     /// Reads every block whose lengths do not rule it out. Returns the cost.
-    pub(super) fn read_all(&self, query: &str, keeper: &mut impl Keeper) -> Result<f32, Damage> {
+    pub(super) fn read_all(&self, query: &str, keeper: &mut impl Keeper, meter: &Meter) -> Result<f32> {
         reuse(&BUFFERS, |buffers| {
             self.rank(query, LEADERS, buffers)?;
             let Buffers { estimates, route, .. } = buffers;
             route.iter().for_each(|&leader| estimates[leader as usize] = f32::NAN);
             route.extend((0..).zip(estimates).filter(|(_, estimate)| !estimate.is_nan()).map(|(block, _)| block));
-            self.follow(buffers, usize::MAX, keeper)
+            self.follow(buffers, usize::MAX, keeper, meter)
         })
     }
 
     /// Sets the route to the `count` likeliest blocks.
-    fn rank(&self, query: &str, count: usize, buffers: &mut Buffers) -> Result<(), Damage> {
+    fn rank(&self, query: &str, count: usize, buffers: &mut Buffers) -> Result<()> {
         let Buffers { sweep, sums, estimates, sorter, route } = buffers;
         sweep.aim(query, &self.alphabet);
         let length = clipped(sweep.length());
@@ -102,7 +110,7 @@ impl StringLists {
         Ok(())
     }
 
-    fn follow(&self, buffers: &mut Buffers, patience: usize, keeper: &mut impl Keeper) -> Result<f32, Damage> {
+    fn follow(&self, buffers: &mut Buffers, patience: usize, keeper: &mut impl Keeper, meter: &Meter) -> Result<f32> {
         let Buffers { sweep, route, .. } = buffers;
         let (mut read, mut idle) = (0, 0);
         for (step, &block) in route.iter().enumerate() {
@@ -115,6 +123,13 @@ impl StringLists {
                 self.blocks.prefetch(next.offset..next.offset.saturating_add(next.shape.bytes().min(AHEAD)));
             }
             read += 1;
+            meter.check()?;
+            let strings = u64::from(entry.shape.strings);
+            meter.add(Work {
+                lists: 1,
+                postings: strings,
+                distances: if entry.shape.is_sliced() { strings } else { 0 },
+            });
             idle = if self.read(entry, limit, sweep, keeper)? { 0 } else { idle + 1 };
             if idle >= patience {
                 break;
@@ -128,7 +143,7 @@ impl StringLists {
     }
 
     /// Offers a block's rows that are within `limit` edits. Returns whether any was wanted.
-    fn read(&self, entry: &Entry, limit: usize, sweep: &mut Sweep, keeper: &mut impl Keeper) -> Result<bool, Damage> {
+    fn read(&self, entry: &Entry, limit: usize, sweep: &mut Sweep, keeper: &mut impl Keeper) -> Result<bool> {
         let Entry { shape, row, offset } = *entry;
         if !shape.is_sliced() {
             return keeper.offer_unmeasured(row..row + shape.strings).map(|()| true);
