@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::check::Findings;
 use crate::latest::Latest;
 use crate::storage::{Commit, CommitFiles, Folder};
-use crate::{Damage, Error, Result, Schema, Searcher, Writer};
+use crate::{CacheStats, Damage, Error, Result, Schema, Searcher, Writer};
 
 /// How long `open_or_create` waits for another that is creating the index.
 const CREATION: Duration = Duration::from_secs(10);
@@ -133,6 +133,17 @@ impl Index {
     /// A snapshot of the latest commit, whichever process made it. If nothing has changed, this reads one small file.
     pub fn searcher(&self) -> Result<Searcher> {
         self.0.searcher()
+    }
+
+    /// Sets the most bytes that the cache of filters may hold, which this handle shares with its clones and their
+    /// searchers. It is 128 MiB at first, and 0 turns the cache off. The least recently used entries make room.
+    pub fn set_filter_cache(&self, bytes: usize) {
+        self.0.cache.set_budget(bytes);
+    }
+
+    /// What that cache holds, and how often it has helped.
+    pub fn filter_cache(&self) -> CacheStats {
+        self.0.cache.stats()
     }
 }
 

@@ -1,12 +1,13 @@
 use std::sync::{Arc, Mutex};
 
-use crate::search::{Segment, Snapshot};
+use crate::search::{Cache, Segment, Snapshot};
 use crate::storage::{Commit, FileLock, Folder, lock};
 use crate::{Result, Searcher};
 
 /// The newest commit and snapshot that an index's handles have seen, so that nothing is parsed or opened twice.
 pub(crate) struct Latest {
     pub folder: Folder,
+    pub cache: Arc<Cache>,
     commit: Mutex<Arc<Commit>>,
     searcher: Mutex<Option<Searcher>>,
     /// Held while a snapshot opens. Only those wait for it who would otherwise open the same files.
@@ -16,7 +17,7 @@ pub(crate) struct Latest {
 impl Latest {
     pub fn open(folder: Folder) -> Result<Self> {
         let commit = Mutex::new(Arc::new(Commit::parse(&folder, folder.read_meta()?, None)?));
-        Ok(Self { folder, commit, searcher: Mutex::default(), opening: Mutex::default() })
+        Ok(Self { folder, cache: Arc::default(), commit, searcher: Mutex::default(), opening: Mutex::default() })
     }
 
     pub fn known_commit(&self) -> Arc<Commit> {
@@ -64,7 +65,7 @@ impl Latest {
         }
         let previous = lock(&self.searcher).clone();
         let known = previous.iter().flat_map(|previous| &previous.snapshot().segments).chain(opened.iter().copied());
-        let searcher = Searcher::new(Snapshot::open(commit.clone(), &known.collect::<Vec<_>>())?);
+        let searcher = Searcher::new(Snapshot::open(commit.clone(), &known.collect::<Vec<_>>())?, self.cache.clone());
         if is_latest {
             *lock(&self.commit) = commit.clone();
             *lock(&self.searcher) = Some(searcher.clone());

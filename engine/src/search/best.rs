@@ -50,12 +50,9 @@ impl<'a> Best<'a> {
 /// The first documents in scope.
 pub(super) fn by_key(scope: &Scope, limit: usize) -> Result<Vec<Hit>> {
     let mut best = Best::new(scope.snapshot, limit);
-    for (number, segment) in scope.snapshot.segments.iter().enumerate() {
+    for number in 0..scope.snapshot.segments.len() {
         let offer = |doc| best.offer(0.0, DocAddress::new(number as u32, doc));
-        match scope.visible(number) {
-            Some(visible) => visible.iter_alive().try_for_each(offer)?,
-            None => (0..segment.reader.max_doc()).try_for_each(offer)?,
-        }
+        scope.visible(number).iter().try_for_each(offer)?;
     }
     Ok(best.hits())
 }

@@ -2,20 +2,26 @@
 
 mod answer;
 mod best;
+mod cache;
 mod filter;
 mod plan;
 mod request;
 mod scope;
 mod searcher;
 mod segment;
+mod selection;
 mod snapshot;
 mod stats;
 mod text;
+mod visible;
 
+pub(crate) use cache::Cache;
+pub use cache::CacheStats;
 pub use filter::Filter;
-pub(crate) use filter::Matcher;
+pub(crate) use filter::{Binder, Candour};
 pub use request::{Hit, Search};
 pub use searcher::Searcher;
 pub(crate) use segment::Segment;
 pub(crate) use snapshot::Snapshot;
 pub use stats::{FieldStats, SegmentStats, Stats};
+pub(crate) use visible::Visible;

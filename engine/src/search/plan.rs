@@ -20,7 +20,8 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(snapshot: &'a Snapshot, search: &'a Search<'a>, name: &str, example: &'a Example) -> Result<Self> {
+    pub fn new(scope: &Scope<'a>, search: &'a Search<'a>, name: &str, example: &'a Example) -> Result<Self> {
+        let snapshot = scope.snapshot;
         if !(search.recall > 0.0 && search.recall <= 1.0) {
             return Err(Error::InvalidSearch(format!("recall must be above 0 and at most 1, not {}", search.recall)));
         }
@@ -30,7 +31,7 @@ impl<'a> Plan<'a> {
         let (example, queries) = match example {
             Example::Near(object) => (None, vec![similarity.query(object).map_err(unfit)?]),
             Example::Like(key) => {
-                let example = snapshot.require(key)?;
+                let example = scope.require(key)?;
                 let objects = snapshot.objects(example, field, similarity)?;
                 if objects.is_empty() {
                     return Err(Error::InvalidSearch(format!("document {key} has no object in field {name:?}")));

@@ -1,66 +1,140 @@
-use std::sync::OnceLock;
+//! The documents that a read may see.
 
-use tantivy::fastfield::AliveBitSet;
+use std::borrow::Cow;
+use std::mem;
+use std::sync::Arc;
 
-use super::Matcher;
-use super::segment::Segment;
-use super::snapshot::Snapshot;
+use roaring::RoaringBitmap;
+use tantivy::DocAddress;
+
+use super::cache::{Cache, Fingerprint};
+use super::filter::{Binder, Candour};
+use super::selection::Selection;
 use super::text::TextTotals;
+use super::{Snapshot, Visible};
+use crate::meter::Meter;
 use crate::similarity::Part;
-use crate::{Result, Searcher};
+use crate::{Error, Filter, Key, Result, Searcher};
 
-/// The documents that a search may return: the live ones that match its filter, if it has one.
-pub(super) struct Scope<'a> {
-    pub snapshot: &'a Snapshot,
-    pub text_totals: &'a TextTotals,
-    filtered: Option<Filtered>,
+/// What is worked out once for a population: the live documents of a snapshot, or those within a restriction.
+#[derive(Default)]
+pub(crate) struct Memo {
+    pub(super) text: TextTotals,
 }
 
-struct Filtered {
-    /// For each segment.
-    matches: Vec<AliveBitSet>,
-    /// For each similarity field, made on first use.
-    parts: Vec<OnceLock<Vec<Part>>>,
+impl Memo {
+    /// What its fields hold on the heap by now, which the cache counts.
+    pub(super) fn bytes(&self) -> usize {
+        0
+    }
 }
 
-impl<'a> Scope<'a> {
-    pub fn new(searcher: &'a Searcher, matcher: Option<&Matcher>) -> Result<Self> {
-        let (snapshot, text_totals) = (&*searcher.0, &*searcher.1);
-        let Some(matcher) = matcher else { return Ok(Self { snapshot, text_totals, filtered: None }) };
-        let live_matches = |segment: &Segment| {
-            let mut matches = matcher.matches(segment)?;
-            if let Some(alive) = segment.reader.alive_bitset() {
-                matches.intersect_update(alive.bitset());
-            }
-            Ok(read_only(&matches)?)
+/// A selection, and its name if the cache may have it.
+#[derive(Clone)]
+pub(super) struct Chosen {
+    pub selection: Arc<Selection>,
+    name: Option<Fingerprint>,
+}
+
+impl Chosen {
+    /// What a filter matches within a searcher's restriction, and whether that was known.
+    pub fn new(searcher: &Searcher, filter: &Filter, candour: Candour, meter: &Meter) -> Result<(Self, bool)> {
+        let (snapshot, lease, restriction) = (searcher.snapshot(), searcher.lease(), searcher.restriction.as_ref());
+        let name = match restriction {
+            // One that passed a lenient check must not be found by a stricter.
+            Some(restriction) => Fingerprint::of(&("within", restriction.name, candour, filter)),
+            None => filter.fingerprint(),
         };
-        let matches = snapshot.segments.iter().map(live_matches).collect::<Result<_>>()?;
-        let parts = snapshot.schema.similarities().map(|_| OnceLock::new()).collect();
-        Ok(Self { snapshot, text_totals, filtered: Some(Filtered { matches, parts }) })
+        let make = |earlier: Option<&Selection>| {
+            let matcher =
+                Binder::new(&snapshot.schema, &snapshot.commit.payload.fields, candour, meter).bind(filter)?;
+            Selection::new(snapshot, earlier, |segment| {
+                let within = restriction.map(|restriction| restriction.selection.matches(segment));
+                matcher.matches(&snapshot.segments[segment], within.as_ref(), Some(&lease.cache), meter)
+            })
+        };
+        let (selection, was_cached) = lease.cache.get_or_make((name, lease.snapshot), meter, make)?;
+        Ok((Self { selection, name: Some(name) }, was_cached))
     }
 
-    /// The documents of a segment that are in scope; `None` if all are.
-    pub fn visible(&self, segment: usize) -> Option<&AliveBitSet> {
-        match &self.filtered {
-            Some(filtered) => Some(&filtered.matches[segment]),
-            None => self.snapshot.segments[segment].reader.alive_bitset(),
+    fn weigh(&self, cache: &Cache) {
+        if let Some(name) = self.name.filter(|_| self.selection.has_grown()) {
+            cache.weigh(name);
         }
+    }
+}
+
+/// The documents that a search may return: the live ones that pass its searcher's restriction and its filter.
+pub(crate) struct Scope<'a> {
+    pub snapshot: &'a Snapshot,
+    pub(super) searcher: &'a Searcher,
+    /// `None` if they are all the live ones.
+    chosen: Option<Cow<'a, Chosen>>,
+    was_cached: bool,
+}
+
+#[allow(dead_code)]
+impl<'a> Scope<'a> {
+    pub fn new(searcher: &'a Searcher, filter: Option<&Filter>, meter: &Meter) -> Result<Self> {
+        let (chosen, was_cached) = match filter {
+            Some(filter) => {
+                let (chosen, was_cached) = Chosen::new(searcher, filter, searcher.candour(), meter)?;
+                (Some(Cow::Owned(chosen)), was_cached)
+            }
+            None => (searcher.restriction.as_ref().map(Cow::Borrowed), searcher.is_restricted()),
+        };
+        Ok(Self { snapshot: searcher.snapshot(), searcher, chosen, was_cached })
+    }
+
+    /// A scope of just these documents of this one, a set for each segment. It is not cached.
+    pub fn narrowed(&self, mut docs: Vec<RoaringBitmap>) -> Self {
+        let subset = |segment| Ok(docs.get_mut(segment).map(mem::take).unwrap_or_default());
+        let selection = Selection::new(self.snapshot, None, subset).expect("taking the sets cannot fail").into();
+        Self { chosen: Some(Cow::Owned(Chosen { selection, name: None })), was_cached: false, ..*self }
+    }
+
+    /// The documents of a segment that are in scope.
+    pub fn visible(&self, segment: usize) -> Visible<'_> {
+        let live = || self.snapshot.segments[segment].live();
+        self.chosen.as_ref().map_or_else(live, |chosen| chosen.selection.visible(segment))
+    }
+
+    /// Those that statistics count: live and within the restriction, whatever the filter.
+    pub fn population(&self, segment: usize) -> Visible<'a> {
+        self.searcher.population(segment)
     }
 
     /// A similarity field's columns, with the rows of all other documents hidden.
     pub fn parts(&self, field: usize) -> Result<&[Part]> {
-        let Some(Filtered { matches, parts }) = &self.filtered else { return Ok(self.snapshot.parts(field)?) };
-        if let Some(parts) = parts[field].get() {
-            return Ok(parts);
+        match &self.chosen {
+            Some(chosen) => chosen.selection.parts(self.snapshot, field),
+            None => Ok(self.snapshot.parts(field)?),
         }
-        let part = |(segment, matches): (&Segment, _)| Part::new(segment.content.columns[field].clone(), Some(matches));
-        let made = self.snapshot.segments.iter().zip(matches).map(part).collect::<Result<_, _>>()?;
-        Ok(parts[field].get_or_init(|| made))
+    }
+
+    /// The document of the population that has this key.
+    pub fn require(&self, key: &Key) -> Result<DocAddress> {
+        self.searcher.locate(key)?.ok_or_else(|| Error::KeyNotFound(key.clone()))
+    }
+
+    pub fn is_restricted(&self) -> bool {
+        self.searcher.is_restricted()
+    }
+
+    /// Whether it has a filter or a restriction, and nothing had to be matched for it.
+    pub fn was_cached(&self) -> bool {
+        self.was_cached
+    }
+
+    pub fn memo(&self) -> &'a Memo {
+        self.searcher.memo()
     }
 }
 
-fn read_only(documents: &tantivy::BitSet) -> std::io::Result<AliveBitSet> {
-    let mut bytes = Vec::new();
-    tantivy::fastfield::write_alive_bitset(documents, &mut bytes)?;
-    Ok(AliveBitSet::open(tantivy::directory::OwnedBytes::new(bytes)))
+impl Drop for Scope<'_> {
+    /// The search may have made parts or filled the memo.
+    fn drop(&mut self) {
+        let own = if let Some(Cow::Owned(chosen)) = &self.chosen { Some(chosen) } else { None };
+        own.into_iter().chain(&self.searcher.restriction).for_each(|chosen| chosen.weigh(&self.searcher.lease().cache));
+    }
 }

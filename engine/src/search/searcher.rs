@@ -5,21 +5,48 @@ use serde_json::{Map, Value};
 use tantivy::DocAddress;
 
 use super::answer::{answer, answer_batch};
-use super::snapshot::Snapshot;
-use super::text::TextTotals;
-use crate::{Document, Hit, Key, Result, Schema, Search, Stats};
+use super::cache::{Cache, Lease};
+use super::filter::Candour;
+use super::scope::{Chosen, Memo, Scope};
+use super::{Snapshot, Visible};
+use crate::meter::Meter;
+use crate::{Document, Error, Filter, Hit, Key, Result, Schema, Search, Stats};
 
 /// One commit of an index, which later commits and merges leave as it is. Cheap to clone and to share among threads.
 #[derive(Clone)]
-pub struct Searcher(pub(super) Arc<Snapshot>, pub(super) Arc<TextTotals>);
+pub struct Searcher {
+    shared: Arc<Shared>,
+    pub(super) restriction: Option<Chosen>,
+}
+
+/// What all searchers of a commit have, whatever their restrictions.
+struct Shared {
+    snapshot: Snapshot,
+    lease: Lease,
+    memo: Memo,
+}
 
 impl Searcher {
-    pub(crate) fn new(snapshot: Snapshot) -> Self {
-        Self(Arc::new(snapshot), Arc::default())
+    pub(crate) fn new(snapshot: Snapshot, cache: Arc<Cache>) -> Self {
+        let lease = Lease::new(cache, &snapshot.segments);
+        Self { shared: Arc::new(Shared { snapshot, lease, memo: Memo::default() }), restriction: None }
+    }
+
+    /// A searcher of the same commit that acts as if the index had only the documents that match: an app's access
+    /// control. A hidden key acts as a missing one, and restricting again only narrows.
+    pub fn restricted(&self, filter: impl Into<Filter>) -> Result<Self> {
+        let candour = if self.is_restricted() { Candour::Discreet } else { Candour::Open };
+        let (restriction, _) = Chosen::new(self, &filter.into(), candour, &Meter::default())?;
+        Ok(Self { shared: self.shared.clone(), restriction: Some(restriction) })
+    }
+
+    /// Whether it comes from [`restricted`](Self::restricted).
+    pub fn is_restricted(&self) -> bool {
+        self.restriction.is_some()
     }
 
     pub(crate) fn snapshot(&self) -> &Snapshot {
-        &self.0
+        &self.shared.snapshot
     }
 
     /// Answers a search on the calling thread.
@@ -35,31 +62,36 @@ impl Searcher {
         answer_batch(self, searches)
     }
 
+    /// The number of documents that match.
+    pub fn count(&self, filter: impl Into<Filter>) -> Result<usize> {
+        let scope = Scope::new(self, Some(&filter.into()), &Meter::default())?;
+        Ok((0..scope.snapshot.segments.len()).map(|segment| scope.visible(segment).len()).sum())
+    }
+
     /// The ordinary fields of a hit.
     pub fn fields(&self, hit: &Hit) -> Result<Map<String, Value>> {
-        self.0.fields(self.address(hit)?)
+        self.snapshot().fields(self.address(hit)?)
     }
 
     /// The whole document of a hit.
     pub fn document(&self, hit: &Hit) -> Result<Document<'static>> {
-        self.0.document(self.address(hit)?)
+        self.snapshot().document(self.address(hit)?)
     }
 
     /// The document with this key. Its objects come back bit for bit, in their field's element type.
     pub fn get(&self, key: impl Into<Key>) -> Result<Option<Document<'static>>> {
-        self.locate(&key.into())?.map(|address| self.0.document(address)).transpose()
+        self.locate(&key.into())?.map(|address| self.snapshot().document(address)).transpose()
     }
 
     /// Every live document, in no set order.
     pub fn documents(&self) -> impl Iterator<Item = Result<Document<'static>>> {
-        self.0.segments.iter().zip(0..).flat_map(move |(segment, number)| {
-            segment.reader.doc_ids_alive().map(move |doc| self.0.document(DocAddress::new(number, doc)))
-        })
+        let segments = self.snapshot().segments.iter().enumerate();
+        segments.flat_map(|(number, segment)| self.population(number).iter().map(|doc| segment.document(doc)))
     }
 
     /// The number of live documents.
     pub fn len(&self) -> usize {
-        self.0.segments.iter().map(|segment| segment.reader.num_docs() as usize).sum()
+        (0..self.snapshot().segments.len()).map(|segment| self.population(segment).len()).sum()
     }
 
     /// Whether there is no live document.
@@ -69,31 +101,64 @@ impl Searcher {
 
     /// The schema as of this commit.
     pub fn schema(&self) -> &Schema {
-        &self.0.schema
+        &self.snapshot().schema
     }
 
     /// What the app last gave [`Writer::commit_with_marker`](crate::Writer::commit_with_marker), as of this commit.
+    /// A restricted searcher has none.
     pub fn marker(&self) -> Option<&str> {
-        self.0.commit.payload.marker.as_deref()
+        self.snapshot().commit.payload.marker.as_deref().filter(|_| !self.is_restricted())
     }
 
     /// The highest integer key ever committed or reserved, unless that is negative. Automatic keys go on after it.
+    /// A restricted searcher has none.
     pub fn highest_key(&self) -> Option<i64> {
-        self.0.commit.payload.next_automatic_key.checked_sub(1).and_then(|key| key.try_into().ok())
+        let next = self.snapshot().commit.payload.next_automatic_key;
+        next.checked_sub(1).and_then(|key| key.try_into().ok()).filter(|_| !self.is_restricted())
     }
 
-    /// Counts and sizes, and what each segment's method chose.
+    /// Counts and sizes, and what each segment's method chose. A restricted searcher refuses.
     pub fn stats(&self) -> Result<Stats> {
-        Ok(Stats::of(&self.0))
+        if self.is_restricted() {
+            return Err(Error::Refused("a restricted searcher gives no statistics, which count every document".into()));
+        }
+        Ok(Stats::of(self.snapshot()))
     }
 
     pub(crate) fn locate(&self, key: &Key) -> Result<Option<DocAddress>> {
-        self.0.locate(key)
+        Ok(self.snapshot().locate(key)?.filter(|&address| self.sees(address)))
+    }
+
+    pub(super) fn lease(&self) -> &Lease {
+        &self.shared.lease
+    }
+
+    /// What the errors of its searches may tell.
+    pub(super) fn candour(&self) -> Candour {
+        if self.is_restricted() { Candour::Blind } else { Candour::Open }
+    }
+
+    /// The live documents of a segment that are within the restriction.
+    pub(super) fn population(&self, segment: usize) -> Visible<'_> {
+        let live = || self.snapshot().segments[segment].live();
+        self.restriction.as_ref().map_or_else(live, |restriction| restriction.selection.visible(segment))
+    }
+
+    pub(super) fn memo(&self) -> &Memo {
+        self.restriction.as_ref().map_or(&self.shared.memo, |restriction| &restriction.selection.memo)
+    }
+
+    /// Whether a live document is within the restriction.
+    fn sees(&self, address: DocAddress) -> bool {
+        !self.is_restricted() || self.population(address.segment_ord as usize).contains(address.doc_id)
     }
 
     /// A hit from another searcher stands for its key.
-    fn address(&self, hit: &Hit) -> Result<DocAddress> {
-        if self.0.holds(hit.address, &hit.key)? { Ok(hit.address) } else { self.0.require(&hit.key) }
+    pub(super) fn address(&self, hit: &Hit) -> Result<DocAddress> {
+        if self.snapshot().holds(hit.address, &hit.key)? && self.sees(hit.address) {
+            return Ok(hit.address);
+        }
+        self.locate(&hit.key)?.ok_or_else(|| Error::KeyNotFound(hit.key.clone()))
     }
 }
 

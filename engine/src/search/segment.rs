@@ -1,13 +1,16 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use roaring::RoaringBitmap;
 use serde_json::{Map, Value};
 use tantivy::directory::OwnedBytes;
 use tantivy::fastfield::AliveBitSet;
 use tantivy::index::{SegmentComponent, SegmentId};
 use tantivy::store::StoreReader;
-use tantivy::{DocId, SegmentReader};
+use tantivy::{BitSet, DocId, SegmentReader};
 
+use super::cache::Serial;
+use super::visible::{Docs, Visible, bitmap_of};
 use crate::similarity::{Column, Part, PivotSet};
 use crate::storage::{Commit, Folder, SegmentFile, StoredFields};
 use crate::{Damage, Document, Key, Object, Result, Schema, Similarity};
@@ -29,10 +32,13 @@ pub(crate) struct Segment {
     parts: Arc<[OnceLock<Result<Part, Damage>>]>,
     /// For each field, the last part that was made before some of these deletes.
     earlier_parts: Arc<[Option<EarlierPart>]>,
+    /// The live documents and the deleted ones. Made on first use.
+    sets: Arc<OnceLock<(Docs, RoaringBitmap)>>,
 }
 
 /// What deletes leave unchanged, and snapshots therefore share.
 pub(crate) struct Content {
+    pub serial: Serial,
     pub file: SegmentFile,
     /// One for each similarity field.
     pub columns: Vec<Arc<Column>>,
@@ -69,7 +75,8 @@ impl Segment {
         let parts = content.columns.iter().map(|_| OnceLock::new()).collect();
         let earlier = same.filter(|same| same.reader.delete_opstamp() < reader.delete_opstamp());
         let earlier_parts = (0..content.columns.len()).map(|field| earlier?.last_part(field)).collect();
-        Ok(Self { files: Arc::new(files.collect::<Result<_>>()?), reader, content, parts, earlier_parts })
+        let files = Arc::new(files.collect::<Result<_>>()?);
+        Ok(Self { files, reader, content, parts, earlier_parts, sets: Arc::default() })
     }
 
     pub fn part(&self, field: usize) -> Result<Part, Damage> {
@@ -85,6 +92,35 @@ impl Segment {
             Some(Ok(part)) => Some((part.clone(), self.reader.alive_bitset().cloned())),
             _ => self.earlier_parts[field].clone(),
         }
+    }
+
+    pub fn live(&self) -> Visible<'_> {
+        self.sets().0.visible()
+    }
+
+    /// `None` if there are none.
+    pub fn deleted(&self) -> Option<&RoaringBitmap> {
+        self.reader.has_deletes().then(|| &self.sets().1)
+    }
+
+    /// Deleted documents too.
+    pub fn every_doc(&self) -> RoaringBitmap {
+        let mut docs = RoaringBitmap::new();
+        docs.insert_range(0..self.reader.max_doc());
+        docs
+    }
+
+    fn sets(&self) -> &(Docs, RoaringBitmap) {
+        self.sets.get_or_init(|| {
+            let live = self.reader.alive_bitset().map(|alive| {
+                let mut live = BitSet::with_max_value_and_full(self.reader.max_doc());
+                live.intersect_update(alive.bitset());
+                bitmap_of(&live)
+            });
+            let live = live.unwrap_or_else(|| self.every_doc());
+            let deleted = self.every_doc() - &live;
+            (Docs::new(live, self.reader.max_doc()), deleted)
+        })
     }
 
     /// The share of its documents that is live.
@@ -151,6 +187,7 @@ impl Content {
         let file = SegmentFile::open(reader)?;
         let store_name = Commit::file_of(segment.meta(), SegmentComponent::Store);
         Ok(Self {
+            serial: Serial::next(),
             columns: file.columns(reader, schema, &mut sets)?,
             file,
             schema: schema.clone(),

@@ -7,7 +7,7 @@ use tantivy::DocAddress;
 use super::segment::Segment;
 use crate::similarity::{Estate, Pace, Part, Team};
 use crate::storage::Commit;
-use crate::{Damage, Document, Error, Key, Object, Result, Schema, Similarity};
+use crate::{Damage, Document, Key, Object, Result, Schema, Similarity};
 
 /// The segments of one commit.
 pub(crate) struct Snapshot {
@@ -61,7 +61,7 @@ impl Snapshot {
         (0..self.parts.len()).map(|field| Estate::of(columns(field), pace)).collect()
     }
 
-    /// The live document with this key.
+    /// The live document with this key, whatever a searcher's restriction.
     pub fn locate(&self, key: &Key) -> Result<Option<DocAddress>> {
         self.schema.key_kind().check(key)?;
         for (segment, number) in self.segments.iter().zip(0..) {
@@ -70,10 +70,6 @@ impl Snapshot {
             }
         }
         Ok(None)
-    }
-
-    pub fn require(&self, key: &Key) -> Result<DocAddress> {
-        self.locate(key)?.ok_or_else(|| Error::KeyNotFound(key.clone()))
     }
 
     /// Whether the live document with this key is at an address, which may come from another snapshot.

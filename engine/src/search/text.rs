@@ -28,7 +28,8 @@ impl TextTotals {
         }
         let (mut documents, mut words) = (0, 0);
         for segment in &snapshot.segments {
-            let lengths = crate::storage::TextPlace { words: StoredFields::WORDS, analyser: crate::Analyser::Plain }.lengths(&segment.reader)?;
+            let lengths = crate::storage::TextPlace { words: StoredFields::WORDS, analyser: crate::Analyser::Plain }
+                .lengths(&segment.reader)?;
             for length in segment.reader.doc_ids_alive().filter_map(|doc| lengths.first(doc)) {
                 (documents, words) = (documents + 1, words + length);
             }
@@ -39,7 +40,7 @@ impl TextTotals {
 
 pub(super) fn search(scope: &Scope, text: &str, limit: usize) -> Result<Vec<Hit>> {
     let snapshot = scope.snapshot;
-    let (documents, all_words) = scope.text_totals.get(snapshot)?;
+    let (documents, all_words) = scope.memo().text.get(snapshot)?;
     let (documents, mean_length) = (documents as f64, all_words as f64 / documents as f64);
     // In a fixed order, sums round alike in every segment.
     let mut words = words(text);
@@ -57,12 +58,16 @@ pub(super) fn search(scope: &Scope, text: &str, limit: usize) -> Result<Vec<Hit>
 
     let mut best = Best::new(snapshot, limit);
     for (number, segment) in snapshot.segments.iter().enumerate() {
-        let (lengths, visible) = (crate::storage::TextPlace { words: StoredFields::WORDS, analyser: crate::Analyser::Plain }.lengths(&segment.reader)?, scope.visible(number));
+        let (lengths, visible) = (
+            crate::storage::TextPlace { words: StoredFields::WORDS, analyser: crate::Analyser::Plain }
+                .lengths(&segment.reader)?,
+            scope.visible(number),
+        );
         let (mut scores, mut scored) = (vec![0.0; segment.reader.max_doc() as usize], Vec::new());
         for (term, weight) in &weighted {
             let mut postings = postings(&segment.reader, term)?;
             while let doc @ ..TERMINATED = postings.doc() {
-                if visible.is_none_or(|visible| visible.is_alive(doc)) {
+                if visible.contains(doc) {
                     let (repeats, length) = (f64::from(postings.term_freq()), lengths.first(doc).unwrap_or(0) as f64);
                     let score = &mut scores[doc as usize];
                     scored.extend((*score == 0.0).then_some(doc));

@@ -27,7 +27,8 @@ use self::transaction::Transaction;
 use crate::FieldType;
 use crate::fields::catalogue;
 use crate::latest::Latest;
-use crate::search::Matcher;
+use crate::meter::Meter;
+use crate::search::{Binder, Candour};
 use crate::storage::{FileLock, Payload, WritableFolder};
 use crate::{Document, Error, Filter, Key, Result, Schema, Similarity};
 
@@ -130,10 +131,11 @@ impl Writer {
     ///
     /// A filter that is refused deletes nothing, and the writer stays usable.
     pub fn delete_matching(&mut self, filter: &Filter) -> Result<usize> {
-        let matcher = Matcher::new(filter, self.schema(), &self.encoder.fields)?;
+        let meter = Meter::default();
+        let matcher = Binder::new(self.schema(), &self.encoder.fields, Candour::Open, &meter).bind(filter)?;
         self.folder.check_running()?;
         self.folder.stop_on_error(self.transaction.close_segment())?;
-        self.transaction.delete_where(|segment| matcher.matches(segment))
+        self.transaction.delete_where(|segment| matcher.matches(segment, None, None, &meter))
     }
 
     /// Has automatic keys go on after this one, as if it had been used. A copy of an index so reuses none of its keys.

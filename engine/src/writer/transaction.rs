@@ -1,5 +1,6 @@
+use roaring::RoaringBitmap;
+use tantivy::DocId;
 use tantivy::index::SegmentId;
-use tantivy::{BitSet, DocId};
 
 use super::Changes;
 use super::deletions::Deletions;
@@ -124,12 +125,12 @@ impl Transaction {
     }
 
     /// Deletes the live documents that match, or none after an error. No segment may be open.
-    pub fn delete_where(&mut self, matches: impl Fn(&Segment) -> Result<BitSet>) -> Result<usize> {
+    pub fn delete_where(&mut self, matches: impl Fn(&Segment) -> Result<RoaringBitmap>) -> Result<usize> {
         self.open_committed()?;
         let matched = self.readable().map(|segment| Ok((segment.clone(), matches(segment)?)));
         let mut deleted = 0;
         for (segment, matched) in matched.collect::<Result<Vec<_>>>()? {
-            let docs = segment.reader.doc_ids_alive().filter(|&doc| doc < matched.max_value() && matched.contains(doc));
+            let docs = matched.into_iter().filter(|&doc| segment.is_live(doc));
             deleted += docs.filter(|&doc| self.deletions.insert(segment.id(), doc)).count();
         }
         self.changes.deleted += deleted;

@@ -8,6 +8,7 @@ use super::bounds::Bounds;
 use super::{Filter, Literal, Matcher, Node, Test};
 use crate::fields::catalogue::{self, Catalogue};
 use crate::fields::{Kinds, Scalar, words};
+use crate::meter::Meter;
 use crate::{Error, KeyKind, Result, Schema};
 
 /// Names the key where the schema gives it no name.
@@ -16,22 +17,45 @@ const AUTOMATIC_KEY: &str = "_key";
 /// An error lists this many of the known fields.
 const NAMES_SHOWN: usize = 20;
 
-impl<'a> Matcher<'a> {
-    pub fn new(filter: &'a Filter, schema: &Schema, catalogue: &Catalogue) -> Result<Self> {
-        let each = |clauses: &'a [Filter]| {
-            clauses.iter().map(|clause| Self::new(clause, schema, catalogue)).collect::<Result<_>>()
-        };
+/// What an error may tell of the documents.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Candour {
+    /// The names of the fields, and the kinds of value that one has held.
+    Open,
+    /// That a field has never held some kind.
+    Discreet,
+    /// Only that no document has had a field.
+    Blind,
+}
+
+pub(crate) struct Binder<'s> {
+    schema: &'s Schema,
+    catalogue: &'s Catalogue,
+    #[allow(dead_code)]
+    candour: Candour,
+    meter: &'s Meter,
+}
+
+impl<'s> Binder<'s> {
+    pub fn new(schema: &'s Schema, catalogue: &'s Catalogue, candour: Candour, meter: &'s Meter) -> Self {
+        Self { schema, catalogue, candour, meter }
+    }
+
+    pub fn bind<'a>(&self, filter: &'a Filter) -> Result<Matcher<'a>> {
+        self.meter.check()?;
+        let (schema, catalogue) = (self.schema, self.catalogue);
+        let each = |clauses: &'a [Filter]| clauses.iter().map(|clause| self.bind(clause)).collect::<Result<_>>();
         Ok(match &*filter.node {
-            Node::Everything => Self::And(Vec::new()),
-            Node::And(clauses) => Self::And(each(clauses)?),
-            Node::Or(clauses) => Self::Or(each(clauses)?),
-            Node::Not(clause) => Self::Not(Box::new(Self::new(clause, schema, catalogue)?)),
+            Node::Everything => Matcher::And(Vec::new()),
+            Node::And(clauses) => Matcher::And(each(clauses)?),
+            Node::Or(clauses) => Matcher::Or(each(clauses)?),
+            Node::Not(clause) => Matcher::Not(Box::new(self.bind(clause)?)),
             Node::Field(name, test) => Field::find(name, schema, catalogue)?.bind(test)?,
             Node::Phrase(text) => match words(text) {
                 words if words.is_empty() => {
                     return invalid(format!("{text:?} has no letter or digit, so no word to find"));
                 }
-                words => Self::Phrase(words),
+                words => Matcher::Phrase(words),
             },
             Node::Invalid(fault) => return invalid(fault.clone()),
         })

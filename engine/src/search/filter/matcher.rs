@@ -30,7 +30,19 @@ pub(crate) enum Matcher<'a> {
 
 impl Matcher<'_> {
     /// The matching documents. Deleted ones may or may not be among them.
-    pub fn matches(&self, segment: &Segment) -> Result<BitSet> {
+    pub fn matches(
+        &self,
+        segment: &Segment,
+        within: Option<&roaring::RoaringBitmap>,
+        _: Option<&crate::search::Cache>,
+        meter: &crate::meter::Meter,
+    ) -> Result<roaring::RoaringBitmap> {
+        meter.check()?;
+        let found = crate::search::visible::bitmap_of(&self.bits(segment)?);
+        Ok(within.map(|within| within & &found).unwrap_or(found))
+    }
+
+    fn bits(&self, segment: &Segment) -> Result<BitSet> {
         let (reader, key_column) = (&segment.reader, &segment.content.file.keys);
         let mut found = BitSet::with_max_value(reader.max_doc());
         let values = || reader.inverted_index(StoredFields::VALUES);
@@ -38,17 +50,17 @@ impl Matcher<'_> {
             Self::And(clauses) => {
                 found = BitSet::with_max_value_and_full(reader.max_doc());
                 for clause in clauses {
-                    found.intersect_update(&(&clause.matches(segment)?).into());
+                    found.intersect_update(&(&clause.bits(segment)?).into());
                 }
             }
             Self::Or(clauses) => {
                 for clause in clauses {
-                    insert(members(clause.matches(segment)?), &mut found);
+                    insert(members(clause.bits(segment)?), &mut found);
                 }
             }
             Self::Not(clause) => {
                 found = BitSet::with_max_value_and_full(reader.max_doc());
-                members(clause.matches(segment)?).for_each(|doc| found.remove(doc));
+                members(clause.bits(segment)?).for_each(|doc| found.remove(doc));
             }
             Self::Keys(keys) => {
                 for &key in keys {

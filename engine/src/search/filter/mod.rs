@@ -6,13 +6,16 @@ mod matcher;
 mod parser;
 mod scanner;
 
+use std::hash::{Hash, Hasher};
 use std::ops::{Bound, Not, RangeBounds};
 use std::str::FromStr;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-pub(crate) use self::matcher::Matcher;
+pub(crate) use self::bind::{Binder, Candour};
+use self::matcher::Matcher;
+use super::cache::Fingerprint;
 use crate::{Error, Result};
 
 /// Runs the examples of the page on filters as tests.
@@ -50,12 +53,23 @@ enum Test {
     Range(Bound<Literal>, Bound<Literal>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 enum Literal {
     /// From code, so its kind is known.
     Value(Value),
     Bare(String),
     Quoted(String),
+}
+
+impl Hash for Literal {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(self).hash(state);
+        match self {
+            // A number's own hash is the same for -1 as for the highest unsigned one.
+            Self::Value(value) => value.to_string().hash(state),
+            Self::Bare(text) | Self::Quoted(text) => text.hash(state),
+        }
+    }
 }
 
 impl Literal {
@@ -137,6 +151,10 @@ impl Filter {
             return Self::leaf(Node::Invalid(format!("it is nested more than {} levels deep", Self::MAX_DEPTH)));
         }
         Self { node: node.into(), depth }
+    }
+
+    pub(super) fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(self)
     }
 
     fn field(name: impl Into<String>, test: Test) -> Self {

@@ -85,7 +85,8 @@ impl Writer {
                 let mut survivors = docs.iter().filter_map(|&doc| wreck.survivor(doc)).peekable();
                 while survivors.peek().is_some() {
                     let commit = files.commit.next(donors.clone(), self.payload.clone())?;
-                    let base = Searcher::new(Snapshot::open(Arc::new(commit), &Vec::from_iter(&opened))?);
+                    let base =
+                        Searcher::new(Snapshot::open(Arc::new(commit), &Vec::from_iter(&opened))?, Arc::default());
                     let built = self.rebuild(&mut survivors, &base)?;
                     opened = base.snapshot().segments.iter().chain([&built.segment]).cloned().collect();
                     donors.push(built.meta.clone());
