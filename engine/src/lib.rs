@@ -9,6 +9,7 @@ mod key;
 mod latest;
 mod meter;
 mod object;
+pub mod plugin;
 mod schema;
 mod search;
 mod similarity;
@@ -60,6 +61,10 @@ struct Strings;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/permutations.md")]
 struct PermutationsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tantivy.md")]
+struct TantivyPage;
 
 /// Runs the example of a repair as a test.
 #[cfg(doctest)]

@@ -15,6 +15,7 @@ mod keys;
 mod merges;
 mod model;
 mod permutations;
+mod plugin;
 mod processes;
 mod purges;
 mod recall;

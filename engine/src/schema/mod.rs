@@ -146,12 +146,7 @@ impl Schema {
             let (name, stored) = (&field.name, &field.similarity);
             match wanted.similarity(name) {
                 None => differences.push(format!("it also has the similarity field {name:?}")),
-                Some(other) if !field.was_declared_as(other) => {
-                    differences.push(match (stored.to_string(), other.to_string()) {
-                        (stored, other) if stored != other => format!("field {name:?} is {stored}, not {other}"),
-                        _ => format!("field {name:?} has another matrix, other pivots or other permutation settings"),
-                    });
-                }
+                Some(other) if !field.was_declared_as(other) => differences.push(stored.difference(name, other)),
                 Some(_) => {}
             }
         }

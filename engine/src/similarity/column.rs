@@ -50,11 +50,27 @@ impl Column {
         (file, prefix): (&Container, &str),
         open_pivots: impl FnOnce(&str) -> Result<Arc<PivotSet>>,
     ) -> Result<Self> {
+        Self::open_in(similarity, (segment.max_doc(), Some(segment)), (file, prefix), open_pivots)
+    }
+
+    /// Opens what [`ColumnWriter::finish_whole`](super::ColumnWriter::finish_whole) wrote. It keeps nothing but `file` open.
+    pub(crate) fn open_whole(similarity: &Similarity, documents: u32, place: (&Container, &str)) -> Result<Self> {
+        let open_pivots = |name: &str| Ok(Arc::new(PivotSet::open_within(name, place, similarity)?));
+        Self::open_in(similarity, (documents, None), place, open_pivots)
+    }
+
+    fn open_in(
+        similarity: &Similarity,
+        (documents, segment): (u32, Option<&SegmentReader>),
+        (file, prefix): (&Container, &str),
+        open_pivots: impl FnOnce(&str) -> Result<Arc<PivotSet>>,
+    ) -> Result<Self> {
         let space = similarity.space().map_err(|unfit| file.damage(unfit))?.clone();
-        let Objects { layout, store, owners } = Objects::open(similarity, segment.max_doc(), (file, prefix))?;
+        let Objects { layout, store, owners } = Objects::open(similarity, documents, (file, prefix))?;
         let (method, pivots, newcomers) =
             layout.map_or((Method::Scan, None, 0), |layout| (layout.method, layout.pivots, layout.newcomers));
-        let stored = Stored { segment: segment.clone(), file: file.clone(), prefix: prefix.into(), rows: store.len() };
+        let (segment, rows) = (segment.cloned(), store.len());
+        let stored = Stored { documents, segment, file: file.clone(), prefix: prefix.into(), rows };
         let pivots = pivots.as_deref().map(open_pivots).transpose()?;
         let shortlister = match &pivots {
             Some(set) => Some(Arc::new(set.shortlister(&[&stored], newcomers)?)),

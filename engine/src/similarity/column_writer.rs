@@ -42,10 +42,14 @@ pub(crate) enum Posting {
 impl Posting {
     /// The name of the set's file.
     pub(crate) fn file(&self) -> Option<&str> {
+        self.set().map(|set| set.name.as_str())
+    }
+
+    fn set(&self) -> Option<&PivotSet> {
         match self {
             Self::Alone => None,
-            Self::Adopted(set) => Some(&set.name),
-            Self::Chosen(set) => Some(&set.name),
+            Self::Adopted(set) => Some(set),
+            Self::Chosen(set) => Some(set),
         }
     }
 }
@@ -149,6 +153,17 @@ impl ColumnWriter {
         let layout = Layout { packing: plan.packing, method, pivots: posting.file().map(str::to_owned), newcomers };
         out.add_json(&format!("{prefix}/layout"), &layout)?;
         Owners::write(&docs, &order, max_doc, prefix, out).map(|()| posting)
+    }
+
+    /// The same for a column that may depend on no other file: it gets a copy of its pivots.
+    pub(crate) fn finish_whole(
+        self,
+        max_doc: u32,
+        sets: (&Estate, &str),
+        prefix: &str,
+        out: &mut Out,
+    ) -> io::Result<()> {
+        self.finish(max_doc, sets, prefix, out)?.set().map_or(Ok(()), |set| set.write_within(prefix, out))
     }
 }
 

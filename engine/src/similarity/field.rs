@@ -215,6 +215,14 @@ impl Similarity {
         missing.map_or(Ok(()), |name| Err(Error::MissingDistance { field: field.to_owned(), name: name.to_owned() }))
     }
 
+    /// Says how the field called `name` differs from what is `wanted`.
+    pub(crate) fn difference(&self, name: &str, wanted: &Self) -> String {
+        match (self.to_string(), wanted.to_string()) {
+            (own, wanted) if own != wanted => format!("field {name:?} is {own}, not {wanted}"),
+            _ => format!("field {name:?} has another matrix, other pivots or other permutation settings"),
+        }
+    }
+
     /// Rises as the distance falls.
     pub(crate) fn score(&self, distance: f64) -> f64 {
         match self.distance {

@@ -116,7 +116,9 @@ pub(super) struct Job<'a> {
 /// Where a method finds what it wrote for a column.
 #[derive(Clone)]
 pub(super) struct Stored {
-    pub(super) segment: SegmentReader,
+    pub(super) documents: u32,
+    /// Only surrogate texts need it.
+    pub(super) segment: Option<SegmentReader>,
     pub(super) file: Container,
     pub(super) prefix: String,
     pub(super) rows: usize,

@@ -124,11 +124,11 @@ pub(super) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built
 
 /// Opens a method that has no frame.
 pub(super) fn open(method: Method, field: &Similarity, stored: &Stored) -> Result<Box<dyn Finder>, Damage> {
-    let &Stored { ref segment, ref file, ref prefix, rows } = stored;
+    let &Stored { documents, ref file, ref prefix, rows, .. } = stored;
     Ok(match (method, field.kind()) {
         (Method::SketchLists, Kind::Text) => Box::new(StringLists::open(field, rows, file, prefix)?),
         (Method::SketchLists, Kind::Points) => Box::new(AnchorBlocks::open(field.width(), rows, file, prefix)?),
-        (Method::InvertedFile, _) => Box::new(InvertedFile::open(rows, segment.max_doc(), file, prefix)?),
+        (Method::InvertedFile, _) => Box::new(InvertedFile::open(rows, documents, file, prefix)?),
         _ => return Err(stored.damage("the layout names no pivots")),
     })
 }

@@ -19,7 +19,7 @@ use super::{Method, Similarity, finders};
 const PREFIX: &str = "set";
 
 pub(crate) struct PivotSet {
-    /// Of its file.
+    /// Of its file, if it has one. No other set has this name.
     pub(crate) name: String,
     pub(super) similarity: Similarity,
     pub(super) header: Header,
@@ -37,18 +37,39 @@ pub(super) struct Header {
 
 impl PivotSet {
     pub(crate) fn open(name: &str, file: &Container, similarity: &Similarity) -> Result<Self, Damage> {
-        let section = file.section(&format!("{PREFIX}/header"))?;
+        Self::open_at(name, (file, PREFIX), similarity)
+    }
+
+    /// Opens a set that lies among the sections of its `column`.
+    pub(super) fn open_within(
+        name: &str,
+        (file, column): (&Container, &str),
+        similarity: &Similarity,
+    ) -> Result<Self, Damage> {
+        Self::open_at(name, (file, &format!("{column}/{PREFIX}")), similarity)
+    }
+
+    fn open_at(name: &str, (file, prefix): (&Container, &str), similarity: &Similarity) -> Result<Self, Damage> {
+        let section = file.section(&format!("{prefix}/header"))?;
         let (header, space) = (section.json::<Header>()?, similarity.space().map_err(|unfit| section.damage(unfit))?);
-        let frame = finders::open_frame(header.method, (similarity, space), file, PREFIX)?;
-        let (tuned, census) = (Arc::new(Tuned::open(file, PREFIX)?), Census::open(file, PREFIX)?);
+        let frame = finders::open_frame(header.method, (similarity, space), file, prefix)?;
+        let (tuned, census) = (Arc::new(Tuned::open(file, prefix)?), Census::open(file, prefix)?);
         Ok(Self { name: name.to_owned(), similarity: similarity.clone(), header, frame, tuned, census })
     }
 
     pub(crate) fn write(&self, out: &mut Out) -> io::Result<()> {
-        out.add_json(&format!("{PREFIX}/header"), &self.header)?;
-        self.frame.write(PREFIX, out)?;
-        self.tuned.write(PREFIX, out)?;
-        self.census.write(PREFIX, out)
+        self.write_at(PREFIX, out)
+    }
+
+    pub(super) fn write_within(&self, column: &str, out: &mut Out) -> io::Result<()> {
+        self.write_at(&format!("{column}/{PREFIX}"), out)
+    }
+
+    fn write_at(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
+        out.add_json(&format!("{prefix}/header"), &self.header)?;
+        self.frame.write(prefix, out)?;
+        self.tuned.write(prefix, out)?;
+        self.census.write(prefix, out)
     }
 
     /// Searches these columns as one. `newcomers` of their rows came after the pivots were chosen.

@@ -138,7 +138,7 @@ pub(crate) trait Space: Send + Sync {
 }
 
 /// A query, prepared for measuring.
-pub(crate) trait Ruler {
+pub(crate) trait Ruler: Send {
     /// The true distance from a row to the query, which is never NaN. One above `bound` may come back as any value
     /// above `bound`.
     fn distance(&mut self, row: &[u8], bound: f64) -> f64;
@@ -183,10 +183,10 @@ pub(crate) fn floats(row: &[u8]) -> &[f32] {
 }
 
 /// A ruler for vectors, from a function of a row's values and the bound.
-fn ruler_of_floats<'a>(distance: impl FnMut(&[f32], f64) -> f64 + 'a) -> Box<dyn Ruler + 'a> {
+fn ruler_of_floats<'a>(distance: impl FnMut(&[f32], f64) -> f64 + Send + 'a) -> Box<dyn Ruler + 'a> {
     struct OfFloats<F>(F);
 
-    impl<F: FnMut(&[f32], f64) -> f64> Ruler for OfFloats<F> {
+    impl<F: FnMut(&[f32], f64) -> f64 + Send> Ruler for OfFloats<F> {
         fn distance(&mut self, row: &[u8], bound: f64) -> f64 {
             self.0(floats(row), bound)
         }

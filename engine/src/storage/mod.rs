@@ -34,7 +34,9 @@ pub(crate) use new_files::NewFiles;
 use pack::TERMS;
 pub(crate) use pack::terms_file;
 pub(crate) use plugin::Plugin;
-pub(crate) use segment_file::{SHARED, SegmentFile, SegmentFileWriter, prefix};
+pub(crate) use segment_file::{
+    SHARED, SegmentFile, SegmentFileWriter, open_container, prefix, renumbered, write_container,
+};
 pub(crate) use stored_fields::{StoredFields, TextPlace};
 pub(crate) use view::View;
 pub(crate) use writable::{Hold, WritableFolder};

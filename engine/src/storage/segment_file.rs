@@ -10,6 +10,7 @@ use tantivy::directory::{FileSlice, OwnedBytes, TerminatingWrite};
 use tantivy::index::SegmentComponent;
 use tantivy::{Directory, Segment, SegmentReader, TantivyError};
 
+use super::checked_file::CheckedFile;
 use super::seals::SealedStore;
 use super::{EXTENSION, SHARED_EXTENSION, seals};
 use crate::similarity::{Column, ColumnWriter, Estate, Out, PivotSet, Posting};
@@ -89,8 +90,7 @@ impl SegmentFileWriter {
         Self { documents: 0, keys: KeyColumnWriter::default(), columns: columns.collect(), estates: Vec::new() }
     }
 
-    /// Starts with the live documents of `sources`. tantivy keeps a merge's numbering private, but in an unsorted index it
-    /// is theirs, in order.
+    /// Starts with the live documents of `sources`.
     pub fn merging(
         sources: &[SegmentReader],
         schema: &Schema,
@@ -98,19 +98,17 @@ impl SegmentFileWriter {
         scratch_folder: &Path,
     ) -> Result<Self> {
         let mut known = estates.iter().flat_map(Estate::sets).cloned().collect();
-        let (mut documents, mut keys, mut opened) = (0, KeyColumnWriter::default(), Vec::new());
+        let (mut keys, mut opened) = (KeyColumnWriter::default(), Vec::new());
         for source in sources {
             let file = SegmentFile::open(source)?;
             source.doc_ids_alive().try_for_each(|doc| file.keys.key(doc).map(|key| keys.push(key)))?;
-            opened.push((source, file.columns(source, schema, &mut known)?, documents));
-            documents += source.num_docs();
+            opened.push(file.columns(source, schema, &mut known)?);
         }
         let columns = schema.similarities().enumerate().map(|(field, (_, similarity))| {
-            let sources = opened.iter();
-            let sources =
-                sources.map(|(source, columns, first)| (columns[field].clone(), source.doc_ids_alive().zip(*first..)));
-            ColumnWriter::merging(similarity, scratch_folder, sources.collect())
+            let columns = opened.iter().map(|columns| columns[field].clone());
+            ColumnWriter::merging(similarity, scratch_folder, columns.zip(renumbered(sources)).collect())
         });
+        let documents = sources.iter().map(SegmentReader::num_docs).sum();
         Ok(Self { documents, keys, columns: columns.collect::<Result<_, _>>()?, estates })
     }
 
@@ -151,11 +149,25 @@ impl SegmentFileWriter {
     }
 }
 
+/// The old and new numbers of each source's live documents. tantivy keeps a merge's numbering private, but in an unsorted
+/// index it is theirs, in order.
+pub(crate) fn renumbered(sources: &[SegmentReader]) -> impl Iterator<Item = impl Iterator<Item = (u32, u32)>> {
+    sources.iter().scan(0, |next, source| {
+        let first = std::mem::replace(next, *next + source.num_docs());
+        Some(source.doc_ids_alive().zip(first..))
+    })
+}
+
+/// Opens one of our files that still has tantivy's footer.
+pub(crate) fn open_container(name: &str, file: &FileSlice) -> Result<Container> {
+    CheckedFile::open(name, file.read_bytes()?)?.container()
+}
+
 fn open(name: &str, file: FileSlice) -> Result<Container> {
     Ok(Container::open(name, file.read_bytes()?, owner(name))?)
 }
 
-pub(super) fn write_container(
+pub(crate) fn write_container(
     segment: &Segment,
     name: &str,
     fill: impl FnOnce(&mut Out) -> tantivy::Result<()>,

@@ -95,6 +95,7 @@ impl PrefixFrame {
             }
             _ => {
                 let Stored { segment, file, prefix, .. } = stored;
+                let segment = segment.as_ref().ok_or_else(|| stored.damage("there are no surrogate texts"))?;
                 let field = segment.schema().get_field(prefix).map_err(|error| sketches.damage(error))?;
                 let owners = Owners::open(file, prefix)?;
                 Box::new(Texts { segment: segment.clone(), field, owners, length, empty: OnceLock::new() })
