@@ -9,6 +9,7 @@ mod demo;
 mod documents;
 mod examples;
 mod export;
+mod fields;
 mod json_files;
 mod kinds;
 mod maintenance;

@@ -161,8 +161,9 @@ impl Writer {
         self.go_on_under(schema)
     }
 
-    /// Declares an ordinary field that no document has had, or as text a similarity field that was added since the last
-    /// document. Searchers see it with the next commit.
+    /// Declares an ordinary field that no document has had, and searchers see it with the next commit.
+    ///
+    /// A similarity field of strings can be declared as text in the transaction that adds it, before any document.
     pub fn add_field(&mut self, name: impl Into<String>, field_type: FieldType) -> Result<()> {
         self.folder.check_running()?;
         let name = name.into();

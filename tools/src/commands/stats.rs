@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::HumanBytes;
-use pivotry::{FieldStats, Index, Kind, SegmentStats, Similarity, Stats};
+use pivotry::{Analyser, FieldStats, Index, Kind, SegmentStats, Similarity, Stats};
 use serde_json::{Value, json};
 
 use crate::output::{Output, counted, table};
@@ -34,9 +34,15 @@ impl StatsCommand {
             ("keys", crate::keys::describe(searcher.schema())),
         ];
         let marker = stats.marker.clone().map(|marker| ("marker", marker));
-        output
-            .line(table::render(counts.into_iter().chain(marker).map(|(name, value)| vec![name.to_owned(), value])))?;
+        let analyser = searcher.schema().analyser();
+        let language = (analyser != Analyser::Plain).then(|| ("language", analyser.to_string()));
+        output.line(table::render(
+            counts.into_iter().chain(language).chain(marker).map(|(name, value)| vec![name.to_owned(), value]),
+        ))?;
         print_table(&["field", "distance", "objects", "method"], stats.fields.iter().map(field_row).collect(), output)?;
+        let declared =
+            searcher.schema().fields().map(|(name, field_type)| vec![name.to_owned(), field_type.to_string()]);
+        print_table(&["field", "type"], declared.collect(), output)?;
         let segments = stats.segment_list.iter().map(segment_row).collect();
         print_table(&["segment", "documents", "deleted", "size"], segments, output)?;
         let columns = stats.fields.iter().flat_map(|field| column_rows(field, &stats)).collect();

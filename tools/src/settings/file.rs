@@ -39,17 +39,15 @@ fn read_matrix(path: PathBuf) -> Result<Vec<Vec<f64>>> {
 pub(super) mod in_order {
     use std::collections::BTreeMap;
 
-    use serde::{Deserialize, Deserializer, Serializer};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
     use toml::Spanned;
 
-    use crate::settings::FieldSettings;
-
-    pub fn serialize<S: Serializer>(fields: &[(String, FieldSettings)], serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(fields: &[(String, impl Serialize)], serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(fields.iter().map(|(name, field)| (name, field)))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(table: D) -> Result<Vec<(String, FieldSettings)>, D::Error> {
-        let mut fields = Vec::from_iter(BTreeMap::<Spanned<String>, FieldSettings>::deserialize(table)?);
+    pub fn deserialize<'de, D: Deserializer<'de>, T: Deserialize<'de>>(table: D) -> Result<Vec<(String, T)>, D::Error> {
+        let mut fields = Vec::from_iter(BTreeMap::<Spanned<String>, T>::deserialize(table)?);
         fields.sort_by_key(|(name, _)| name.span().start);
         Ok(fields.into_iter().map(|(name, field)| (name.into_inner(), field)).collect())
     }

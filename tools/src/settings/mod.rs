@@ -2,6 +2,7 @@
 
 mod field;
 mod file;
+mod ordinary;
 mod sample;
 
 use std::fmt::Display;
@@ -9,10 +10,11 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{Distance, KeyKind, Method, Schema, SchemaBuilder, Searcher};
+use pivotry::{Analyser, Distance, KeyKind, Method, Schema, SchemaBuilder, Searcher};
 use serde::{Deserialize, Serialize};
 
 pub use self::field::FieldSettings;
+use self::ordinary::Declaration;
 pub use self::sample::{Examples, Visit};
 use crate::arguments::{ForField, WrongCall, require_distinct_fields};
 use crate::keys;
@@ -39,6 +41,13 @@ pub struct SettingFlags {
     /// tree-edit. Methods: auto, sketch-lists, inverted-file, napp, mi-file, pp-index, surrogate-text, scan
     #[arg(long, value_name = "FIELD=DISTANCE[:METHOD]")]
     similar: Vec<ForField<DistanceAndMethod>>,
+    /// Declare an ordinary field, which then refuses other values. Types: text, text:LANGUAGE, keyword, integer, float,
+    /// boolean, date, json, undeclared
+    #[arg(long, value_name = "FIELD=TYPE")]
+    field: Vec<ForField<Declaration>>,
+    /// Match words by their stems in this language, such as english or german [default: plain]
+    #[arg(long)]
+    language: Option<Analyser>,
     /// Make every similarity field as small as it can be, at some cost in speed
     #[arg(long)]
     compact: bool,
@@ -64,6 +73,10 @@ pub struct Settings {
     pub highest_key: Option<i64>,
     /// The field that an export wrote to an array.
     pub array_field: Option<String>,
+    /// The analyser of undeclared strings, and of the texts that name none.
+    pub language: Option<Analyser>,
+    #[serde(with = "file::in_order", skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<(String, Declaration)>,
     #[serde(with = "file::in_order")]
     pub similar: Vec<(String, FieldSettings)>,
     /// Whether a flag asks that every field be compact.
@@ -73,13 +86,21 @@ pub struct Settings {
 
 impl Settings {
     /// Joins the flags to the schema file, which they must not contradict.
-    pub fn gather(SettingFlags { similar, compact, schema: file }: &SettingFlags, key: Option<&str>) -> Result<Self> {
+    pub fn gather(flags: &SettingFlags, key: Option<&str>) -> Result<Self> {
+        let SettingFlags { similar, field: fields, language, compact, schema: file } = flags;
+        require_distinct_fields("--field", fields)?;
         require_distinct_fields("--similar", similar)?;
         let mut settings = match file {
             Some(path) => Self::read_file(path)?,
             None => Self::default(),
         };
         join("the key", &mut settings.key, key.map(str::to_owned))?;
+        join("the language", &mut settings.language, *language)?;
+        for ForField { field, value } in fields {
+            let mut in_file = settings.declaration(field);
+            settings.fields.extend(in_file.is_none().then(|| (field.clone(), *value)));
+            join(&format!("the type of {field:?}"), &mut in_file, Some(*value))?;
+        }
         for ForField { field, .. } in similar {
             if settings.field(field).is_none() {
                 settings.similar.push((field.clone(), FieldSettings::default()));
@@ -94,6 +115,9 @@ impl Settings {
         settings.all_compact = *compact;
         if let Some(key) = settings.key.as_ref().filter(|key| settings.field(key).is_some()) {
             bail!(WrongCall(format!("the field {key:?} cannot be both the key and a similarity field")));
+        }
+        if let Some(key) = settings.key.as_ref().filter(|key| settings.declared().any(|(name, _)| name == *key)) {
+            bail!(WrongCall(format!("the field {key:?} is the key, so it cannot be declared as an ordinary field")));
         }
         Ok(settings)
     }
@@ -111,6 +135,8 @@ impl Settings {
             key_type: Some(schema.key_kind()),
             highest_key: searcher.highest_key().filter(|_| schema.key_kind() == KeyKind::Automatic),
             array_field: array_field.map(str::to_owned),
+            language: Some(schema.analyser()).filter(|&analyser| analyser != Analyser::Plain),
+            fields: ordinary::declarations(schema),
             similar: fields.collect::<Result<_>>()?,
             all_compact: false,
         })
@@ -138,7 +164,7 @@ impl Settings {
             let checked = self.field(name).unwrap_or(&unnamed).check_against(stored);
             checked.with_context(|| format!("field {name:?} cannot change without `pivotry reindex`"))?;
         }
-        Ok(())
+        self.check_ordinary_fields(schema)
     }
 }
 

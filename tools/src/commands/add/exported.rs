@@ -16,7 +16,8 @@ impl Add {
         let (file, schema_file) = (file.clone(), file.with_extension(SCHEMA));
         let is_array = has_extension(&file, &["npy"]);
         if !self.settings.name_a_file() && self.key.is_none() && is_exported_schema(&schema_file) {
-            let exported = Settings::read_file(&schema_file)?;
+            let mut exported = Settings::read_file(&schema_file)?;
+            exported.redeclare_as(settings);
             if settings.similar.is_empty() && !settings.all_compact {
                 *settings = exported;
             } else if exported.key_type == Some(KeyKind::Automatic) && !is_array {

@@ -3,36 +3,54 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{Key, KeyKind, Kind, Schema, Similarity};
+use pivotry::{FieldType, Key, KeyKind, Kind, Schema, Similarity};
 
 use super::Add;
 use super::attachment::bare_field;
-use crate::input::{Content, Wanted, find_in_records};
+use crate::commands::export::has_extension;
+use crate::commands::similarity_fields;
+use crate::input::{Content, Record, Wanted, find_in_records};
 use crate::keys;
 use crate::settings::{Examples, Settings, Visit, keyed};
 
 /// The schema of a new index.
 pub fn schema(settings: &Settings, command: &Add) -> Result<Schema> {
-    let is_meant = !settings.similar.is_empty() || settings.key_type.is_some();
-    ensure!(is_meant, "a new index needs a field to search; add --similar FIELD=DISTANCE");
+    let has_fields = !settings.similar.is_empty() || !settings.fields.is_empty();
+    let is_meant = has_fields || settings.key_type.is_some() || settings.language.is_some();
+    ensure!(is_meant, "a new index needs a field to search; add --similar FIELD=DISTANCE or --field FIELD=text");
     let key_kind = match (&settings.key, settings.key_type) {
         (None, None | Some(KeyKind::Automatic)) => KeyKind::Automatic,
         (None, Some(_)) => bail!("the schema file gives a key-type, but no key is named"),
         (Some(key), stated) => stated.map_or_else(|| first_key_kind(key, &command.files), Ok)?,
     };
-    let (schema, fields) = (keyed(settings.key.as_deref(), key_kind), new_fields(settings, Vec::new(), command)?);
-    Ok(fields.into_iter().fold(schema, |schema, (name, similarity)| schema.similar(name, similarity)).build()?)
+    let schema = keyed(settings.key.as_deref(), key_kind).analyser(settings.language.unwrap_or_default());
+    let NewFields { similar, ordinary } = new_fields(settings, &Schema::builder().build()?, command)?;
+    let schema = similar.into_iter().fold(schema, |schema, (name, similarity)| schema.similar(name, similarity));
+    Ok(ordinary.into_iter().fold(schema, |schema, (name, field_type)| schema.field(name, field_type)).build()?)
 }
 
-/// The similarity fields of the settings that are not among the `known` ones.
-pub fn new_fields(settings: &Settings, known: Vec<String>, command: &Add) -> Result<Vec<(String, Similarity)>> {
-    let new = Vec::from_iter(settings.similar.iter().filter(|(name, _)| !known.contains(name)));
-    let all_fields = &Vec::from_iter(known.into_iter().chain(new.iter().map(|(name, _)| name.clone())));
-    new.into_iter()
-        .map(|(name, stated)| {
-            Ok((name.clone(), stated.clone().similarity(name, &InFiles { name, all_fields, command })?))
-        })
-        .collect()
+pub struct NewFields<'a> {
+    pub similar: Vec<(&'a str, Similarity)>,
+    pub ordinary: Vec<(&'a str, FieldType)>,
+}
+
+/// The fields of the settings that the `known` schema lacks.
+pub fn new_fields<'a>(settings: &'a Settings, known: &Schema, command: &Add) -> Result<NewFields<'a>> {
+    let new = Vec::from_iter(settings.similar.iter().filter(|(name, _)| known.similarity(name).is_none()));
+    let all_fields =
+        &Vec::from_iter(similarity_fields(known).into_iter().chain(new.iter().map(|(name, _)| name.clone())));
+    let ordinary = settings.declared().filter(|(name, _)| known.field_type(name).is_none()).collect();
+    let mut fields = NewFields { similar: Vec::new(), ordinary };
+    for (name, stated) in new {
+        let examples = InFiles { name, all_fields, command };
+        let similarity = stated.clone().similarity(name, &examples)?;
+        // Its words would have been searched, had it been an ordinary field.
+        if similarity.kind() == Kind::Text && settings.declaration(name).is_none() && examples.are_in_records()? {
+            fields.ordinary.push((name, FieldType::Text));
+        }
+        fields.similar.push((name, similarity));
+    }
+    Ok(fields)
 }
 
 fn first_key_kind(field: &str, files: &[PathBuf]) -> Result<KeyKind> {
@@ -62,6 +80,12 @@ impl InFiles<'_> {
 
     fn files(&self) -> &[PathBuf] {
         self.attached().map_or(&self.command.files, std::slice::from_ref)
+    }
+
+    fn are_in_records(&self) -> Result<bool> {
+        let is_named = |_: &_, record: Record| Ok(Some(matches!(record.content, Content::Named { .. })));
+        let first = find_in_records(self.files(), &Wanted::default(), is_named)?;
+        Ok(first.unwrap_or_else(|| !self.files().iter().any(|file| has_extension(file, &["txt"]))))
     }
 
     /// Whether the files' bare objects are this field's. An error if nobody can tell.

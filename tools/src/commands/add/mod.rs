@@ -16,7 +16,6 @@ use serde_json::json;
 
 use self::loader::{Loader, Totals};
 use self::new_index::NewIndex;
-use super::similarity_fields;
 use super::writing::{Marker, Wait, clear_up_after};
 use crate::arguments::{ForField, Threads, require_distinct_fields};
 use crate::output::{Output, counted};
@@ -27,6 +26,7 @@ Examples:
   pivotry add shop products.jsonl --key sku --similar embedding=cosine
   pivotry add shop more.jsonl
   pivotry add shop prices.jsonl --update
+  pivotry add notes notes.jsonl --language english --field title=text --field tag=keyword
   pivotry add sift base.npy --similar v=l2
   pivotry add words words.txt --similar word=levenshtein
   pivotry add odd base.npy --similar 'v=lp(p=0.5):napp'
@@ -118,9 +118,9 @@ impl Add {
         }
         settings.check_keys(writer.schema())?;
         settings.check_fields(writer.schema())?;
-        for (name, similarity) in inference::new_fields(&settings, similarity_fields(writer.schema()), self)? {
-            writer.add_similarity(name, similarity)?;
-        }
+        let new = inference::new_fields(&settings, writer.schema(), self)?;
+        new.similar.into_iter().try_for_each(|(name, similarity)| writer.add_similarity(name, similarity))?;
+        new.ordinary.into_iter().try_for_each(|(name, field_type)| writer.add_field(name, field_type))?;
         writer.reserve_keys_through(settings.highest_key.unwrap_or(-1));
         Loader::load(self, settings.key.as_deref(), writer, committed)
     }

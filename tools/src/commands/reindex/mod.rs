@@ -5,7 +5,7 @@ mod stored;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use pivotry::{Index, Schema, Searcher};
+use pivotry::{FieldType, Index, Kind, Schema, Searcher};
 
 use self::stored::{InIndex, with_objects_from_json};
 use super::stats::print_shape;
@@ -18,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   pivotry reindex shop --similar embedding=dot:napp
   pivotry reindex shop --similar name=levenshtein --drop price
+  pivotry reindex shop --language english --field brand=keyword
   pivotry reindex shop --compact";
 
 /// Build the index anew with other settings, and switch to it in one commit; what is not named stays as it is
@@ -46,6 +47,9 @@ impl Reindex {
         if let Some(name) = self.drop.iter().find(|name| settings.field(name).is_some()) {
             bail!(WrongCall(format!("the field {name:?} cannot be both dropped and a similarity field")));
         }
+        if let Some((name, _)) = settings.declared().find(|(name, _)| self.drops(name)) {
+            bail!(WrongCall(format!("the field {name:?} cannot be both dropped and declared")));
+        }
         self.threads.start()?;
         let index = Index::open(&self.index)?;
         let mut writer = self.wait.writer(&index)?;
@@ -68,12 +72,13 @@ impl Reindex {
         settings.check_keys(old)?;
         for name in &self.drop {
             ensure!(old.key_field() != Some(name), "the field {name:?} is the key, which cannot be dropped");
-            let is_known = old.similarity(name).is_some() || InIndex { searcher, name }.is_in_any_document()?;
+            let is_declared = old.similarity(name).is_some() || old.field_type(name).is_some();
+            let is_known = is_declared || InIndex { searcher, name }.is_in_any_document()?;
             ensure!(is_known, "no document has a field {name:?} to drop");
         }
 
-        let mut schema = keyed(old.key_field(), old.key_kind());
-        for (name, stored) in old.similarities().filter(|(name, _)| !self.drop.iter().any(|dropped| dropped == name)) {
+        let mut schema = keyed(old.key_field(), old.key_kind()).analyser(settings.language.unwrap_or(old.analyser()));
+        for (name, stored) in old.similarities().filter(|(name, _)| !self.drops(name)) {
             let stated = settings.field(name).cloned().unwrap_or(FieldSettings::unnamed(settings.all_compact));
             schema = schema.similar(name, stated.over(stored)?.similarity(name, &InIndex { searcher, name })?);
         }
@@ -85,6 +90,25 @@ impl Reindex {
                 output::report("warning", &format!("no document has a field {name:?}, so it starts empty"));
             }
         }
-        Ok(schema.build()?)
+        let fields = self.ordinary_fields(settings, old, &schema.clone().build()?);
+        Ok(fields.into_iter().fold(schema, |schema, (name, field_type)| schema.field(name, field_type)).build()?)
+    }
+
+    /// Those that are stated, and those of the `old` schema that still suit the `new` one's similarity fields.
+    fn ordinary_fields(&self, settings: &Settings, old: &Schema, new: &Schema) -> Vec<(String, FieldType)> {
+        let suits = |name: &str, field_type: FieldType| {
+            new.similarity(name).is_none_or(|similarity| similarity.kind() == Kind::Text && field_type.is_text())
+        };
+        let kept = old.fields().filter(|&(name, field_type)| !self.drops(name) && suits(name, field_type));
+        // An undeclared string that becomes an object keeps its words.
+        let was_undeclared = |name: &str| old.similarity(name).is_none() && old.field_type(name).is_none();
+        let strings = new.similarities().map(|(name, _)| (name, FieldType::Text));
+        let strings = strings.filter(|&(name, text)| was_undeclared(name) && suits(name, text));
+        let unstated = kept.chain(strings).filter(|(name, _)| settings.declaration(name).is_none());
+        unstated.chain(settings.declared()).map(|(name, field_type)| (name.to_owned(), field_type)).collect()
+    }
+
+    fn drops(&self, name: &str) -> bool {
+        self.drop.iter().any(|dropped| dropped == name)
     }
 }
