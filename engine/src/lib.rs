@@ -90,3 +90,13 @@ struct Sparse;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/shapes.md")]
 struct Shapes;
+
+/// Runs the example of declared fields as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/fields.md")]
+struct FieldsPage;
+
+/// Runs the example of words and snippets as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/text.md")]
+struct TextPage;

@@ -24,6 +24,7 @@ pub(crate) mod catalogue;
 mod date;
 mod field_type;
 mod indexer;
+mod query;
 mod scalar;
 mod words;
 
@@ -33,8 +34,9 @@ use sha2::{Digest, Sha256};
 pub use self::analyser::Analyser;
 pub use self::field_type::FieldType;
 pub(crate) use self::indexer::{Indexer, MAX_PATH_BYTES};
+pub(crate) use self::query::{analysed, written_words};
 pub(crate) use self::scalar::{Kinds, Scalar, path_prefix};
-pub(crate) use self::words::words;
+pub(crate) use self::words::{spans, words};
 use crate::Result;
 
 /// A text of more bytes than this is indexed by so many of them and a digest.

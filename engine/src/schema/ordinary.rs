@@ -42,14 +42,12 @@ impl Schema {
     }
 
     /// Where the words of a declared text are, and how they are made.
-    #[allow(dead_code)]
     pub(crate) fn text_field(&self, name: &str) -> Option<(Field, Analyser)> {
         let (_, place) = StoredFields::text_places(self).find(|&(known, _)| known == Some(name))?;
         Some((place.words, place.analyser))
     }
 
     /// The same for the undeclared strings, and then for each declared text.
-    #[allow(dead_code)]
     pub(crate) fn text_fields(&self) -> impl Iterator<Item = (Field, Analyser)> {
         StoredFields::text_places(self).map(|(_, place)| (place.words, place.analyser))
     }
@@ -66,7 +64,8 @@ impl Schema {
         schema.validate().map(|()| schema)
     }
 
-    fn analyser_of(&self, field_type: FieldType) -> Option<Analyser> {
+    /// `None` for the types without words.
+    pub(crate) fn analyser_of(&self, field_type: FieldType) -> Option<Analyser> {
         match field_type {
             FieldType::Text => Some(self.analyser),
             FieldType::TextIn(analyser) => Some(analyser),

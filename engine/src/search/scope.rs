@@ -25,7 +25,7 @@ pub(crate) struct Memo {
 impl Memo {
     /// What its fields hold on the heap by now, which the cache counts.
     pub(super) fn bytes(&self) -> usize {
-        0
+        self.text.bytes()
     }
 }
 

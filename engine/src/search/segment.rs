@@ -11,6 +11,7 @@ use tantivy::{BitSet, DocId, SegmentReader};
 
 use super::cache::Serial;
 use super::visible::{Docs, Visible, bitmap_of};
+use super::text::SegmentWords;
 use crate::similarity::{Column, Part, PivotSet};
 use crate::storage::{Commit, Folder, SegmentFile, StoredFields};
 use crate::{Damage, Document, Key, Object, Result, Schema, Similarity};
@@ -42,6 +43,7 @@ pub(crate) struct Content {
     pub file: SegmentFile,
     /// One for each similarity field.
     pub columns: Vec<Arc<Column>>,
+    pub(super) words: SegmentWords,
     schema: Schema,
     stored_fields: StoredFields,
     store_name: String,
@@ -190,6 +192,7 @@ impl Content {
             serial: Serial::next(),
             columns: file.columns(reader, schema, &mut sets)?,
             file,
+            words: SegmentWords::new(schema),
             schema: schema.clone(),
             stored_fields: StoredFields::of(segment.index())?,
             store_bytes: folder.unverified(&store_name)?,
