@@ -163,7 +163,8 @@ impl KeyColumn {
         (0..self.count).map(|rank| self.doc_at(rank))
     }
 
-    fn doc_at(&self, rank: u32) -> Result<u32, Damage> {
+    /// The document at this place in the order of keys.
+    pub fn doc_at(&self, rank: u32) -> Result<u32, Damage> {
         let Some(order) = &self.order else { return Ok(rank) };
         match order.read(rank as usize)? {
             doc if doc < self.count => Ok(doc),

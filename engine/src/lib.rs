@@ -33,6 +33,7 @@ pub use similarity::{
     Unfit,
 };
 pub use spaces::{CustomDistance, register_distance};
+pub use tantivy;
 pub use writer::{Changes, Loss, Lost, Repair, Writer};
 
 /// For tests that fail or cut short an index's file operations.

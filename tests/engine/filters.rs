@@ -75,7 +75,7 @@ fn a_filter_does_not_widen() {
     ]));
     records.matches("owner:ann year:2026", [0]);
     records.matches("owner:ann", [0, 1]);
-    records.matches(&*format!("acl:{hash}"), [0]);
+    records.matches(format!("acl:{hash}"), [0]);
     records.matches("-tag:private", [1, 2, 3, 4]);
     records.matches("year:2026 AND (-tag:private)", [2]);
     records.matches("year:2024 OR NOT (tag:* OR -owner:*)", [1, 3]);
@@ -126,9 +126,25 @@ fn a_doubtful_clause_is_an_error_and_is_never_dropped() {
         ("not tag:a", "capitals"),
         ("!tag:a", "-field:value"),
         ("-n<5", "field:<=5"),
-        ("-tag:a*", "wildcards"),
-        ("-tag:/a/", "regular expressions"),
-        ("\"a b\"~2", "fuzziness"),
+        ("-tag:a*b", "unexpected 'b'"),
+        ("-tag:*a", "wildcards"),
+        ("-tag:a?", "wildcards"),
+        ("-tag:IN [a*]", "wildcards"),
+        ("-tag:>a*", "wildcards"),
+        ("-tag:\"\"*", "is empty"),
+        ("-n:1*", "holds numbers"),
+        ("-tag:/home/ann/", "slashes around it"),
+        ("-tag:/a n:1/", "space in a regular expression"),
+        ("-tag:/a)|(b/", "unopened group"),
+        ("-tag:/(\\w{99}){99}/", "when compiled"),
+        ("-a~1", "fuzziness"),
+        ("-\"a b\"~", "a number after ~"),
+        ("-\"a b\"~101", "at most 100"),
+        ("-\"a b a\"~2", "repeats a word"),
+        ("-\"a b\"~2*", "wildcards"),
+        ("-tag:\"a b\"~2", "not declared as text"),
+        ("-\"--\"*", "no letter or digit"),
+        ("-tag:a^b", "a number after ^"),
         ("-tag:C:\\temp", "backslash"),
         ("tag:\"a", "at character 5"),
         ("(tag:a", "never closed"),
@@ -146,13 +162,18 @@ fn a_doubtful_clause_is_an_error_and_is_never_dropped() {
 fn huge_filters_are_refused_or_answered() {
     let records = Records::of_values(json!([1, 2]));
     let nested = |levels| "x:1 OR x:7 AND -(".repeat(levels) + "x:1" + &")".repeat(levels);
-    records.matches(&*nested(32), [0]);
-    records.refuses(&*nested(33), &["32 levels"]);
-    records.refuses(&*"NOT\tx:(".repeat(100_000), &["32 levels"]);
-    records.refuses(&*"x:1 ".repeat(1025), &["1024 clauses"]);
-    records.refuses(&*"x".repeat(2 << 20), &["limit"]);
-    records.matches(&*("NOT ".repeat(100_001) + "x:1"), [1]);
-    records.matches(&*format!("x:IN [{}]", Vec::from_iter((2..50_000).map(|x| x.to_string())).join(" ")), [1]);
+    records.matches(nested(32), [0]);
+    records.refuses(nested(33), &["32 levels"]);
+    records.refuses("NOT\tx:(".repeat(100_000), &["32 levels"]);
+    records.refuses("x:1 ".repeat(1025), &["1024 clauses"]);
+    records.refuses("/a/ ".repeat(17), &["16 regular expressions"]);
+    records.refuses(format!("/{}/", "a".repeat(1025)), &["limit is 1024"]);
+    records.refuses(format!("/{}a{}/", "(".repeat(400), ")".repeat(400)), &["nested"]);
+    records.refuses(Filter::any_word("a ".repeat(1025)), &["1025 words"]);
+    records.refuses("a".repeat(64) + "*", &["start of a word"]);
+    records.refuses("x".repeat(2 << 20), &["limit"]);
+    records.matches("NOT ".repeat(100_001) + "x:1", [1]);
+    records.matches(format!("x:IN [{}]", Vec::from_iter((2..50_000).map(|x| x.to_string())).join(" ")), [1]);
     records.matches((3..5_000).fold(Filter::equals("x", 2), |any, x| any.or(Filter::equals("x", x))), [1]);
     records.refuses((0..100_000).fold(Filter::everything(), |filter, _| !filter), &["100 levels"]);
 }
@@ -161,7 +182,7 @@ fn huge_filters_are_refused_or_answered() {
 fn no_text_makes_a_filter_panic() {
     let searcher = Records::of(json!([{"a": [1, "é", "2026-01-31"]}])).index.searcher().unwrap();
     let pieces = Vec::from_iter(
-        "a:|a:|a|é|1|-|+| | |(|)|[|]|{|}|\"|'|\\|*|<|>=| TO |IN | OR |NOT |1e999|2026-01-31|T".split('|'),
+        "a:|a:|a|é|1|-|+| | |(|)|[|]|{|}|\"|'|\\|*|/|~1|^2|<|>=| TO |IN | OR |NOT |1e999|2026-01-31|T".split('|'),
     );
     let mut random = fastrand::Rng::with_seed(1);
     let accepted = (0..20_000).filter(|_| {

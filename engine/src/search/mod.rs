@@ -3,8 +3,10 @@
 mod answer;
 mod best;
 mod cache;
+mod choice;
 mod filter;
 mod plan;
+mod postings;
 mod request;
 mod scope;
 mod searcher;
@@ -14,6 +16,7 @@ mod snapshot;
 mod snippets;
 mod stats;
 mod text;
+mod values;
 mod visible;
 
 pub(crate) use cache::Cache;

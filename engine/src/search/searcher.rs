@@ -6,7 +6,7 @@ use tantivy::DocAddress;
 
 use super::answer::{answer, answer_batch};
 use super::cache::{Cache, Lease};
-use super::filter::Candour;
+use super::filter::{Binder, Candour};
 use super::scope::{Chosen, Memo, Scope};
 use super::{Snapshot, Visible};
 use crate::meter::Meter;
@@ -136,6 +136,10 @@ impl Searcher {
     /// What the errors of its searches may tell.
     pub(super) fn candour(&self) -> Candour {
         if self.is_restricted() { Candour::Blind } else { Candour::Open }
+    }
+
+    pub(super) fn binder<'a>(&'a self, meter: &'a Meter) -> Binder<'a> {
+        Binder::new(self.schema(), &self.snapshot().commit.payload.fields, self.candour(), meter)
     }
 
     /// The live documents of a segment that are within the restriction.

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use roaring::RoaringBitmap;
@@ -10,8 +11,9 @@ use tantivy::store::StoreReader;
 use tantivy::{BitSet, DocId, SegmentReader};
 
 use super::cache::Serial;
-use super::visible::{Docs, Visible, bitmap_of};
 use super::text::SegmentWords;
+use super::visible::{Docs, Visible, bitmap_of};
+use crate::fields::walk;
 use crate::similarity::{Column, Part, PivotSet};
 use crate::storage::{Commit, Folder, SegmentFile, StoredFields};
 use crate::{Damage, Document, Key, Object, Result, Schema, Similarity};
@@ -40,6 +42,8 @@ pub(crate) struct Segment {
 /// What deletes leave unchanged, and snapshots therefore share.
 pub(crate) struct Content {
     pub serial: Serial,
+    /// How many terms wide ranges have read one by one since a column was last made for them.
+    pub terms_read: AtomicU64,
     pub file: SegmentFile,
     /// One for each similarity field.
     pub columns: Vec<Arc<Column>>,
@@ -167,6 +171,26 @@ impl Segment {
         Ok(stored_fields.decode(&stored).map_err(|error| Damage::new(store_name, error))?)
     }
 
+    /// A document's strings at the paths that are `wanted`, those of a similarity field that is also a text included.
+    pub fn strings(&self, doc: DocId, wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+        let mut strings = Vec::new();
+        walk(&self.fields(doc)?, |_, path, value| {
+            strings.extend(value.as_str().filter(|_| wanted(path)).map(str::to_owned));
+            Ok(())
+        })?;
+        for (field, (name, similarity)) in self.schema().similarities().enumerate() {
+            if wanted(name) && self.schema().field_type(name).is_some() {
+                let text = |object| if let Object::Text(text) = object { Some(text.into_owned()) } else { None };
+                strings.extend(self.objects(doc, field, similarity)?.into_iter().filter_map(text));
+            }
+        }
+        Ok(strings)
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.content.schema
+    }
+
     pub fn document(&self, doc: DocId) -> Result<Document<'static>> {
         let mut document = Document::new().with_key(self.key(doc)?).with_fields(self.fields(doc)?);
         for (field, (name, similarity)) in self.content.schema.similarities().enumerate() {
@@ -190,6 +214,7 @@ impl Content {
         let store_name = Commit::file_of(segment.meta(), SegmentComponent::Store);
         Ok(Self {
             serial: Serial::next(),
+            terms_read: AtomicU64::new(0),
             columns: file.columns(reader, schema, &mut sets)?,
             file,
             words: SegmentWords::new(schema),

@@ -85,7 +85,6 @@ impl Cache {
         lock(&self.state).shelf.stats
     }
 
-    #[allow(dead_code)]
     pub fn get<T: Kept>(&self, name: Fingerprint, owner: Serial) -> Option<Arc<T>> {
         let shelf = &mut lock(&self.state).shelf;
         shelf.get(&name, owner).and_then(downcast).inspect(|_| shelf.stats.hits += 1)

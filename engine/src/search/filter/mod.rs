@@ -2,19 +2,32 @@
 
 mod bind;
 mod bounds;
+mod field;
+mod foreign;
+mod found;
+mod keys;
 mod matcher;
+mod node;
 mod parser;
+mod pattern;
+mod phrase;
+mod runs;
 mod scanner;
+mod words;
 
+use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::{Bound, Not, RangeBounds};
+use std::ops::{Not, RangeBounds};
 use std::str::FromStr;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 pub(crate) use self::bind::{Binder, Candour};
-use self::matcher::Matcher;
+pub(crate) use self::field::Source;
+use self::foreign::Foreign;
+pub(crate) use self::keys::key_scalar;
+use self::node::{Literal, Node, Test, Wording};
 use super::cache::Fingerprint;
 use crate::{Error, Result};
 
@@ -27,58 +40,13 @@ struct Manual;
 ///
 /// It is checked against the index when it is used. An unknown field, or a value of a kind that the field has never
 /// held, is then [`Error::InvalidFilter`]: no clause is ever dropped.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 #[must_use]
 pub struct Filter {
     node: Arc<Node>,
     depth: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Node {
-    Everything,
-    Field(String, Test),
-    Phrase(String),
-    And(Vec<Filter>),
-    Or(Vec<Filter>),
-    Not(Filter),
-    /// What a call that cannot fail has to report.
-    Invalid(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Test {
-    Exists,
-    OneOf(Vec<Literal>),
-    Range(Bound<Literal>, Bound<Literal>),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Literal {
-    /// From code, so its kind is known.
-    Value(Value),
-    Bare(String),
-    Quoted(String),
-}
-
-impl Hash for Literal {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        std::mem::discriminant(self).hash(state);
-        match self {
-            // A number's own hash is the same for -1 as for the highest unsigned one.
-            Self::Value(value) => value.to_string().hash(state),
-            Self::Bare(text) | Self::Quoted(text) => text.hash(state),
-        }
-    }
-}
-
-impl Literal {
-    fn text(&self) -> Option<&str> {
-        match self {
-            Self::Value(value) => value.as_str(),
-            Self::Bare(text) | Self::Quoted(text) => Some(text),
-        }
-    }
+    /// Equal for filters that were put together alike.
+    fingerprint: Fingerprint,
 }
 
 impl Filter {
@@ -107,8 +75,12 @@ impl Filter {
 
     /// The field has a number, date or text in this range, such as `..39.5` or `"2026-01-01".."2027-01-01"`.
     pub fn range<T: Clone + Into<Value>>(field: impl Into<String>, range: impl RangeBounds<T>) -> Self {
-        let literal = |value: &T| Literal::Value(value.clone().into());
-        Self::field(field, Test::Range(range.start_bound().map(literal), range.end_bound().map(literal)))
+        Self::field(field, Test::range(range))
+    }
+
+    /// The field has a string that starts so, case and all. An empty start is an error.
+    pub fn prefix(field: impl Into<String>, start: impl Into<String>) -> Self {
+        Self::field(field, Test::Prefix(Literal::Value(start.into().into())))
     }
 
     /// The field, or one nested in it, has a value other than null.
@@ -118,51 +90,85 @@ impl Filter {
 
     /// Some text of the document has this word, or these words in a row, in any case.
     pub fn phrase(words: impl Into<String>) -> Self {
-        Self::leaf(Node::Phrase(words.into()))
+        Self::words(None, words, Wording::EXACT)
+    }
+
+    /// The same in one field that is declared as text.
+    pub fn phrase_in(field: impl Into<String>, words: impl Into<String>) -> Self {
+        Self::words(Some(field.into()), words, Wording::EXACT)
+    }
+
+    /// The texts of the document have each of these words, in any order. No character is syntax.
+    pub fn all_words(words: impl Into<String>) -> Self {
+        Self::words(None, words, Wording::All)
+    }
+
+    /// The same in one field that is declared as text.
+    pub fn all_words_in(field: impl Into<String>, words: impl Into<String>) -> Self {
+        Self::words(Some(field.into()), words, Wording::All)
+    }
+
+    /// Some text of the document has one of these words. No character is syntax.
+    pub fn any_word(words: impl Into<String>) -> Self {
+        Self::words(None, words, Wording::Any)
+    }
+
+    /// The same in one field that is declared as text.
+    pub fn any_word_in(field: impl Into<String>, words: impl Into<String>) -> Self {
+        Self::words(Some(field.into()), words, Wording::Any)
+    }
+
+    /// What a query of tantivy's matches. [`Searcher::term`](crate::Searcher::term) and its like give the terms.
+    ///
+    /// Only this filter's clones equal it and share its cached matches, so keep it to use it again.
+    pub fn query(query: impl tantivy::query::Query) -> Self {
+        Self::leaf(Node::Query(Foreign::new(query)))
     }
 
     /// Both hold.
     pub fn and(self, other: Self) -> Self {
-        let depth = self.depth;
-        match Arc::unwrap_or_clone(self.node) {
-            Node::And(clauses) => Self::extended(Node::And, clauses, depth, other),
-            node => Self::extended(Node::And, vec![Self { node: node.into(), depth }], depth + 1, other),
-        }
+        self.joined(other, true)
     }
 
     /// At least one holds.
     pub fn or(self, other: Self) -> Self {
-        let depth = self.depth;
-        match Arc::unwrap_or_clone(self.node) {
-            Node::Or(clauses) => Self::extended(Node::Or, clauses, depth, other),
-            node => Self::extended(Node::Or, vec![Self { node: node.into(), depth }], depth + 1, other),
-        }
-    }
-
-    fn extended(join: fn(Vec<Self>) -> Node, mut clauses: Vec<Self>, depth: usize, last: Self) -> Self {
-        let depth = depth.max(last.depth + 1);
-        clauses.push(last);
-        Self::nested(join(clauses), depth)
-    }
-
-    /// No tree grows past the limit, so nothing that walks one, dropping included, can overflow the stack.
-    fn nested(node: Node, depth: usize) -> Self {
-        if depth > Self::MAX_DEPTH {
-            return Self::leaf(Node::Invalid(format!("it is nested more than {} levels deep", Self::MAX_DEPTH)));
-        }
-        Self { node: node.into(), depth }
+        self.joined(other, false)
     }
 
     pub(super) fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(self)
+        self.fingerprint
+    }
+
+    fn joined(self, last: Self, is_and: bool) -> Self {
+        // From the two sides alone, so that a long chain takes linear time.
+        let fingerprint = Fingerprint::of(&("joined", is_and, self.fingerprint, last.fingerprint));
+        let (mut clauses, depth) = match (Arc::unwrap_or_clone(self.node), is_and) {
+            (Node::And(clauses), true) | (Node::Or(clauses), false) => (clauses, self.depth),
+            (node, _) => (vec![Self { node: node.into(), ..self }], self.depth + 1),
+        };
+        let depth = depth.max(last.depth + 1);
+        clauses.push(last);
+        Self::nested(if is_and { Node::And(clauses) } else { Node::Or(clauses) }, depth, fingerprint)
+    }
+
+    /// No tree grows past the limit, so nothing that walks one, dropping included, can overflow the stack.
+    fn nested(node: Node, depth: usize, fingerprint: Fingerprint) -> Self {
+        if depth > Self::MAX_DEPTH {
+            return Self::leaf(Node::Invalid(format!("it is nested more than {} levels deep", Self::MAX_DEPTH)));
+        }
+        Self { node: node.into(), depth, fingerprint }
     }
 
     fn field(name: impl Into<String>, test: Test) -> Self {
         Self::leaf(Node::Field(name.into(), test))
     }
 
+    fn words(field: Option<String>, text: impl Into<String>, wording: Wording) -> Self {
+        Self::leaf(Node::Words(field, text.into(), wording))
+    }
+
     fn leaf(node: Node) -> Self {
-        Self { node: node.into(), depth: 0 }
+        Self { fingerprint: Fingerprint::of(&("leaf", &node)), node: node.into(), depth: 0 }
     }
 }
 
@@ -171,8 +177,28 @@ impl Not for Filter {
 
     /// All the other documents, those without the field among them.
     fn not(self) -> Self {
-        let depth = self.depth + 1;
-        Self::nested(Node::Not(self), depth)
+        let (depth, fingerprint) = (self.depth + 1, Fingerprint::of(&("not", self.fingerprint)));
+        Self::nested(Node::Not(self), depth, fingerprint)
+    }
+}
+
+impl PartialEq for Filter {
+    fn eq(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint
+    }
+}
+
+impl Eq for Filter {}
+
+impl Hash for Filter {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.fingerprint.hash(state);
+    }
+}
+
+impl fmt::Debug for Filter {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.node.fmt(formatter)
     }
 }
 
@@ -191,8 +217,24 @@ impl From<&str> for Filter {
     }
 }
 
+impl From<&String> for Filter {
+    fn from(text: &String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<String> for Filter {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
 impl From<&Filter> for Filter {
     fn from(filter: &Filter) -> Self {
         filter.clone()
     }
+}
+
+fn invalid<T>(fault: String) -> Result<T> {
+    Err(Error::InvalidFilter(fault))
 }

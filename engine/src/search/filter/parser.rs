@@ -6,12 +6,15 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use super::scanner::{Parsed, Scanner};
-use super::{Filter, Literal, Test};
+use super::{Filter, Literal, Test, Wording};
 
 const MAX_BYTES: usize = 1 << 20;
 
 /// Each costs a pass over a set of documents. The values of a set count as one.
 const MAX_CLAUSES: usize = 1024;
+
+/// Each costs up to a mebibyte, and a pass over a dictionary.
+const MAX_REGEXES: usize = 16;
 
 /// Each pair may add a level of OR, AND and NOT, and all must fit [`Filter::MAX_DEPTH`].
 const MAX_PARENTHESES: usize = 32;
@@ -23,7 +26,7 @@ pub(super) fn parse(text: &str) -> Parsed<Filter> {
     if text.trim().is_empty() {
         return Err("it is empty; write * to match every document".to_owned());
     }
-    let mut parser = Parser { input: Scanner::new(text), clauses: 0, parentheses: 0 };
+    let mut parser = Parser { input: Scanner::new(text), clauses: 0, regexes: 0, parentheses: 0 };
     let filter = parser.alternatives(None)?;
     if parser.input.rest().is_empty() { Ok(filter) } else { parser.input.fail("this parenthesis was never opened") }
 }
@@ -31,6 +34,7 @@ pub(super) fn parse(text: &str) -> Parsed<Filter> {
 struct Parser<'a> {
     input: Scanner<'a>,
     clauses: usize,
+    regexes: usize,
     parentheses: usize,
 }
 
@@ -79,6 +83,8 @@ impl Parser<'_> {
             *is_required |= self.input.take("+");
         }
         let clause = self.clause(field)?;
+        // A filter gives no scores, so a boost changes nothing.
+        self.input.number_after::<f64>("^")?;
         self.input.end_of_item(")")?;
         Ok(if negated { !clause } else { clause })
     }
@@ -116,21 +122,46 @@ impl Parser<'_> {
         if self.input.take_word("*") {
             return Ok(field.map_or_else(Filter::everything, Filter::exists));
         }
-        match field {
-            Some(field) => Ok(Filter::field(field, self.test(colons)?)),
-            None => match self.input.literal(false)? {
-                Literal::Bare(word)
-                    if ["and", "or", "not"].iter().any(|keyword| word.eq_ignore_ascii_case(keyword)) =>
-                {
-                    start.fail("write AND, OR and NOT in capitals, or quote the word")
+        if let Some(regex) = self.input.regex()? {
+            self.regexes += 1;
+            return match field {
+                _ if self.regexes > MAX_REGEXES => {
+                    start.fail(format_args!("it has over {MAX_REGEXES} regular expressions"))
                 }
-                literal => Ok(Filter::phrase(literal.text().unwrap_or_default())),
-            },
+                Some(field) => Ok(Filter::field(field, Test::Regex(regex))),
+                None => Ok(Filter::words(None, regex, Wording::Regex)),
+            };
+        }
+        if let Some(field) = field
+            && let Some(test) = self.test()?
+        {
+            return Ok(Filter::field(field, test));
+        }
+        self.plain(field, colons)
+    }
+
+    /// A value, a word or a phrase, with its star or its slop.
+    fn plain(&mut self, field: Option<&str>, colons: bool) -> Parsed<Filter> {
+        let start = self.input;
+        let literal = self.input.literal(colons)?;
+        let slop = if matches!(literal, Literal::Quoted(_)) { self.input.number_after("~")? } else { None };
+        let (is_prefix, text) = (slop.is_none() && self.input.take("*"), literal.text().unwrap_or_default());
+        let is_operator = ["and", "or", "not"].iter().any(|keyword| text.eq_ignore_ascii_case(keyword));
+        match (field, slop) {
+            (_, Some(slop)) => Ok(Filter::words(field.map(Into::into), text, Wording::Phrase { slop })),
+            (Some(field), _) if is_prefix => Ok(Filter::field(field, Test::Prefix(literal))),
+            (Some(field), _) => Ok(Filter::field(field, Test::OneOf(vec![literal]))),
+            _ if is_prefix => Ok(Filter::words(None, text, Wording::Prefix)),
+            _ if is_operator && matches!(literal, Literal::Bare(_)) => {
+                start.fail("write AND, OR and NOT in capitals, or quote the word")
+            }
+            _ => Ok(Filter::phrase(text)),
         }
     }
 
-    fn test(&mut self, colons: bool) -> Parsed<Test> {
-        Ok(if self.input.take(">=") {
+    /// A comparison, a range or a set, if one comes next.
+    fn test(&mut self) -> Parsed<Option<Test>> {
+        Ok(Some(if self.input.take(">=") {
             Test::Range(Included(self.bound()?), Unbounded)
         } else if self.input.take(">") {
             Test::Range(Excluded(self.bound()?), Unbounded)
@@ -145,8 +176,8 @@ impl Parser<'_> {
         } else if self.input.take_word("IN") {
             self.set()?
         } else {
-            Test::OneOf(vec![self.input.literal(colons)?])
-        })
+            return Ok(None);
+        }))
     }
 
     /// What follows `<` or `>`.

@@ -1,5 +1,7 @@
 //! The pieces of a filter's text.
 
+use std::str::FromStr;
+
 use super::Literal;
 
 /// On failure, what is wrong and where.
@@ -80,6 +82,8 @@ impl<'a> Scanner<'a> {
                     return Ok(Literal::Quoted(text));
                 }
                 (Some(character), Some(_)) => text.push(character),
+                // A prefix or a boost, where the parser allows one.
+                (Some('*' | '^'), None) if !text.is_empty() => break,
                 (Some(character), None) if RESERVED.contains(character) => return self.refuse(character),
                 (Some(character), None) if !ends_word(character) && (colons || character != ':') => {
                     text.push(character);
@@ -90,11 +94,48 @@ impl<'a> Scanner<'a> {
         }
         match text.as_bytes() {
             [] => self.fail("expected a value"),
-            [b'/', .., b'/'] => {
-                start.fail("regular expressions are not supported; quote a value that has slashes around it")
+            [b'/', .., b'/'] if !self.rest.starts_with('*') => {
+                start.fail("quote a value that has slashes around it; in a regular expression, write \\/ for one")
             }
             _ => Ok(Literal::Bare(text)),
         }
+    }
+
+    /// Takes a regular expression between slashes, or nothing. `/home/ann` is none.
+    pub fn regex(&mut self) -> Parsed<Option<String>> {
+        let Some(body) = self.rest.strip_prefix('/') else { return Ok(None) };
+        let (mut characters, mut has_space) = (body.char_indices(), false);
+        while let Some((place, character)) = characters.next() {
+            let after = characters.as_str();
+            match character {
+                '\\' => drop(characters.next()),
+                '/' if after.starts_with(|next: char| !next.is_whitespace() && !")^".contains(next)) => break,
+                // It could as well be a value, and other clauses after it.
+                '/' if has_space => {
+                    return self.fail("write \\s for a space in a regular expression, or quote the value");
+                }
+                '/' if place > 0 => {
+                    self.rest = after;
+                    return Ok(Some(body[..place].to_owned()));
+                }
+                '/' => break,
+                _ => has_space |= character.is_whitespace(),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Takes the digits and points that follow a `sign`, if that comes next.
+    pub fn number_after<T: FromStr>(&mut self, sign: &str) -> Parsed<Option<T>> {
+        if !self.take(sign) {
+            return Ok(None);
+        }
+        let after = self.rest.trim_start_matches(|next: char| next.is_ascii_digit() || next == '.');
+        let Ok(number) = self.rest[..self.rest.len() - after.len()].parse() else {
+            return self.fail(format_args!("expected a number after {sign}; quote a value that has it"));
+        };
+        self.rest = after;
+        Ok(Some(number))
     }
 
     /// Refuses whatever clings to the end of a clause or of a value in a list.
@@ -118,7 +159,9 @@ impl<'a> Scanner<'a> {
 
     fn refuse<T>(&self, sign: char) -> Parsed<T> {
         let hint = match sign {
-            '*' | '?' | '~' | '^' => "filters have no wildcards, fuzziness or boosts",
+            '*' | '?' => "there are no wildcards but a star at the end of a word or a value",
+            '~' => "there is no fuzziness, only slop after a quoted phrase",
+            '^' => "a boost follows a clause",
             ',' => "a set is written field:IN [a b]",
             _ => "comparisons are written field:value, -field:value and field:<=5",
         };
