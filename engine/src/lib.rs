@@ -56,6 +56,10 @@ pub fn kernel_level() -> &'static str {
 struct Manual;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/queries.md")]
+struct Queries;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/strings.md")]
 struct Strings;
 

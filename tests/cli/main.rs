@@ -10,6 +10,7 @@ mod documents;
 mod examples;
 mod export;
 mod fields;
+mod hybrid;
 mod json_files;
 mod kinds;
 mod maintenance;

@@ -60,14 +60,14 @@ fn pages_are_slices_of_one_list_and_k_may_be_huge() {
 }
 
 #[test]
-fn like_leaves_out_its_key_and_asks_for_the_field_if_there_are_several() {
+fn like_leaves_out_its_key_and_compares_the_fields_that_it_is_told() {
     let sandbox = Sandbox::with_index(&points_on_a_line(3));
     assert_eq!(sandbox.keys("search ix --like 2"), json!([1, 0]));
     sandbox.fail("search ix --like 7", &["no document", "7"]);
 
     sandbox.write("two.jsonl", r#"{"a": [0], "b": [0]} {"a": [1], "b": [5]} {"a": [5], "b": [1]}"#);
     sandbox.succeed("add two two.jsonl --similar a=l2 --similar b=l2");
-    sandbox.fail("search two --like 0", &["--like-field"]);
+    assert_eq!(sandbox.keys("search two --like 0 --like-field a"), json!([1, 2]));
     assert_eq!(sandbox.keys("search two --like 0 --like-field b"), json!([2, 1]));
 }
 

@@ -203,7 +203,7 @@ fn long_values_and_words_are_kept_whole() {
     for (text, key) in texts.iter().zip(0..) {
         records.matches(Filter::equals("x", &**text), [key]);
         records.matches(Filter::phrase(text.to_uppercase()), [key]);
-        assert_eq!(records.search(Search::text(text)).unwrap(), integers([key]));
+        assert_eq!(records.search(Search::words(text)).unwrap(), integers([key]));
     }
     records.matches(Filter::equals("x", long(40_000, "")), []);
     records.matches(Filter::range("x", &*texts[4]..), [4, 5]);
@@ -319,7 +319,7 @@ fn an_old_searcher_filters_after_its_files_are_gone() {
     records.writer.merge().unwrap();
     let filter = Filter::from("id:0 id:<1 \"tea pot\"").or(Filter::range("x", &*long..));
     assert_eq!(keys(&old.search(&Search::matching(filter)).unwrap()), integers([0, 1]));
-    assert_eq!(keys(&old.search(&Search::text("tea")).unwrap()), integers([0]));
+    assert_eq!(keys(&old.search(&Search::words("tea")).unwrap()), integers([0]));
 }
 
 #[test]
@@ -397,7 +397,7 @@ fn words_are_plain() {
         {"deep": {"title": "Straße ΟΔΟΣ 東京都 İzmir"}},
         {"n": 7},
     ]));
-    let found = |words| records.search(Search::text(words)).unwrap();
+    let found = |words| records.search(Search::words(words)).unwrap();
     assert_eq!(found("title:\"kettle AND (-blue*"), integers([0, 1]));
     assert_eq!(found("NOT"), integers([1]));
     for words in ["", "*", "\" ( \\", "n:7"] {
@@ -405,7 +405,7 @@ fn words_are_plain() {
     }
     records.matches("\"cast iron\"", [1]);
     records.matches("STRASSE οδος 東京 izmir -京東", [2]);
-    assert_eq!(records.search(Search::text("blue").filter("-kettle")).unwrap(), integers([1]));
+    assert_eq!(records.search(Search::words("blue").filter("-kettle")).unwrap(), integers([1]));
 }
 
 #[test]
@@ -417,15 +417,15 @@ fn tied_words_come_by_key_wherever_they_lie() {
         }
         records.writer.commit().unwrap();
     }
-    assert_eq!(records.search(Search::text("tea").limit(4)).unwrap(), integers([8, 1, 2, 3]));
+    assert_eq!(records.search(Search::words("tea").limit(4)).unwrap(), integers([8, 1, 2, 3]));
     assert_eq!(records.search(Search::matching("pot").limit(2)).unwrap(), integers([1, 2]));
-    assert_eq!(records.search(Search::text("tea").limit(0)).unwrap(), []);
+    assert_eq!(records.search(Search::words("tea").limit(0)).unwrap(), []);
 }
 
 #[test]
 fn a_batch_names_its_first_bad_filter() {
     let searcher = Records::of_values(json!([1])).index.searcher().unwrap();
-    let searches = [Search::matching("x:1"), Search::text("a").filter("y:1"), Search::near("w", [0f32])];
+    let searches = [Search::matching("x:1"), Search::words("a").filter("y:1"), Search::near("w", [0f32])];
     assert_refused(searcher.search_batch(&searches), &["query 1", "\"y\""]);
 }
 
@@ -434,7 +434,7 @@ fn a_flipped_bit_in_the_terms_names_its_file() {
     let Records { writer, index, _folder: folder, .. } = Records::of(json!([{"n": 1, "title": "tea pot"}, {"n": 2}]));
     writer.close().unwrap();
     drop(index);
-    let search = Search::text("tea").filter("n:<2 \"tea pot\"");
+    let search = Search::words("tea").filter("n:<2 \"tea pot\"");
     let name = file_names(folder.path()).into_iter().find(|name| name.ends_with(".terms")).unwrap();
     let path = folder.path().join(&name);
     let whole = std::fs::read(&path).unwrap();

@@ -77,7 +77,7 @@ fn assert_same_as(index: &Index, fresh: &Index) {
         }
         assert!(found >= 450, "{found} of 500 in {field}");
     }
-    let tea = Search::text("tea").filter("size.n:[200 TO 400]");
+    let tea = Search::words("tea").filter("size.n:[200 TO 400]");
     assert_eq!(keys(&searcher.search(&tea).unwrap()), integers([200, 300, 400]));
 }
 

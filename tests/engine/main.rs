@@ -11,6 +11,7 @@ mod folders;
 mod formats;
 mod growth;
 mod histograms;
+mod hybrid;
 mod keys;
 mod merges;
 mod model;

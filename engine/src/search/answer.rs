@@ -1,72 +1,121 @@
-//! From searches to hits, singly and in batches.
+//! One search from start to end: filter, rank, re-rank, thin, cut the page, count.
 
-use std::collections::HashMap;
-
-use rayon::prelude::*;
-
+use super::explain::Log;
+use super::hits::hits;
 use super::plan::Plan;
-use super::request::Target;
+use super::rank::{Context, Entry, List};
+use super::rerank::rerank;
 use super::scope::Scope;
-use super::{best, text};
-use crate::meter::Meter;
-use crate::{Error, Filter, Hit, Result, Search, Searcher};
+use super::sieve::Sieve;
+use super::tree::Root;
+use super::values::Values;
+use crate::similarity::Neighbour;
+use crate::{Answer, Facet, Fusion, Hit, Result, Searcher};
 
-pub(super) fn answer(searcher: &Searcher, search: &Search) -> Result<Vec<Hit>> {
-    answer_within(&Scope::new(searcher, search.filter.as_ref(), &Meter::default())?, search)
+/// A batch may have `found` a plain search's neighbours already.
+pub(super) fn answer(searcher: &Searcher, plan: &Plan, found: Option<Vec<Neighbour>>) -> Result<Answer> {
+    let (search, log) = (plan.search, &Log::new(plan.search.deadline, plan.search.explain));
+    log.meter.check()?;
+    let scope = &log.stage(["filter", ""], |meter| Scope::new(searcher, search.filter.as_ref(), meter))?;
+    let context = Context { scope, log, excluded: &plan.examples, fixed: search.candidates };
+    let radius = search.radius.unwrap_or(f64::INFINITY);
+    let first = plan.parts.iter().find_map(|part| part.near()).filter(|_| search.radius.is_some());
+    let Some(first) = first.filter(|first| !ranks_by_distance(plan, first.ranks_by_distance())) else {
+        return answer_within(context, plan, radius, found);
+    };
+    // The ranking is by something else, so the radius is one more filter.
+    let mut in_range = List::new(plan.recall, radius, false);
+    in_range.reach(first.by_distance(context, search.radius).ranking(), usize::MAX)?;
+    let scope = &scope.narrowed(context.sets(&in_range.entries));
+    answer_within(Context { scope, ..context }, plan, f64::INFINITY, None)
 }
 
-pub(super) fn answer_batch(searcher: &Searcher, searches: &[Search]) -> Result<Vec<Vec<Hit>>> {
-    let plans = searches.par_iter().map(|search| match &search.target {
-        Target::Similar(field, example) => {
-            Plan::new(&Scope::new(searcher, None, &Meter::default())?, search, field, example).map(Some)
+fn ranks_by_distance(plan: &Plan, first_part_does: bool) -> bool {
+    plan.fusion.map_or(first_part_does, |fusion| fusion == Fusion::Distances)
+}
+
+/// The list ends past the cost `within`.
+fn answer_within<'a>(
+    context: Context<'a>,
+    plan: &'a Plan<'a>,
+    within: f64,
+    found: Option<Vec<Neighbour>>,
+) -> Result<Answer> {
+    let (search, mut root) = (plan.search, Root::new(context, plan)?);
+    if let Root::Nearest(nearest) = &mut root {
+        nearest.found = found;
+    }
+    let mut list = List::new(plan.recall, within, search.single_page);
+    let hits = page(context, plan, &mut root, &mut list)?;
+
+    let mut facets = Vec::new();
+    if !search.facets.is_empty() {
+        let members = if within < f64::INFINITY {
+            list.reach(root.ranking(), usize::MAX).map(|()| context.sets(&list.entries))
+        } else {
+            context.log.stage(["list", "matches"], |_| context.members(root.ranking()))
+        }?;
+        for &(field, most) in &search.facets {
+            let count = |meter| Values::of(context.scope, field, meter)?.count(&members, most);
+            facets.push(Facet { field: field.to_owned(), counts: context.log.stage(["facet", field], count)? });
         }
-        _ => Ok(None),
-    });
-    let mut groups = HashMap::<_, Group>::new();
-    for (number, (search, plan)) in searches.iter().zip(plans.collect::<Vec<_>>()).enumerate() {
-        let at_fault = |cause| Error::InBatch { number, cause: Box::new(cause) };
-        Scope::new(searcher, search.filter.as_ref(), &Meter::default()).map_err(at_fault)?;
-        let group = groups.entry(search.filter.as_ref().map(Filter::fingerprint)).or_default();
-        group.filter = search.filter.as_ref();
-        match plan.map_err(at_fault)? {
-            Some(plan) => {
-                group.plans.push(plan);
-                group.plan_numbers.push(number);
+    }
+    let explanation = context.log.explanation(context.scope.is_restricted(), || describe(context, plan, &mut root));
+    Ok(Answer { hits, facets, explanation })
+}
+
+fn page<'a>(context: Context<'a>, plan: &'a Plan<'a>, root: &mut Root<'a>, list: &mut List<'a>) -> Result<Vec<Hit>> {
+    let (mut sieve, page) = (Sieve::new(context, plan)?, plan.page.clone());
+    if let Some((by, candidates)) = plan.search.rerank.as_deref() {
+        list.reach(root.ranking(), *candidates)?;
+        let mut candidates = hits(context, plan, root, &list.entries[..list.entries.len().min(*candidates)])?;
+        rerank(context, plan, by, &mut candidates)?;
+        let mut kept = Vec::new();
+        for hit in candidates {
+            if kept.len() < page.end && sieve.as_mut().map_or(Ok(true), |sieve| sieve.keeps(hit.address))? {
+                kept.push(hit);
             }
-            None => group.others.push((number, search)),
         }
+        return Ok(kept.split_off(page.start.min(kept.len())));
     }
-    let answers = groups.into_par_iter().map(|(_, group)| group.answer(searcher)).collect::<Result<Vec<_>>>()?;
-    let mut in_order = vec![Vec::new(); searches.len()];
-    answers.into_iter().flatten().for_each(|(number, hits)| in_order[number] = hits);
-    Ok(in_order)
+
+    let mut kept = Vec::new();
+    let entries = match &mut sieve {
+        None => list.reach(root.ranking(), page.end).map(|()| &mut list.entries)?,
+        Some(sieve) => {
+            let mut read = 0usize;
+            while kept.len() < page.end && !sieve.is_full()? {
+                if read == list.entries.len() {
+                    list.reach(root.ranking(), read.saturating_add(page.end - kept.len()))?;
+                }
+                let Some(&entry) = list.entries.get(read) else { break };
+                kept.extend(sieve.keeps(entry.address)?.then_some(entry));
+                read += 1;
+            }
+            &mut kept
+        }
+    };
+    let page = &entries[page.start.min(entries.len())..page.end.min(entries.len())];
+    if page.is_sorted_by(|a, b| a.order(b).is_le()) {
+        return hits(context, plan, root, page);
+    }
+    // It has documents that were found late.
+    let mut page = page.to_vec();
+    page.sort_unstable_by(Entry::order);
+    hits(context, plan, root, &page)
 }
 
-/// The searches of a batch that have equal filters, with their places in it.
-#[derive(Default)]
-struct Group<'a> {
-    filter: Option<&'a Filter>,
-    plans: Vec<Plan<'a>>,
-    plan_numbers: Vec<usize>,
-    others: Vec<(usize, &'a Search<'a>)>,
-}
-
-impl Group<'_> {
-    /// The matches are held only meanwhile, so a batch of many filters needs the memory of a few.
-    fn answer(self, searcher: &Searcher) -> Result<Vec<(usize, Vec<Hit>)>> {
-        let scope = Scope::new(searcher, self.filter, &Meter::default())?;
-        let others = self.others.par_iter().map(|&(number, search)| Ok((number, answer_within(&scope, search)?)));
-        let mut answers = others.collect::<Result<Vec<_>>>()?;
-        let runs = self.plans.par_chunk_by(Plan::goes_with).map(|plans| Plan::run_together(plans, &scope));
-        answers.extend(self.plan_numbers.into_iter().zip(runs.collect::<Result<Vec<_>>>()?.into_iter().flatten()));
-        Ok(answers)
-    }
-}
-
-fn answer_within(scope: &Scope, search: &Search) -> Result<Vec<Hit>> {
-    match &search.target {
-        Target::Similar(field, example) => Plan::new(scope, search, field, example)?.run(scope),
-        Target::Text(words) => text::search(scope, words, search.limit),
-        Target::Everything => best::by_key(scope, search.limit),
-    }
+fn describe<'a>(context: Context<'a>, plan: &Plan, root: &mut Root<'a>) -> Vec<String> {
+    let (search, mut lines) = (plan.search, Vec::new());
+    lines.extend(context.scope.is_restricted().then(|| "keep to the searcher's restriction".to_owned()));
+    let source = if context.scope.was_cached() && !context.scope.is_restricted() { ", from the cache" } else { "" };
+    lines.extend(search.filter.as_ref().map(|_| format!("filter every part: {} documents{source}", context.len())));
+    lines.extend(search.radius.map(|radius| format!("keep the documents within {radius}")));
+    let count = if search.single_page || plan.recall.is_none() { plan.page.end } else { List::FIRST };
+    lines.extend(root.ranking().describe(count, plan.recall));
+    lines.extend(search.rerank.as_deref().map(|(_, candidates)| format!("re-rank the first {candidates}")));
+    lines.extend(search.group_by.map(|field| format!("keep the best of each {field:?}")));
+    lines.extend(search.distinct.map(|(field, least)| format!("keep hits at least {least} apart in {field:?}")));
+    lines.extend(search.facets.iter().map(|(field, _)| format!("count the values of {field:?}")));
+    lines
 }

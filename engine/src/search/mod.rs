@@ -1,29 +1,40 @@
 //! Reading an index.
 
 mod answer;
-mod best;
+mod batch;
 mod cache;
 mod choice;
+mod explain;
 mod filter;
+mod hit;
+mod hits;
+mod parts;
 mod plan;
 mod postings;
+mod rank;
 mod request;
+mod rerank;
 mod scope;
 mod searcher;
 mod segment;
 mod selection;
+mod sieve;
 mod snapshot;
 mod snippets;
 mod stats;
 mod text;
+mod tree;
 mod values;
 mod visible;
 
 pub(crate) use cache::Cache;
 pub use cache::CacheStats;
+pub use explain::{Explanation, Stage};
 pub use filter::Filter;
 pub(crate) use filter::{Binder, Candour};
-pub use request::{Hit, Search};
+pub use hit::{Answer, Facet, Hit, HitPart, ObjectMatch};
+pub use parts::{Matching, Near, SearchPart, Words};
+pub use request::{Fusion, RerankError, Search};
 pub use searcher::Searcher;
 pub(crate) use segment::Segment;
 pub(crate) use snapshot::Snapshot;

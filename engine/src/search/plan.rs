@@ -1,111 +1,160 @@
-use rayon::prelude::*;
+//! Checks a search, and turns its objects and examples into queries.
+
+use std::ops::Range;
+
 use tantivy::DocAddress;
 
-use super::request::Example;
-use super::scope::Scope;
-use super::snapshot::Snapshot;
-use crate::similarity::{Neighbour, Query, Request, gain_together, nearest, nearest_together};
-use crate::{Error, Hit, Key, Result, Search, Similarity};
+use super::rank::{Field, Recall};
+use super::request::Reranker;
+use crate::similarity::Query;
+use crate::{Error, Fusion, Key, Matching, Near, Result, Search, SearchPart, Searcher, Words};
 
-/// A similarity search, checked and bound to a snapshot.
+/// A search that its searcher accepts.
 pub(super) struct Plan<'a> {
-    snapshot: &'a Snapshot,
-    search: &'a Search<'a>,
-    field: usize,
-    similarity: &'a Similarity,
-    /// The document that a `like` search names.
-    example: Option<DocAddress>,
-    /// One for each of the search's objects.
-    queries: Vec<Query<'a>>,
+    pub search: &'a Search<'a>,
+    pub parts: Vec<BoundPart<'a>>,
+    /// Absent if there is nothing to fuse.
+    pub fusion: Option<Fusion>,
+    pub rerank: Option<Box<BoundPart<'a>>>,
+    pub distinct: Option<(Field<'a>, f64)>,
+    /// The liked and disliked documents of all parts, sorted.
+    pub examples: Vec<DocAddress>,
+    pub recall: Recall,
+    /// The places of the page in the list.
+    pub page: Range<usize>,
+}
+
+pub(super) enum BoundPart<'a> {
+    Near(BoundNear<'a>),
+    Words(&'a Words<'a>),
+}
+
+pub(super) struct BoundNear<'a> {
+    pub near: &'a Near<'a>,
+    pub field: Field<'a>,
+    /// The objects of the query, if it has any, and of each liked document.
+    pub liked: Vec<Vec<Query<'a>>>,
+    pub disliked: Vec<Vec<Query<'a>>>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(scope: &Scope<'a>, search: &'a Search<'a>, name: &str, example: &'a Example) -> Result<Self> {
-        let snapshot = scope.snapshot;
-        if !(search.recall > 0.0 && search.recall <= 1.0) {
-            return Err(Error::InvalidSearch(format!("recall must be above 0 and at most 1, not {}", search.recall)));
-        }
-        let (field, similarity) = snapshot.schema.resolve(name)?;
-        similarity.require_distance(name)?;
-        let unfit = |cause| Error::UnfitObject { field: name.to_owned(), key: None, cause };
-        let (example, queries) = match example {
-            Example::Near(object) => (None, vec![similarity.query(object).map_err(unfit)?]),
-            Example::Like(key) => {
-                let example = scope.require(key)?;
-                let objects = snapshot.objects(example, field, similarity)?;
-                if objects.is_empty() {
-                    return Err(Error::InvalidSearch(format!("document {key} has no object in field {name:?}")));
-                }
-                let queries =
-                    objects.iter().map(|object| similarity.query(object).map(Query::into_owned).map_err(unfit));
-                (Some(example), queries.collect::<Result<_>>()?)
-            }
+    pub fn new(searcher: &'a Searcher, search: &'a Search<'a>) -> Result<Self> {
+        let recall = search.recall.unwrap_or(Search::DEFAULT_RECALL);
+        require(recall > 0.0 && recall <= 1.0, || format!("recall must be above 0 and at most 1, not {recall}"))?;
+        let recall = Some((recall as f32).max(f32::MIN_POSITIVE)).filter(|&recall| recall < 1.0);
+        let count = search.parts.len();
+        require(count <= Search::MAX_PARTS, || {
+            format!("it has {count} parts, but the limit is {}", Search::MAX_PARTS)
+        })?;
+
+        let mut examples = Vec::new();
+        let mut bind = |part| BoundPart::new(searcher, part, &mut examples);
+        let parts = search.parts.iter().map(&mut bind).collect::<Result<Vec<_>>>()?;
+        let rerank = match search.rerank.as_deref() {
+            Some((Reranker::Part(part), _)) => Some(Box::new(bind(part)?)),
+            _ => None,
         };
-        Ok(Self { snapshot, search, field, similarity, example, queries })
-    }
+        examples.sort_unstable();
+        examples.dedup();
 
-    pub fn run(&self, scope: &Scope) -> Result<Vec<Hit>> {
-        let (mut neighbours, columns) = (Vec::new(), (self.snapshot.teams(self.field)?, scope.parts(self.field)?));
-        for query in &self.queries {
-            join(&mut neighbours, nearest(columns, query, self.request(), &crate::meter::Meter::default())?);
+        if let Some(radius) = search.radius {
+            require(!radius.is_nan(), || "the radius is not a number".to_owned())?;
+            let measures = parts.iter().any(|part| part.near().is_some());
+            require(measures, || "a radius needs a similarity part".to_owned())?;
         }
-        self.hits(neighbours)
-    }
-
-    /// Whether one call to [`run_together`](Self::run_together) can answer both.
-    pub fn goes_with(&self, other: &Self) -> bool {
-        let shape = |plan: &Self| (plan.field, plan.request());
-        shape(self) == shape(other)
-    }
-
-    /// Answers plans that go with each other, in one pass over the data where the method allows.
-    pub fn run_together(plans: &[Self], scope: &Scope) -> Result<Vec<Vec<Hit>>> {
-        let Some(first) = plans.first() else { return Ok(Vec::new()) };
-        let (parts, request) = (scope.parts(first.field)?, first.request());
-        let queries: Vec<&Query> = plans.iter().flat_map(|plan| &plan.queries).collect();
-        if !gain_together(parts, queries.len(), request) {
-            return plans.par_iter().map(|plan| plan.run(scope)).collect();
-        }
-        let mut answers = nearest_together(parts, &queries, request.limit)?.into_iter();
-        let neighbours = plans.iter().map(|plan| {
-            let mut neighbours = Vec::new();
-            answers.by_ref().take(plan.queries.len()).for_each(|found| join(&mut neighbours, found));
-            neighbours
+        let distinct = search.distinct.map(|(name, distance)| {
+            require(!distance.is_nan(), || "the distance between distinct hits is not a number".to_owned())?;
+            Result::<_>::Ok((Field::new(searcher.snapshot(), name)?, distance))
         });
-        neighbours.collect::<Vec<_>>().into_par_iter().zip(plans).map(|(found, plan)| plan.hits(found)).collect()
+        let (distinct, fusion, page) = (distinct.transpose()?, fusion(search, &parts)?, page(search)?);
+        Ok(Self { search, parts, fusion, rerank, distinct, examples, recall, page })
     }
 
-    fn request(&self) -> Request {
-        let recall = (self.search.recall as f32).max(f32::MIN_POSITIVE);
-        // One more, in case the example finds itself.
-        let limit = self.search.limit.saturating_add(self.example.is_some().into());
-        let fixed = self.search.candidates.map(|(proposed, measured)| (proposed.max(limit), measured.max(limit)));
-        Request { limit: limit.max(1), recall: (recall < 1.0).then_some(recall), fixed, within: f64::INFINITY }
-    }
-
-    fn hits(&self, mut neighbours: Vec<Neighbour>) -> Result<Vec<Hit>> {
-        if self.queries.len() > 1 {
-            neighbours.sort_by(|a, b| address(a).cmp(&address(b)).then(a.distance.total_cmp(&b.distance)));
-            neighbours.dedup_by_key(|neighbour| address(neighbour));
-        }
-        let mut hits = Vec::with_capacity(neighbours.len());
-        for neighbour in neighbours.iter().filter(|neighbour| Some(address(neighbour)) != self.example) {
-            // Adding zero turns -0 into 0, so that the two tie.
-            let (address, distance) = (address(neighbour), neighbour.distance + 0.0);
-            let key = Key::owned(self.snapshot.key(address)?);
-            hits.push(Hit { key, distance, score: self.similarity.score(distance), address });
-        }
-        hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then_with(|| a.key.cmp(&b.key)));
-        hits.truncate(self.search.limit);
-        Ok(hits)
+    /// Its part, if the search is only for the documents that are nearest to some objects.
+    pub fn plain(&self) -> Option<&BoundNear<'a>> {
+        let Search { radius, rerank, group_by, distinct, deadline, explain, .. } = self.search;
+        let has_steps = radius.is_some() || rerank.is_some() || group_by.is_some() || distinct.is_some();
+        let is_plain = !has_steps && deadline.is_none() && !explain && self.fusion.is_none();
+        self.parts.first()?.near().filter(|part| is_plain && part.is_nearest())
     }
 }
 
-fn address(neighbour: &Neighbour) -> DocAddress {
-    DocAddress::new(neighbour.part, neighbour.doc)
+impl<'a> BoundPart<'a> {
+    fn new(searcher: &'a Searcher, part: &'a SearchPart<'a>, examples: &mut Vec<DocAddress>) -> Result<Self> {
+        let weight = part.weight().unwrap_or(1.0);
+        require((0.0..=1e12).contains(&weight), || format!("a weight must be from 0 to 1e12, not {weight}"))?;
+        Ok(match part {
+            SearchPart::Near(near) => Self::Near(BoundNear::new(searcher, near, examples)?),
+            SearchPart::Words(words) => Self::Words(words),
+        })
+    }
+
+    pub fn near(&self) -> Option<&BoundNear<'a>> {
+        if let Self::Near(near) = self { Some(near) } else { None }
+    }
 }
 
-/// Appends without a copy in the usual case of one object.
-fn join(neighbours: &mut Vec<Neighbour>, found: Vec<Neighbour>) {
-    if neighbours.is_empty() { *neighbours = found } else { neighbours.extend(found) }
+impl<'a> BoundNear<'a> {
+    fn new(searcher: &'a Searcher, near: &'a Near<'a>, examples: &mut Vec<DocAddress>) -> Result<Self> {
+        let (snapshot, name) = (searcher.snapshot(), near.field);
+        let (field, mut objects) = (Field::new(snapshot, name)?, near.objects.len());
+        let too_many = || format!("the part on field {name:?} has over {} objects", Search::MAX_OBJECTS);
+        require(objects <= Search::MAX_OBJECTS, too_many)?;
+        require(objects + near.liked.len() > 0, || format!("the part on field {name:?} has no object and no example"))?;
+        require(near.matching != Matching::Votes(0), || "each object must vote for at least one document".to_owned())?;
+        let scale = near.scale.unwrap_or(1.0);
+        require(scale.is_normal() && scale > 0.0, || format!("a scale must be finite and above 0, not {scale}"))?;
+
+        let mut example = |key: &Key| {
+            let address = searcher.locate(key)?.ok_or_else(|| Error::KeyNotFound(key.clone()))?;
+            let queries = field.queries_of(snapshot, address)?;
+            require(!queries.is_empty(), || format!("document {key} has no object in field {name:?}"))?;
+            objects += queries.len();
+            examples.push(address);
+            require(objects <= Search::MAX_OBJECTS, too_many).map(|()| queries)
+        };
+        let own = (!near.objects.is_empty()).then(|| near.objects.iter().map(|object| field.query(object)).collect());
+        let liked = own.into_iter().chain(near.liked.iter().map(|key| example(key))).collect::<Result<_>>()?;
+        let disliked = near.disliked.iter().map(|key| example(key)).collect::<Result<_>>()?;
+        Ok(Self { near, field, liked, disliked })
+    }
+
+    /// Whether it ranks by its distance, as votes and counter-examples do not.
+    pub fn ranks_by_distance(&self) -> bool {
+        self.disliked.is_empty() && !matches!(self.near.matching, Matching::Votes(_))
+    }
+
+    /// Whether that distance is the least from any of its objects.
+    pub fn is_nearest(&self) -> bool {
+        let takes_best = |objects: &[Query]| self.near.matching == Matching::Best || objects.len() == 1;
+        self.ranks_by_distance() && matches!(&self.liked[..], [objects] if takes_best(objects))
+    }
+}
+
+fn fusion(search: &Search, parts: &[BoundPart]) -> Result<Option<Fusion>> {
+    let mut weights = search.parts.iter().map(SearchPart::weight);
+    let all_zero = !parts.is_empty() && weights.clone().all(|weight| weight == Some(0.0));
+    require(!all_zero, || "all of its weights are 0".to_owned())?;
+    if search.fusion == Some(Fusion::Distances) {
+        let measure = parts.iter().all(|part| part.near().is_some_and(BoundNear::ranks_by_distance));
+        let fault =
+            "a sum of distances needs similarity parts, and takes no words, votes or disliked keys; fuse by weights";
+        return require(measure && !parts.is_empty(), || fault.to_owned()).map(|()| search.fusion);
+    }
+    let usual = if weights.any(|weight| weight.is_some()) { Fusion::Weights } else { Fusion::Ranks };
+    Ok((parts.len() > 1).then_some(search.fusion.unwrap_or(usual)))
+}
+
+fn page(search: &Search) -> Result<Range<usize>> {
+    let Search { limit, offset, radius, .. } = *search;
+    let usual = if radius.is_some() { usize::MAX } else { Search::DEFAULT_LIMIT };
+    let end = offset.saturating_add(limit.unwrap_or(usual));
+    if let Some((&(_, candidates), _)) = search.rerank.as_deref().zip(limit) {
+        require(end <= candidates, || format!("it asks for hits up to number {end}, but re-ranks only {candidates}"))?;
+    }
+    Ok(offset..end)
+}
+
+pub(super) fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::InvalidSearch(fault())) }
 }

@@ -9,6 +9,7 @@ use tantivy::DocAddress;
 
 use super::cache::{Cache, Fingerprint};
 use super::filter::{Binder, Candour};
+use super::rank::Samples;
 use super::selection::Selection;
 use super::text::TextTotals;
 use super::{Snapshot, Visible};
@@ -20,12 +21,13 @@ use crate::{Error, Filter, Key, Result, Searcher};
 #[derive(Default)]
 pub(crate) struct Memo {
     pub(super) text: TextTotals,
+    pub(super) samples: Samples,
 }
 
 impl Memo {
     /// What its fields hold on the heap by now, which the cache counts.
     pub(super) fn bytes(&self) -> usize {
-        self.text.bytes()
+        self.text.bytes() + self.samples.bytes()
     }
 }
 

@@ -4,13 +4,15 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tantivy::DocAddress;
 
-use super::answer::{answer, answer_batch};
+use super::answer::answer;
+use super::batch::answer_batch;
 use super::cache::{Cache, Lease};
 use super::filter::{Binder, Candour};
+use super::plan::Plan;
 use super::scope::{Chosen, Memo, Scope};
 use super::{Snapshot, Visible};
 use crate::meter::Meter;
-use crate::{Document, Error, Filter, Hit, Key, Result, Schema, Search, Stats};
+use crate::{Answer, Document, Error, Filter, Hit, Key, Result, Schema, Search, Stats};
 
 /// One commit of an index, which later commits and merges leave as it is. Cheap to clone and to share among threads.
 #[derive(Clone)]
@@ -49,17 +51,26 @@ impl Searcher {
         &self.shared.snapshot
     }
 
-    /// Answers a search on the calling thread.
+    /// The hits of a search, found on the calling thread.
     pub fn search(&self, search: &Search) -> Result<Vec<Hit>> {
-        answer(self, search)
+        self.answer(search).map(|answer| answer.hits)
+    }
+
+    /// The same with its facets and explanation.
+    pub fn answer(&self, search: &Search) -> Result<Answer> {
+        answer(self, &Plan::new(self, search)?, None)
     }
 
     /// Answers searches in parallel, in the current rayon pool, and returns their hits in order.
     ///
-    /// All are checked before any runs. The first that is refused fails the batch with [`Error::InBatch`](crate::Error::InBatch).
-    /// Equal filters are worked out once.
+    /// The first that is refused or fails ends the batch with [`Error::InBatch`].
     pub fn search_batch(&self, searches: &[Search]) -> Result<Vec<Vec<Hit>>> {
-        answer_batch(self, searches)
+        answer_batch(self, searches, |answer| answer.hits)
+    }
+
+    /// The same with their facets and explanations.
+    pub fn answer_batch(&self, searches: &[Search]) -> Result<Vec<Answer>> {
+        answer_batch(self, searches, |answer| answer)
     }
 
     /// The number of documents that match.

@@ -4,6 +4,7 @@ use pivotry_codecs::Damage;
 
 use super::store::Tile;
 use super::{Column, Query, Similarity, Unfit};
+use crate::ObjectMatch;
 use crate::spaces::Ruler;
 
 /// So many rows are read at once.
@@ -13,14 +14,6 @@ const RUN: usize = 32;
 pub(crate) struct Gauge<'a> {
     ruler: Box<dyn Ruler + 'a>,
     tile: Tile,
-}
-
-/// The nearest of a document's objects, and of equally near ones the first.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Closest {
-    pub distance: f64,
-    /// Its place among the document's objects in the field.
-    pub object: usize,
 }
 
 impl<'a> Gauge<'a> {
@@ -33,8 +26,8 @@ impl<'a> Gauge<'a> {
         &mut self,
         column: &Column,
         docs: impl IntoIterator<Item = u32>,
-    ) -> Result<Vec<Option<Closest>>, Damage> {
-        let (mut closest, mut rows, mut owners) = (Vec::<Option<Closest>>::new(), Vec::new(), Vec::new());
+    ) -> Result<Vec<Option<ObjectMatch>>, Damage> {
+        let (mut closest, mut rows, mut owners) = (Vec::<Option<ObjectMatch>>::new(), Vec::new(), Vec::new());
         for (place, doc) in docs.into_iter().enumerate() {
             for (object, row) in column.owners.rows(doc)?.enumerate() {
                 rows.push(row?);
@@ -48,7 +41,7 @@ impl<'a> Gauge<'a> {
             for (&distance, &(place, object)) in distances.iter().zip(owners) {
                 if closest[place].is_none_or(|closest| distance < closest.distance) {
                     // Adding zero turns -0 into 0.
-                    closest[place] = Some(Closest { distance: distance + 0.0, object });
+                    closest[place] = Some(ObjectMatch { distance: distance + 0.0, object });
                 }
             }
         }

@@ -49,7 +49,7 @@ pub use distance::Distance;
 pub(crate) use estate::{Estate, Pace};
 pub use field::{Similarity, Unfit};
 pub(crate) use finder::Out;
-pub(crate) use gauge::{Closest, Gauge};
+pub(crate) use gauge::Gauge;
 pub use names::{Element, Kind, Method, Ranking, Selection};
 pub(crate) use nearest::{Request, describe, gain_together, nearest, nearest_together, will_be_exact};
 pub(crate) use objects::{Objects, Remains};

@@ -133,7 +133,7 @@ impl Sample {
         for hits in searcher.search_batch(&searches.map(|search| search.limit(usize::MAX)))? {
             exact.push(Vec::from_iter(hits.into_iter().map(|hit| (hit.key, hit.distance))));
         }
-        let mut words = keys(&searcher.search(&Search::text("fox").limit(usize::MAX))?);
+        let mut words = keys(&searcher.search(&Search::words("fox").limit(usize::MAX))?);
         words.sort();
         exact[1].iter_mut().for_each(|(_, distance)| *distance = 0.0);
         exact[1].sort_by(|a, b| a.0.cmp(&b.0));

@@ -228,7 +228,7 @@ fn check(searcher: &Searcher, documents: &Documents, cases: &[Case]) -> Vec<Vec<
             (Search::matching(&parsed).limit(usize::MAX), integers(expected.clone())),
             (Search::matching(&case.built).limit(usize::MAX), integers(expected)),
             (Search::near("v", [1000f32, 0.0]).filter(&parsed).limit(5), rightmost),
-            (Search::text("tea cup").filter(&parsed).limit(7), integers(by_words.iter().copied().take(7))),
+            (Search::words("tea cup").filter(&parsed).limit(7), integers(by_words.iter().copied().take(7))),
         ] {
             assert_eq!(keys(&searcher.search(&search).unwrap()), expected, "{}", case.text);
             searches.push(search);

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use pivotry::{Kind, Object};
 
-pub use self::json::{form, parse_field, parse_object};
+pub use self::json::{form, parse_field};
 pub use self::record::{Content, Position, Record};
 
 type Open = fn(File, &Wanted) -> Result<Box<dyn Reader>>;
@@ -53,16 +53,17 @@ trait Reader {
     /// How far the reader has come through the file, for progress bars.
     fn bytes_read(&self) -> u64;
 
-    /// The single objects of up to `limit` records, and none only at the end.
+    /// The objects of up to `limit` records, and none only at the end.
     ///
     /// Formats that hold vectors side by side lend them out instead of copying each.
-    fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
+    fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Vec<Object<'_>>)>> {
         let (mut queries, mut values) = (Vec::new(), 0);
         while queries.len() < limit && values < VALUES_IN_A_BLOCK {
             let Some(record) = self.next_record()? else { break };
             let position = record.position;
-            let query = only_object(record.into_objects()).with_context(|| position)?.into_owned();
-            values += query.len();
+            let query = Vec::from_iter(record.into_objects().into_iter().map(Object::into_owned));
+            ensure!(!query.is_empty(), "{position}: there is no value in the field to search");
+            values += query.iter().map(Object::len).sum::<usize>();
             queries.push((position, query));
         }
         Ok(queries)
@@ -71,16 +72,6 @@ trait Reader {
 
 /// About how many numbers a reader holds at once.
 const VALUES_IN_A_BLOCK: usize = 1 << 19;
-
-fn only_object(objects: Vec<Object<'_>>) -> Result<Object<'_>> {
-    let count = objects.len();
-    ensure!(count > 0, "there is no value in the field to search");
-    objects.into_iter().next().filter(|_| count == 1).with_context(|| several_objects(count))
-}
-
-fn several_objects(count: usize) -> String {
-    format!("a query is one object, and this has {count}")
-}
 
 /// Whether objects of this kind are written as strings.
 pub fn is_text(kind: Kind) -> bool {
@@ -115,8 +106,8 @@ impl Input {
         Ok(record)
     }
 
-    /// The single objects of up to `limit` records, and none only at the end.
-    pub fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
+    /// The objects of up to `limit` records, and none only at the end.
+    pub fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Vec<Object<'_>>)>> {
         self.reader.next_queries(limit).with_context(|| self.path.display().to_string())
     }
 

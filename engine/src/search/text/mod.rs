@@ -132,11 +132,3 @@ fn places(schema: &Schema, fields: &[&str]) -> Result<Vec<(usize, TextPlace)>> {
 
 #[cfg(test)]
 mod tests;
-
-pub(super) fn search(scope: &Scope, words: &str, limit: usize) -> Result<Vec<crate::Hit>> {
-    let meter = &Meter::default();
-    let hit = |(score, address)| {
-        Ok(crate::Hit { key: crate::Key::owned(scope.snapshot.key(address)?), distance: f64::INFINITY, score, address })
-    };
-    TextQuery::new(scope, words, &[], meter)?.top(limit, meter)?.into_iter().map(hit).collect()
-}

@@ -187,8 +187,7 @@ impl<'a> Walk<'a> {
         self.meter.check()?;
         let range = first.doc..last.doc + 1;
         let postings = word.postings() * range.len() as u64 / u64::from(max_doc);
-        if (self.candidates.len() as f64) * 16.0 < (postings + range.len() as u64 / 16) as f64 + 32.0
-        {
+        if (self.candidates.len() as f64) * 16.0 < (postings + range.len() as u64 / 16) as f64 + 32.0 {
             word.list.look_up(&mut self.candidates);
         } else {
             let slots = self.repeats.get_or_insert_with(|| Box::new([0; WIDEST]));

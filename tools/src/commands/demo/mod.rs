@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use pivotry::{Document, Hit, Index, Schema, Search, Searcher, Similarity};
 
-use super::search::{Format, Measure, Printer};
+use super::search::{Format, Layout, Printer};
 use crate::output::{Output, shell_word};
 
 const FIELD: &str = "spelling";
@@ -40,13 +40,14 @@ impl Demo {
         ))?;
 
         output.line(format_args!("Which town is {MISSPELT_TOWN:?}?\n"))?;
-        let hits = searcher.search(&Search::near(FIELD, towns::spelling(MISSPELT_TOWN)).limit(SHOWN_HITS))?;
-        Printer::new(&searcher, Format::Table { first_rank: 1 }, Measure::Distance, None).print(&hits, output)?;
+        let answer = searcher.answer(&Search::near(FIELD, towns::spelling(MISSPELT_TOWN)).limit(SHOWN_HITS))?;
+        let layout = Layout { distance: true, ..Layout::default() };
+        Printer::new(&searcher, Format::Table { first_rank: 1 }, layout).print(&answer, output)?;
 
         compare_with_exact(&searcher, &names, output)?;
 
         let folder = shell_word(&folder.to_string_lossy());
-        let town = shell_word(&hits.first().context("the demo's query found nothing")?.key.to_string());
+        let town = shell_word(&answer.hits.first().context("the demo's query found nothing")?.key.to_string());
         output.line(format_args!(
             "\nThe index stays in {folder}. Try next:\n\n  \
              pivotry search {folder} --like {town}\n  \

@@ -1,9 +1,10 @@
 //! Hits as tables or as JSON.
 
 use anyhow::Result;
-use pivotry::{Hit, Key, Searcher};
+use pivotry::{Answer, Highlighter, Hit, HitPart, Key, Searcher, Snippet};
 use serde::Serialize;
 
+use super::extras;
 use crate::input;
 use crate::output::documents::{self, Fields};
 use crate::output::{self, Output, table};
@@ -23,63 +24,87 @@ pub enum Format {
     },
 }
 
-/// What a search ranks by.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Measure {
-    Distance,
-    Score,
-    None,
+/// What to show of each hit.
+#[derive(Default)]
+pub struct Layout<'a> {
+    /// Whether a table has these columns.
+    pub distance: bool,
+    pub score: bool,
+    /// The names of a hit's parts.
+    pub parts: Vec<String>,
+    pub named_fields: Option<&'a [String]>,
+    pub highlighter: Option<Highlighter>,
 }
 
 pub struct Printer<'a> {
     searcher: &'a Searcher,
     format: Format,
-    measure: Measure,
-    named_fields: Option<&'a [String]>,
+    layout: Layout<'a>,
     /// The named fields that every hit so far has lacked; `None` before the first hit.
     never_found: Option<Vec<&'a String>>,
     queries_printed: u64,
 }
 
 #[derive(Serialize)]
-struct Answer<'a> {
+struct ShownAnswer<'a> {
     hits: Vec<ShownHit<'a>>,
+    #[serde(flatten)]
+    extras: Fields,
 }
 
 #[derive(Serialize)]
 struct ShownHit<'a> {
     key: &'a Key,
-    distance: Option<f64>,
+    /// An infinite one is written as null.
+    distance: f64,
     score: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parts: Vec<ShownPart<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    snippets: Option<Vec<Snippet>>,
     fields: Fields,
 }
 
+#[derive(Serialize)]
+struct ShownPart<'a> {
+    part: &'a str,
+    #[serde(flatten)]
+    facts: &'a HitPart,
+}
+
 impl<'a> Printer<'a> {
-    pub fn new(searcher: &'a Searcher, format: Format, measure: Measure, named_fields: Option<&'a [String]>) -> Self {
-        Self { searcher, format, measure, named_fields, never_found: None, queries_printed: 0 }
+    pub fn new(searcher: &'a Searcher, format: Format, layout: Layout<'a>) -> Self {
+        Self { searcher, format, layout, never_found: None, queries_printed: 0 }
     }
 
-    /// Prints one query's hits.
-    pub fn print(&mut self, hits: &[Hit], output: &mut Output) -> Result<()> {
-        let shown = hits.iter().map(|hit| {
-            let distance = (self.measure == Measure::Distance).then_some(hit.distance);
-            Ok(ShownHit { key: &hit.key, distance, score: hit.score, fields: self.fields(hit)? })
+    /// Prints one query's answer.
+    pub fn print(&mut self, answer: &Answer, output: &mut Output) -> Result<()> {
+        let names = &self.layout.parts;
+        let shown = answer.hits.iter().map(|hit| {
+            let parts = names.iter().zip(&hit.parts).map(|(part, facts)| ShownPart { part, facts }).collect();
+            let (key, distance, score, object) = (&hit.key, hit.distance, hit.score, hit.object);
+            let snippets = self.layout.highlighter.as_ref().map(|words| words.snippets(hit)).transpose()?;
+            Ok(ShownHit { key, distance, score, object, parts, snippets, fields: self.fields(hit)? })
         });
         let hits = shown.collect::<Result<Vec<_>>>()?;
         for hit in &hits {
-            let names = self.never_found.get_or_insert_with(|| self.named_fields.into_iter().flatten().collect());
+            let names =
+                self.never_found.get_or_insert_with(|| self.layout.named_fields.into_iter().flatten().collect());
             names.retain(|&name| !hit.fields.contains_key(name));
         }
         let query = self.queries_printed;
         self.queries_printed += 1;
         match self.format {
-            Format::Json => output.json(&Answer { hits }),
-            Format::Table { first_rank } => output.line(self.table(&hits, first_rank)),
+            Format::Json => return output.json(&ShownAnswer { hits, extras: extras::json(answer) }),
+            Format::Table { first_rank } => output.line(self.table(&hits, first_rank))?,
             Format::NumberedTables { first_rank } => {
                 let gap = if query == 0 { "" } else { "\n" };
-                output.line(format_args!("{gap}Query {query}\n{}", self.table(&hits, first_rank)))
+                output.line(format_args!("{gap}Query {query}\n{}", self.table(&hits, first_rank)))?;
             }
         }
+        extras::paragraphs(answer).iter().try_for_each(|paragraph| output.line(format_args!("\n{paragraph}")))
     }
 
     /// Ordinary fields are not declared, so only the hits can show that a name was mistyped.
@@ -91,7 +116,7 @@ impl<'a> Printer<'a> {
 
     /// Objects are left out unless they are named. A table has the strings too, since a key alone tells a person little.
     fn shows(&self, field: &str) -> bool {
-        match (self.named_fields, self.searcher.schema().similarity(field)) {
+        match (self.layout.named_fields, self.searcher.schema().similarity(field)) {
             (Some(names), _) => names.iter().any(|name| name == field),
             (None, Some(similarity)) => !matches!(self.format, Format::Json) && input::is_text(similarity.kind()),
             (None, None) => true,
@@ -106,7 +131,7 @@ impl<'a> Printer<'a> {
             documents::with_key_field(schema, &hit.key, self.searcher.fields(hit)?)
         };
         fields.retain(|name, _| self.shows(name));
-        Ok(match self.named_fields {
+        Ok(match self.layout.named_fields {
             Some(names) => names.iter().filter_map(|name| fields.remove_entry(name)).collect(),
             None => fields,
         })
@@ -118,23 +143,43 @@ impl<'a> Printer<'a> {
         }
         let key_field = self.searcher.schema().key_field();
         let columns = self.columns(hits, key_field);
-        let measure = match self.measure {
-            Measure::Distance => Some("distance"),
-            Measure::Score => Some("score"),
-            Measure::None => None,
-        };
-        let header = ["#", key_field.unwrap_or("key")].into_iter().chain(measure).chain(columns.iter().copied());
-        let rows = hits.iter().zip(first_rank..).map(|(hit, rank)| {
+        let (measures, key) = (self.measures(hits), key_field.unwrap_or("key"));
+        let header =
+            ["#", key].into_iter().chain(measures.iter().map(|column| &*column.0)).chain(columns.iter().copied());
+        let rows = hits.iter().enumerate().map(|(place, hit)| {
             let values = columns.iter().map(|&name| hit.fields.get(name).map(table::value_text).unwrap_or_default());
-            let number = measure.map(|_| number_text(hit.distance.unwrap_or(hit.score)));
-            [rank.to_string(), hit.key.to_string()].into_iter().chain(number).chain(values).collect()
+            let numbers = measures.iter().map(|column| column.1[place].clone());
+            [(first_rank + place).to_string(), hit.key.to_string()].into_iter().chain(numbers).chain(values).collect()
         });
         table::render([header.map(str::to_owned).collect()].into_iter().chain(rows))
     }
 
+    /// The heading and cells of each column that says how the hits match.
+    fn measures(&self, hits: &[ShownHit<'_>]) -> Vec<(String, Vec<String>)> {
+        let (Layout { distance, score, parts, .. }, mut columns) = (&self.layout, Vec::new());
+        let mut add = |heading: String, cell: &dyn Fn(&ShownHit) -> Option<String>| {
+            if hits.iter().any(|hit| cell(hit).is_some()) {
+                columns.push((heading, hits.iter().map(|hit| cell(hit).unwrap_or_default()).collect()));
+            }
+        };
+        add("score".to_owned(), &|hit| score.then(|| number_text(hit.score)));
+        // Of several parts, each has a column that shows it.
+        add("distance".to_owned(), &|hit| {
+            (*distance && (parts.len() < 2 || !score)).then(|| number_text(hit.distance))
+        });
+        for (place, name) in parts.iter().enumerate().filter(|_| parts.len() > 1) {
+            let facts = |hit: &ShownHit| hit.parts.get(place).map(|part| (part.facts.distance, part.facts.score));
+            add(format!("{name} distance"), &|hit| facts(hit)?.0.map(number_text));
+            add(format!("{name} score"), &|hit| facts(hit).filter(|facts| facts.0.is_none())?.1.map(number_text));
+        }
+        add("object".to_owned(), &|hit| hit.object.map(|object| object.to_string()));
+        add("snippet".to_owned(), &|hit| Some(Vec::from_iter(hit.snippets.as_ref()?.iter().map(marked)).join(" | ")));
+        columns
+    }
+
     fn columns<'h>(&'h self, hits: &'h [ShownHit<'_>], key_field: Option<&str>) -> Vec<&'h str> {
         let is_ordinary = |name: &&str| Some(*name) != key_field;
-        if let Some(names) = self.named_fields {
+        if let Some(names) = self.layout.named_fields {
             return names.iter().map(String::as_str).filter(is_ordinary).collect();
         }
         let mut columns = Vec::new();
@@ -147,6 +192,14 @@ impl<'a> Printer<'a> {
         }
         columns
     }
+}
+
+/// With brackets around the words that were sought.
+fn marked(snippet: &Snippet) -> String {
+    let pieces =
+        snippet.pieces().flat_map(|(text, is_sought)| if is_sought { ["[", text, "]"] } else { ["", text, ""] });
+    let [before, after] = [snippet.cut_before, snippet.cut_after].map(|is_cut| if is_cut { "…" } else { "" });
+    [before].into_iter().chain(pieces).chain([after]).collect()
 }
 
 fn number_text(number: f64) -> String {

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use pivotry::Kind;
 use serde::Deserialize;
 
-pub use self::objects::{form, parse_field, parse_object};
+pub use self::objects::{form, parse_field};
 use self::splitter::Splitter;
 use super::{Reader, Record, Wanted, text};
 

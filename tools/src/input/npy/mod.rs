@@ -12,7 +12,7 @@ use pivotry::{Kind, Object};
 use self::array::Array;
 pub(super) use self::array::read_header;
 use self::values::Values;
-use super::{Content, Position, Reader, Record, VALUES_IN_A_BLOCK, Wanted, several_objects, single};
+use super::{Content, Position, Reader, Record, VALUES_IN_A_BLOCK, Wanted, single};
 
 pub(super) fn open(file: File, wanted: &Wanted) -> Result<Box<dyn Reader>> {
     let array = Array::open(file)?;
@@ -48,8 +48,9 @@ impl NpyReader {
         Ok(first..self.next_row)
     }
 
-    fn objects_in_a_row(&self) -> usize {
-        if self.holds_points { 1 } else { self.array.vectors_in_a_row }
+    fn objects(&self, row: u64) -> Result<Vec<Object<'_>>> {
+        let count = if self.holds_points { 1 } else { self.array.vectors_in_a_row };
+        (0..count).map(|number| self.object(row, number)).collect()
     }
 
     fn object(&self, row: u64, number: usize) -> Result<Object<'_>> {
@@ -67,18 +68,16 @@ impl NpyReader {
 impl Reader for NpyReader {
     fn next_record(&mut self) -> Result<Option<Record<'_>>> {
         let Some(row) = self.advance(1, true)?.next() else { return Ok(None) };
-        let objects = (0..self.objects_in_a_row()).map(|number| self.object(row, number)).collect::<Result<_>>()?;
-        Ok(Some(Record { position: Position::Row(row), content: Content::Bare(objects) }))
+        Ok(Some(Record { position: Position::Row(row), content: Content::Bare(self.objects(row)?) }))
     }
 
     fn bytes_read(&self) -> u64 {
         self.next_row * self.array.row_bytes() as u64
     }
 
-    fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Object<'_>)>> {
-        ensure!(self.objects_in_a_row() == 1, several_objects(self.objects_in_a_row()));
+    fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Vec<Object<'_>>)>> {
         // Rows that are read as they are needed stay in the cache, but columns take a read each.
         let rows = self.advance(limit, self.array.is_by_column())?;
-        rows.map(|row| Ok((Position::Row(row), self.object(row, 0)?))).collect()
+        rows.map(|row| Ok((Position::Row(row), self.objects(row)?))).collect()
     }
 }

@@ -1,0 +1,54 @@
+//! Many searches at once.
+
+use rayon::prelude::*;
+
+use super::answer::answer;
+use super::plan::Plan;
+use super::scope::Scope;
+use crate::meter::Meter;
+use crate::similarity::{Neighbour, Query, Request, gain_together, nearest_together};
+use crate::{Answer, Error, Result, Search, Searcher};
+
+/// Returns what `take` makes of each answer, in order.
+pub(super) fn answer_batch<T: Send>(searcher: &Searcher, searches: &[Search], take: fn(Answer) -> T) -> Result<Vec<T>> {
+    let plans = first_fault(searches.par_iter().map(|search| Plan::new(searcher, search)).collect())?;
+    let runs = plans.par_chunk_by(|a, b| shape(a).is_some_and(|own| Some(own) == shape(b))).map(|plans| {
+        let answer = |plan, found| answer(searcher, plan, found).map(take);
+        // An error is met again by the search that it belongs to.
+        match scan_together(searcher, plans).ok().flatten() {
+            Some(found) => plans.par_iter().zip(found).map(|(plan, found)| answer(plan, Some(found))).collect(),
+            None => plans.par_iter().map(|plan| answer(plan, None)).collect(),
+        }
+    });
+    first_fault(runs.collect::<Vec<Vec<_>>>().into_iter().flatten().collect())
+}
+
+/// Equal for the searches that one pass over the data can answer.
+fn shape<'a>(plan: &Plan<'a>) -> Option<(usize, Option<&'a crate::Filter>, Request)> {
+    let (limit, recall) = (plan.page.end.saturating_add(plan.examples.len()).max(1), plan.recall);
+    let request = Request { limit, recall, fixed: None, within: f64::INFINITY };
+    Some((plan.plain()?.field.number, plan.search.filter.as_ref(), request))
+}
+
+/// The neighbours of plans of one shape, if such a pass is faster than a search for each.
+fn scan_together(searcher: &Searcher, plans: &[Plan]) -> Result<Option<Vec<Vec<Neighbour>>>> {
+    let Some((field, filter, request)) = plans.get(1).and_then(shape) else { return Ok(None) };
+    let objects = Vec::from_iter(plans.iter().filter_map(Plan::plain).map(|part| &part.liked[0]));
+    let (scope, queries) = (Scope::new(searcher, filter, &Meter::default())?, objects.iter().copied().flatten());
+    let (parts, queries) = (scope.parts(field)?, Vec::<&Query>::from_iter(queries));
+    if !gain_together(parts, queries.len(), request) {
+        return Ok(None);
+    }
+    let mut found = nearest_together(parts, &queries, request.limit)?.into_iter();
+    Ok(Some(objects.iter().map(|objects| found.by_ref().take(objects.len()).flatten().collect()).collect()))
+}
+
+fn first_fault<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
+    let numbered = |(number, result): (usize, Result<T>)| {
+        result.map_err(|cause| match cause {
+            Error::Damaged(_) | Error::Io(_) => cause,
+            _ => Error::InBatch { number, cause: Box::new(cause) },
+        })
+    };
+    results.into_iter().enumerate().map(numbered).collect()
+}

@@ -1,0 +1,77 @@
+//! The one list of which all of a search's pages are slices.
+//!
+//! An approximate search for more documents finds some that a smaller one missed, and would shift every page. So the list
+//! is built in stretches of fixed lengths, whatever the page: the best 10, then what the best 30 add after them, and so on.
+//! A document that is found too late for its place waits for the end of the list.
+
+use rustc_hash::FxHashSet;
+
+use super::{Entry, Ranking, Recall};
+use crate::Result;
+
+/// A later stretch is the tail of its search, where misses are commonest. So it may have only this share of them.
+const TAIL_MISSES: f32 = 0.7;
+
+pub(in crate::search) struct List<'a> {
+    pub entries: Vec<Entry<'a>>,
+    /// Exact from the first stretch that is.
+    recall: Recall,
+    /// The list ends past this cost.
+    within: f64,
+    /// Whether to ask for just what is wanted.
+    single_page: bool,
+    /// Where the last stretch was to end.
+    reached: usize,
+    ended: bool,
+}
+
+impl<'a> List<'a> {
+    /// The end of the first stretch.
+    pub const FIRST: usize = 10;
+
+    pub fn new(recall: Recall, within: f64, single_page: bool) -> Self {
+        Self { entries: Vec::new(), recall, within, single_page, reached: 0, ended: false }
+    }
+
+    /// Makes it at least so long, unless it ends before. The ranking is always the same.
+    pub fn reach(&mut self, ranking: &mut dyn Ranking<'a>, wanted: usize) -> Result<()> {
+        while self.entries.len() < wanted && !self.ended {
+            let (count, recall) = self.next_stretch(ranking, wanted)?;
+            let mut found = ranking.top(count, recall)?;
+            found.truncate(found.partition_point(|entry| entry.cost <= self.within));
+            self.ended = found.len() < count;
+            let Some(last) = self.entries.last() else {
+                self.entries = found;
+                continue;
+            };
+            let listed = FxHashSet::from_iter(self.entries.iter().map(|entry| entry.address));
+            found.retain(|entry| !listed.contains(&entry.address));
+            let (late, timely) = found.split_at(found.partition_point(|entry| entry.merit(last).is_lt()));
+            self.entries.extend(timely);
+            self.entries.extend(if self.ended { late } else { &[] });
+        }
+        Ok(())
+    }
+
+    fn next_stretch(&mut self, ranking: &dyn Ranking<'a>, wanted: usize) -> Result<(usize, Recall)> {
+        let earlier = self.reached;
+        self.reached = match earlier {
+            _ if self.single_page && wanted < usize::MAX => wanted.max(earlier.saturating_mul(3)),
+            0 => Self::FIRST,
+            _ if earlier.is_multiple_of(3) => (earlier / 3).saturating_mul(10),
+            _ => earlier.saturating_mul(3),
+        };
+        if let Some(recall) = self.recall {
+            let missed = 1.0 - recall;
+            // Room for those that come too late.
+            let count = self.reached.saturating_add((3.0 * missed * earlier as f32).ceil() as usize);
+            let recall = if earlier == 0 { recall } else { 1.0 - TAIL_MISSES * missed };
+            if !ranking.is_exact(count, recall)? {
+                return Ok((count, Some(recall)));
+            }
+        }
+        // An exact ranking is one list as it is, so a stretch may have any length.
+        (self.recall, self.reached) = (None, wanted.max(earlier.saturating_mul(3)));
+        Ok((self.reached, None))
+    }
+}

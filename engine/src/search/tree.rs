@@ -1,0 +1,116 @@
+//! From a plan's parts to its ranking.
+
+use super::plan::{BoundNear, BoundPart, Plan};
+use super::rank::{ByKey, ByRanks, ByWords, Context, Measured, Nearest, Ranking, Sum, Term, Votes};
+use crate::similarity::Query;
+use crate::{Fusion, Matching, Result};
+
+/// How much the mean distance from the disliked documents counts against that from the liked ones.
+const DISLIKE: f64 = 0.5;
+
+/// The ranking of a whole search.
+pub(super) enum Root<'a> {
+    Keys(ByKey<'a>),
+    Nearest(Nearest<'a>),
+    Part(Measured<'a>),
+    Ranks(ByRanks<'a>),
+    Sum(Sum<'a>),
+}
+
+impl<'a> Root<'a> {
+    pub fn new(context: Context<'a>, plan: &'a Plan<'a>) -> Result<Self> {
+        let Some(fusion) = plan.fusion else {
+            return Ok(match plan.parts.first() {
+                None => Self::Keys(ByKey(context)),
+                Some(BoundPart::Near(part)) if part.is_nearest() => part.by_distance(context, plan.search.radius),
+                Some(part) => Self::Part(part.ranking(context)?),
+            });
+        };
+        let parts = plan.parts.iter().zip(&plan.search.parts);
+        let parts = parts.map(|(part, given)| Ok((part.ranking(context)?, given.weight().unwrap_or(1.0))));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        let name = match fusion {
+            Fusion::Ranks => return Ok(Self::Ranks(ByRanks::new(parts))),
+            Fusion::Weights => "fuse by weights",
+            Fusion::Distances => "weighted sum of distances",
+        };
+        let terms = parts.into_iter().zip(&plan.parts).map(|(weighted, part)| match part.near() {
+            Some(part) if fusion == Fusion::Distances => Term::distance(context, weighted, part.field, part.near.scale),
+            part => Term::weighted(context, weighted, part.map(|part| part.field), plan.recall),
+        });
+        Ok(Self::Sum(Sum::new(context, name, terms.collect::<Result<_>>()?)))
+    }
+
+    pub fn ranking(&mut self) -> &mut dyn Ranking<'a> {
+        match self {
+            Self::Keys(ranking) => ranking,
+            Self::Nearest(ranking) => ranking,
+            Self::Part(ranking) => ranking.as_mut(),
+            Self::Ranks(ranking) => ranking,
+            Self::Sum(ranking) => ranking,
+        }
+    }
+}
+
+impl<'a> BoundPart<'a> {
+    pub fn ranking(&'a self, context: Context<'a>) -> Result<Measured<'a>> {
+        Ok(match self {
+            Self::Near(part) => part.with_feedback(context, part.near.matching, &part.disliked),
+            Self::Words(words) => Box::new(ByWords::new(context, words)?),
+        })
+    }
+}
+
+impl<'a> BoundNear<'a> {
+    /// The ranking by its distance, as far as the radius.
+    pub fn by_distance(&'a self, context: Context<'a>, radius: Option<f64>) -> Root<'a> {
+        let matching = if self.near.matching == Matching::Sum { Matching::Sum } else { Matching::Best };
+        match &self.liked[..] {
+            [objects] if matching == Matching::Best || objects.len() == 1 => {
+                let mut nearest = Nearest::new(context, self.field, objects);
+                nearest.within = radius.unwrap_or(f64::INFINITY);
+                Root::Nearest(nearest)
+            }
+            _ => Root::Part(self.with_feedback(context, matching, &[])),
+        }
+    }
+
+    /// Its distance, from those of each of its objects. The steps are those of its ranking, and so round alike.
+    pub fn distance(&self, mut of_objects: impl Iterator<Item = f64>) -> f64 {
+        let of_example = |objects: &Vec<Query>| match of_objects.by_ref().take(objects.len()) {
+            distances if self.near.matching == Matching::Sum => distances.sum(),
+            distances => distances.fold(f64::INFINITY, f64::min),
+        };
+        self.liked.iter().map(of_example).map(|distance| 1.0 / self.liked.len() as f64 * distance).sum::<f64>() + 0.0
+    }
+
+    fn with_feedback(
+        &'a self,
+        context: Context<'a>,
+        matching: Matching,
+        disliked: &'a [Vec<Query<'a>>],
+    ) -> Measured<'a> {
+        let of_example = |objects: &'a Vec<Query<'a>>| self.of_objects(context, matching, objects);
+        if let ([only], []) = (&self.liked[..], disliked) {
+            return of_example(only);
+        }
+        let terms = |examples: &'a [_], weight: f64| {
+            examples.iter().map(move |objects| Term::new(of_example(objects), weight / examples.len() as f64))
+        };
+        Box::new(Sum::new(context, "feedback", terms(&self.liked, 1.0).chain(terms(disliked, -DISLIKE)).collect()))
+    }
+
+    fn of_objects(&self, context: Context<'a>, matching: Matching, objects: &'a [Query<'a>]) -> Measured<'a> {
+        let nearest = |objects| Box::new(Nearest::new(context, self.field, objects));
+        match matching {
+            Matching::Votes(each) => Box::new(Votes::new(context, self.field, objects, each)),
+            Matching::Sum if objects.len() > 1 => {
+                let terms = objects.chunks(1).map(|object| Term::new(nearest(object), 1.0)).collect();
+                let mut sum = Sum::new(context, "sum of best matches", terms);
+                sum.scores_as_terms = true;
+                Box::new(sum)
+            }
+            _ => nearest(objects),
+        }
+    }
+}
