@@ -107,7 +107,10 @@ fn every_searcher_keeps_its_view_while_several_threads_write_and_merge() {
             model.check_objects(&app.field, searcher);
         }
     }
-    assert!(!file_names(folder.path()).iter().any(|name| name.ends_with(".pivotry")));
+    // tantivy sometimes leaves a segment when merges were running. Our file goes when its own do.
+    let names = file_names(folder.path());
+    let segments = |extension| Vec::from_iter(names.iter().filter_map(|name| name.strip_suffix(extension)));
+    assert_eq!(segments(".pivotry"), segments(".store"));
 }
 
 #[test]
