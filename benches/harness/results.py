@@ -98,6 +98,22 @@ class Latencies(Struct):
     seconds: dict[str, float]
 
 
+class Estimate(Struct):
+    mean: float
+    standard_error: float
+
+
+class Entry(Struct):
+    """What one contender gives in one case."""
+
+    queries_per_second: float
+    setting: str = ""
+    # A peer was given up before it reached the recall, so the speed is more than it would have there.
+    gave_up: bool = False
+    scores: dict[str, Estimate] = {}
+    counts: dict[str, float] = {}
+
+
 class SetResult(Struct):
     name: str
     generated: bool
@@ -121,6 +137,8 @@ class SetResult(Struct):
     writings: dict[str, Writing] = {}
     settled: dict[str, Moment] = {}
     latencies: dict[str, Latencies] = {}
+    # Of filtered, text and hybrid searches: by case, and then by contender.
+    entries: dict[str, dict[str, Entry]] = {}
     # The steps that failed, each with its error.
     failures: list[str] = []
 

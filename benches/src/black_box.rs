@@ -1,12 +1,12 @@
 //! The Euclidean distance as a custom one, which counts its calls.
 
-use std::fs::File;
-use std::io::BufReader;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use pivotry::{CustomDistance, Document, Index, Object, Schema, Similarity};
+
+use crate::matrix::Matrix;
 
 const NAME: &str = "black-box-l2";
 /// Separate sums, which the compiler may keep in vector registers.
@@ -44,13 +44,10 @@ pub fn object(vector: &[f32]) -> Object<'static> {
 }
 
 pub fn add(index: &Path, field: &str, vectors: &Path) -> Result<()> {
-    let array = npyz::NpyFile::new(BufReader::new(File::open(vectors)?))?;
-    let (&[_, width @ (1..)], npyz::Order::C) = (array.shape(), array.order()) else {
-        bail!("{}: expected a matrix in row order", vectors.display());
-    };
+    let vectors = Matrix::read(vectors)?;
     let index = Index::create(index, Schema::builder().similar(field, Similarity::custom(NAME)).build()?)?;
     let mut writer = index.writer()?;
-    for vector in array.into_vec::<f32>()?.chunks_exact(usize::try_from(width)?) {
+    for vector in vectors.rows() {
         writer.upsert(Document::new().with_object(field, object(vector)))?;
     }
     writer.commit()?;

@@ -1,6 +1,8 @@
 //! Times searches and writes through pivotry's public API, for the harness in `benches/harness`.
 
 mod black_box;
+mod hybrid;
+mod matrix;
 mod passes;
 mod queries;
 mod reader;
@@ -11,6 +13,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
+use pivotry::Analyser;
 
 #[derive(Parser)]
 enum Command {
@@ -41,6 +44,28 @@ enum Command {
         /// A .npy matrix of f32, an object a row
         vectors: PathBuf,
     },
+    /// Builds an index of records with texts and vectors
+    AddRecords {
+        index: PathBuf,
+        /// JSON lines, each with the `fields` of a record and the `rows` of its vectors
+        records: PathBuf,
+        /// A .npy matrix of f32
+        vectors: PathBuf,
+        analyser: Analyser,
+    },
+    /// Prints the kernel level and the filter cache's budget, then times the searches that each JSON line describes
+    Hybrid {
+        /// An index of records
+        index: PathBuf,
+        /// A .npy matrix of f32, a query a row
+        vectors: PathBuf,
+    },
+    /// Indexes the records' texts with plain tantivy, prints the kernel level, then times each JSON line's searches
+    Tantivy {
+        /// An empty folder
+        index: PathBuf,
+        records: PathBuf,
+    },
 }
 
 fn main() -> Result<()> {
@@ -49,5 +74,10 @@ fn main() -> Result<()> {
         Command::Search { index, field, queries, threads } => passes::serve(&index, &field, &queries, threads),
         Command::Write { index, field, width, feed } => writes::serve(&index, &field, width, &feed),
         Command::AddBlackBox { index, field, vectors } => black_box::add(&index, &field, &vectors),
+        Command::AddRecords { index, records, vectors, analyser } => {
+            hybrid::records::add(&index, &records, &vectors, analyser)
+        }
+        Command::Hybrid { index, vectors } => hybrid::serve(&index, &vectors),
+        Command::Tantivy { index, records } => hybrid::tantivy::serve(&index, &records),
     }
 }

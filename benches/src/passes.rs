@@ -9,6 +9,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use pivotry::{Hit, Index, Key, Object, Search, Searcher};
 use rayon::prelude::*;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -39,7 +40,7 @@ struct Reply {
     distances: Vec<Vec<f64>>,
 }
 
-fn integer_keys(hits: &[Hit]) -> Result<Vec<i64>> {
+pub fn integer_keys(hits: &[Hit]) -> Result<Vec<i64>> {
     hits.iter()
         .map(|hit| match &hit.key {
             Key::Integer(key) => Ok(*key),
@@ -92,9 +93,13 @@ pub fn serve(index: &Path, field: &str, queries: &Path, threads: usize) -> Resul
     let stats = searcher.stats()?;
     let segments = stats.fields.first().map_or(0, |field| field.segments.len());
     println!("{}", json!({"documents": stats.documents, "deleted": stats.deleted, "segments": segments}));
+    answer_lines(|request| time_pass(&searcher, field, &queries, &request))
+}
+
+/// Answers each JSON line on standard input with one on standard output.
+pub fn answer_lines<Q: DeserializeOwned, A: Serialize>(mut answer: impl FnMut(Q) -> Result<A>) -> Result<()> {
     for line in io::stdin().lines() {
-        let reply = time_pass(&searcher, field, &queries, &serde_json::from_str(&line?)?)?;
-        println!("{}", serde_json::to_string(&reply)?);
+        println!("{}", serde_json::to_string(&answer(serde_json::from_str(&line?)?)?)?);
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ from harness.changes.subject import ALL
 from harness.peers import BUILD_TIME_PEER
 from harness.report import TARGET_HEADERS, VERDICTS, recall_cell, table, target_cells
 from harness.results import DEFAULT_RECALL, PERCENTILES, PIVOTRY, Delivery, Latencies, Moment, SetResult, Writing
-from harness.scorecard import Row, is_short, megabytes, rate, speed_row, with_ceiling
+from harness.scorecard import Row, duration, is_short, megabytes, rate, speed_row, with_ceiling
 
 RECALL_LOSS = 0.01
 SPEED_RATIO = 0.7
@@ -23,12 +23,6 @@ AT_ONCE = "at once"
 
 def targets(rows: Iterable[Row]) -> str:
     return table(TARGET_HEADERS, map(target_cells, rows))
-
-
-def duration(seconds: float) -> str:
-    if seconds < 1e-3:
-        return f"{1e6 * seconds:.1f} µs"
-    return f"{1e3 * seconds:.1f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
 def time_row(measure: str, ours: float, rival: str, theirs: float, ceiling: float | None = None) -> Row:

@@ -5,6 +5,7 @@ import os
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +22,17 @@ def list_count(base: Vectors) -> int:
     return 1 << round(math.log2(3 * math.sqrt(len(base))))
 
 
-def hnswlib(base: Vectors, distance: Distance) -> PeerIndex:
+def hnswlib_index(base: Vectors, distance: Distance) -> Any:  # noqa: ANN401
     import hnswlib
 
     index = hnswlib.Index("l2" if distance == "l2" else "ip", base.shape[1])
     index.init_index(len(base), M=16, ef_construction=200)
     index.add_items(base, num_threads=CORES)
+    return index
+
+
+def hnswlib(base: Vectors, distance: Distance) -> PeerIndex:
+    index = hnswlib_index(base, distance)
 
     def search(queries: Vectors, ef: int) -> Answers:
         index.set_ef(ef)

@@ -1,0 +1,1 @@
+"""Times filtered, text and hybrid searches. docs/benchmarks-hybrid.md describes the method."""
