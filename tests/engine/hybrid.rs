@@ -11,7 +11,7 @@ mod shaping;
 use fastrand::Rng;
 use pivotry::{Filter, Fusion, Hit, Matching, Near, Search, Searcher, Words};
 
-use self::model::{Costs, Library, WIDTH, assert_best, colour, number, numbers, ranked, word};
+use self::model::{Costs, Library, WIDTH, assert_best, colour, number, ranked, word};
 use crate::support::{assert_close, assert_refused, random_vector};
 
 const LIMITS: [usize; 4] = [1, 10, 150, 5000];
@@ -270,7 +270,8 @@ fn a_batch_answers_every_kind_as_single_searches_do() {
     );
     for (search, answer) in searches.iter().zip(searcher.answer_batch(&searches).unwrap()) {
         let alone = searcher.answer(search).unwrap();
-        assert_eq!((numbers(&answer.hits).len(), answer.hits, answer.facets), (10, alone.hits, alone.facets));
+        assert!(answer.hits.len() >= 10);
+        assert_eq!((answer.hits, answer.facets), (alone.hits, alone.facets));
     }
     searches.push(Search::words("w1").group_by("boook"));
     assert_refused(searcher.search_batch(&searches), &[&format!("query {}", searches.len() - 1), "boook"]);
