@@ -81,7 +81,7 @@ fn one_dimension_is_one_vector_and_three_are_several_a_row() {
     sandbox.succeed("add ix one.npy rows.npy columns.npy --similar v=l2");
     let vectors: Vec<_> = sandbox.json_lines("get ix 0 1 2").iter().map(|line| line["fields"]["v"].clone()).collect();
     assert_eq!(vectors, [json!([7, 8, 9]), json!([[1, 2, 3], [4, 5, 6]]), json!([[1, 2, 3], [4, 5, 6]])]);
-    sandbox.fail("search ix --queries v=rows.npy", &["rows.npy", "a query is one object"]);
+    assert_eq!(sandbox.keys("search ix --queries v=rows.npy"), json!([1, 2, 0]));
 }
 
 #[test]

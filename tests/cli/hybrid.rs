@@ -60,7 +60,7 @@ fn examples_join_the_parts() {
 #[test]
 fn a_query_has_several_objects_from_flags_or_from_a_file() {
     let sandbox = shop();
-    sandbox.write("q.jsonl", "[[1, 0], [9, 0]]");
+    sandbox.write("q.jsonl", r#"{"v": [[1, 0], [9, 0]]}"#);
     sandbox.write("q.npy", npy::floats("(1, 2, 2)", [1.0, 0.0, 9.0, 0.0]));
     for query in ["--near v=[1,0] --near v=[9,0]", "--near v=[[1,0],[9,0]]", "--queries v=q.jsonl", "--queries v=q.npy"]
     {

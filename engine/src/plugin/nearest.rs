@@ -13,7 +13,7 @@ use super::probe::Probe;
 use super::registered::Registered;
 use crate::error::through_tantivy;
 use crate::meter::Meter;
-use crate::similarity::{Part, Request, Team, nearest};
+use crate::similarity::{Part, Request, Team, nearest, recall_target};
 use crate::{Error, Object, Result, Search};
 
 /// Matches the `limit` live documents that are nearest to an object, or all that have one if they are fewer.
@@ -55,9 +55,7 @@ impl Nearest {
     /// The matches with their distances, which scores round: the nearest first, and ties by address.
     pub fn neighbours(&self, searcher: &Searcher) -> Result<Vec<(f64, DocAddress)>> {
         let Self { probe, limit, recall, filters } = self;
-        if !(*recall > 0.0 && *recall <= 1.0) {
-            return Err(Error::InvalidSearch(format!("recall must be above 0 and at most 1, not {recall}")));
-        }
+        let recall = recall_target(*recall)?;
         let unscored = EnableScoring::disabled_from_searcher(searcher);
         probe.check(unscored)?;
         let filters = filters.iter().map(|filter| filter.weight(unscored)).collect::<tantivy::Result<Vec<_>>>()?;
@@ -71,7 +69,6 @@ impl Nearest {
             columns.push(open.column.clone());
         }
         let teams = Team::all(&Vec::from_iter(columns.iter().map(AsRef::as_ref)))?;
-        let recall = Some((*recall as f32).max(f32::MIN_POSITIVE)).filter(|&recall| recall < 1.0);
         let request = Request { limit: (*limit).max(1), recall, fixed: None, within: f64::INFINITY };
         let found = nearest((&teams, &parts), &probe.query, request, &Meter::default())?;
         // Adding zero turns -0 into 0, so that the two tie.

@@ -6,7 +6,7 @@ use tantivy::DocAddress;
 
 use super::rank::{Field, Recall};
 use super::request::Reranker;
-use crate::similarity::Query;
+use crate::similarity::{Query, recall_target};
 use crate::{Error, Fusion, Key, Matching, Near, Result, Search, SearchPart, Searcher, Words};
 
 /// A search that its searcher accepts.
@@ -39,9 +39,7 @@ pub(super) struct BoundNear<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(searcher: &'a Searcher, search: &'a Search<'a>) -> Result<Self> {
-        let recall = search.recall.unwrap_or(Search::DEFAULT_RECALL);
-        require(recall > 0.0 && recall <= 1.0, || format!("recall must be above 0 and at most 1, not {recall}"))?;
-        let recall = Some((recall as f32).max(f32::MIN_POSITIVE)).filter(|&recall| recall < 1.0);
+        let recall = recall_target(search.recall.unwrap_or(Search::DEFAULT_RECALL))?;
         let count = search.parts.len();
         require(count <= Search::MAX_PARTS, || {
             format!("it has {count} parts, but the limit is {}", Search::MAX_PARTS)

@@ -56,6 +56,7 @@ pub(crate) use objects::{Objects, Remains};
 pub(crate) use part::Part;
 pub(crate) use permutations::text_options;
 pub(crate) use pivot_set::PivotSet;
+pub(crate) use recall::recall_target;
 pub(crate) use rows::Query;
 pub use settings::Permutations;
 pub use sketch_lists::SketchStats;
