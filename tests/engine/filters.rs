@@ -1,6 +1,9 @@
 //! Ordinary fields, filters and words.
 
+mod cache;
 mod model;
+mod syntax;
+mod values;
 
 use pivotry::{Document, Error, Filter, Index, Key, Schema, Search, Similarity, Writer};
 use serde_json::{Value, json};
@@ -18,7 +21,11 @@ struct Records {
 
 impl Records {
     fn of(records: Value) -> Self {
-        let (_folder, index) = new_index(schema(Similarity::l2(2)));
+        Self::under(schema(Similarity::l2(2)), records)
+    }
+
+    fn under(schema: Schema, records: Value) -> Self {
+        let (_folder, index) = new_index(schema);
         let mut new = Self { writer: index.writer().unwrap(), index, next_key: 0, _folder };
         new.commit(records);
         new
@@ -46,9 +53,13 @@ impl Records {
         Ok(keys(&self.index.searcher()?.search(&search)?))
     }
 
+    fn all(&self, filter: impl Into<Filter>) -> pivotry::Result<Vec<Key>> {
+        self.search(Search::matching(filter).limit(usize::MAX))
+    }
+
     #[track_caller]
     fn matches<const N: usize>(&self, filter: impl Into<Filter>, expected: [i64; N]) {
-        assert_eq!(self.search(Search::matching(filter).limit(usize::MAX)).unwrap(), integers(expected));
+        assert_eq!(self.all(filter).unwrap(), integers(expected));
     }
 
     #[track_caller]

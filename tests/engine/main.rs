@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)] // Helpers fail a test as its own body would.
 
+mod access;
 mod compact;
 mod custom;
 mod damage;

@@ -5,7 +5,6 @@ use std::mem;
 use std::sync::Arc;
 
 use roaring::RoaringBitmap;
-use tantivy::DocAddress;
 
 use super::cache::{Cache, Fingerprint};
 use super::filter::{Binder, Candour};
@@ -15,7 +14,7 @@ use super::text::TextTotals;
 use super::{Snapshot, Visible};
 use crate::meter::Meter;
 use crate::similarity::Part;
-use crate::{Error, Filter, Key, Result, Searcher};
+use crate::{Filter, Result, Searcher};
 
 /// What is worked out once for a population: the live documents of a snapshot, or those within a restriction.
 #[derive(Default)]
@@ -75,7 +74,6 @@ pub(crate) struct Scope<'a> {
     was_cached: bool,
 }
 
-#[allow(dead_code)]
 impl<'a> Scope<'a> {
     pub fn new(searcher: &'a Searcher, filter: Option<&Filter>, meter: &Meter) -> Result<Self> {
         let (chosen, was_cached) = match filter {
@@ -112,11 +110,6 @@ impl<'a> Scope<'a> {
             Some(chosen) => chosen.selection.parts(self.snapshot, field),
             None => Ok(self.snapshot.parts(field)?),
         }
-    }
-
-    /// The document of the population that has this key.
-    pub fn require(&self, key: &Key) -> Result<DocAddress> {
-        self.searcher.locate(key)?.ok_or_else(|| Error::KeyNotFound(key.clone()))
     }
 
     pub fn is_restricted(&self) -> bool {

@@ -8,7 +8,6 @@ pub(crate) struct Visible<'a> {
     is_all: bool,
 }
 
-#[allow(dead_code)]
 impl<'a> Visible<'a> {
     /// `doc` must be of the segment.
     #[inline]

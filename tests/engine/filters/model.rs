@@ -68,6 +68,7 @@ type Fact = (&'static str, usize, usize);
 struct Record {
     facts: Vec<Fact>,
     texts: Vec<Vec<String>>,
+    strings: Vec<(&'static str, String)>,
 }
 
 type Predicate = Box<dyn Fn(i64, &Record) -> bool>;
@@ -103,6 +104,7 @@ impl Maker {
             for kind in kinds {
                 let (place, value) = self.value(kind);
                 record.facts.push((path, kind, place));
+                record.strings.extend(value.as_str().map(|text| (path, text.to_owned())));
                 if let Some(text) = value.as_str().filter(|_| kind == 3) {
                     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
                     record.texts.push(words.map(str::to_lowercase).collect());
@@ -127,7 +129,7 @@ impl Maker {
     fn case(&mut self, depth: u8) -> Case {
         let (path, kind) = (self.pick(&PATHS), self.random.usize(..4));
         let case = |text, built, holds| Case { text, built, holds };
-        match self.random.u8(..if depth == 0 { 7 } else { 16 }) {
+        match self.random.u8(..if depth == 0 { 8 } else { 17 }) {
             0 | 1 => {
                 let [(first, a), (second, b)] = [self.value(kind), self.value(kind)];
                 let facts = [(path, kind, first), (path, kind, second)];
@@ -170,13 +172,20 @@ impl Maker {
                 let built = Filter::range("id", ..below).or(Filter::equals("id", other));
                 case(format!("id:(<{below} OR {other})"), built, Box::new(move |key, _| key < below || key == other))
             }
-            7..10 => {
+            7 => {
+                let start = self.pick(&["t", "tea ", "2026-01-3", "3", &"p".repeat(64), &("p".repeat(64) + "b")].map(String::from));
+                let (quoted, built) = (format!("{path:?}:{start:?}*"), Filter::prefix(path, &start));
+                let text = self.pick(&[quoted, format!("{path:?}:/{}.*/", start.replace(' ', "\\s"))]);
+                let has = move |(at, text): &(&str, String)| *at == path && text.starts_with(&start);
+                case(text, built, Box::new(move |_, record| record.strings.iter().any(&has)))
+            }
+            8..11 => {
                 let Case { text, built, holds } = self.case(depth - 1);
                 case(format!("({}{text})", self.pick(&["-", "NOT "])), !built, Box::new(move |key, r| !holds(key, r)))
             }
             choice => {
                 let (a, b) = (self.case(depth - 1), self.case(depth - 1));
-                if choice < 13 {
+                if choice < 14 {
                     let text = format!("({}{}{})", a.text, self.pick(&[" ", " AND ", "\n+"]), b.text);
                     case(text, a.built.and(b.built), Box::new(move |key, r| (a.holds)(key, r) && (b.holds)(key, r)))
                 } else {
@@ -235,6 +244,11 @@ fn check(searcher: &Searcher, documents: &Documents, cases: &[Case]) -> Vec<Vec<
         }
         let best = searcher.search(searches.last().unwrap()).unwrap();
         best.iter().zip(by_words).for_each(|(hit, key)| assert_close(hit.score, scores[&key]));
+    }
+    for pair in cases.windows(2) {
+        let both = matches(documents, &pair[0]).into_iter().filter(|key| (pair[1].holds)(*key, &documents[key]));
+        let found = searcher.restricted(&pair[0].built).unwrap().search(&Search::matching(&pair[1].text).limit(999));
+        assert_eq!(keys(&found.unwrap()), integers(both), "{} within {}", pair[1].text, pair[0].text);
     }
     Rng::with_seed(1).shuffle(&mut searches);
     let singly = Vec::from_iter(searches.iter().map(|search| searcher.search(search).unwrap()));

@@ -36,7 +36,6 @@ pub(crate) struct Values<'a> {
 /// A value's term without its path, the number of documents that have it, and one of those.
 type Tally<'a> = (&'a [u8], (u64, DocAddress));
 
-#[allow(dead_code)]
 impl<'a> Values<'a> {
     pub fn of(scope: &Scope<'a>, path: &str, meter: &'a Meter) -> Result<Self> {
         let (snapshot, cache) = (scope.snapshot, &scope.searcher.lease().cache);
