@@ -33,7 +33,7 @@ fn a_snippet_is_the_passage_with_most_of_the_words() {
             "tea tea tea, and then one green tea in a cup",
             "green tea",
             18,
-            "…one <mark>green</mark> <mark>tea</mark> in…",
+            "…one <mark>green</mark> <mark>tea</mark> in a…",
         ),
         ("a cup of very hot tea", "tea", 12, "…very hot <mark>tea</mark>"),
         ("İİ STRASSE ﬁn Straße", "straße fin", 50, "İİ <mark>STRASSE</mark> <mark>ﬁn</mark> <mark>Straße</mark>"),

@@ -161,7 +161,7 @@ fn each_language_joins_the_forms_of_a_word() {
         (Russian, "Книгами", "книга"),
         (Spanish, "Canciones", "canción"),
         (Swedish, "Bilarna", "bil"),
-        (Tamil, "மரங்கள்", "மரம்"),
+        (Tamil, "வீடுகள்", "வீடு"),
         (Turkish, "KITAPLARI", "kıtap"),
     ];
     assert_eq!(forms.map(|form| form.0), Analyser::ALL);

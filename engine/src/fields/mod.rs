@@ -36,7 +36,7 @@ pub use self::field_type::FieldType;
 pub(crate) use self::indexer::{Indexer, MAX_PATH_BYTES};
 pub(crate) use self::query::{analysed, written_words};
 pub(crate) use self::scalar::{Kinds, Scalar, path_prefix};
-pub(crate) use self::words::{spans, words};
+pub(crate) use self::words::spans;
 use crate::Result;
 
 /// A text of more bytes than this is indexed by so many of them and a digest.

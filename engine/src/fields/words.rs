@@ -20,11 +20,6 @@ pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// The plain words of a text, in order.
-pub(crate) fn words(text: &str) -> Vec<String> {
-    super::Analyser::Plain.words(text).into_iter().map(|(_, word)| word).collect()
-}
-
 /// Kana and Han characters. Each is a word, so that a phrase finds any run of them.
 fn is_written_without_spaces(character: char) -> bool {
     matches!(character, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..)

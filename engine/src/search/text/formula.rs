@@ -67,6 +67,12 @@ impl Formula {
         self.round(self.weight * repeats / (repeats + self.damping.of(length)))
     }
 
+    /// Also for no repeats, and without a branch.
+    #[inline]
+    pub fn score_or_zero(self, repeats: u32, length: u32) -> f64 {
+        self.score(repeats, length) * f64::from(repeats.min(1))
+    }
+
     /// The most that a posting scores whose drag is at least this, under `other` totals.
     #[inline]
     pub fn ceiling(self, drag: f32, other: Damping) -> f64 {

@@ -6,25 +6,33 @@ use tantivy::DocAddress;
 use crate::Result;
 use crate::search::Snapshot;
 
-/// The highest scores so far, and of equal ones the lowest keys. Scores are positive, so their bits are in order.
+/// Scores are positive, so their bits are in order.
+type Leader<'a> = (Reverse<u64>, KeyRef<'a>, DocAddress);
+
+/// The highest scores so far, and of equal ones the lowest keys.
 pub(super) struct Leaders<'a> {
     snapshot: &'a Snapshot,
     pub count: usize,
     /// In no order, and with up to half as many again, since one selection costs less than a heap's many steps.
-    kept: Vec<(Reverse<u64>, KeyRef<'a>, DocAddress)>,
+    kept: Vec<Leader<'a>>,
+    /// The last that the latest selection kept. Short texts often tie with it, and lose by their keys.
+    last: Option<Leader<'a>>,
     /// At least `count` documents are known to score this much, unless it is 0. One that equals it may still win by its key.
     pub floor: f64,
 }
 
 impl<'a> Leaders<'a> {
     pub fn new(snapshot: &'a Snapshot, count: usize) -> Self {
-        Self { snapshot, count, kept: Vec::new(), floor: 0.0 }
+        Self { snapshot, count, kept: Vec::new(), last: None, floor: 0.0 }
     }
 
     #[inline]
     pub fn offer(&mut self, score: f64, address: DocAddress) -> Result<()> {
         if score >= self.floor && score > 0.0 {
-            self.kept.push((Reverse(score.to_bits()), self.snapshot.key(address)?, address));
+            let offered = (Reverse(score.to_bits()), self.snapshot.key(address)?, address);
+            if self.last.is_none_or(|last| offered < last) {
+                self.kept.push(offered);
+            }
             if self.kept.len().saturating_sub(self.count) > self.count / 2 {
                 self.cut();
             }
@@ -41,8 +49,8 @@ impl<'a> Leaders<'a> {
     }
 
     fn cut(&mut self) {
-        let (_, &mut (Reverse(last), ..), _) = self.kept.select_nth_unstable(self.count - 1);
-        self.floor = f64::from_bits(last);
+        let (_, &mut last, _) = self.kept.select_nth_unstable(self.count - 1);
+        (self.last, self.floor) = (Some(last), f64::from_bits(last.0.0));
         self.kept.truncate(self.count);
     }
 }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use tantivy::postings::{BlockSegmentPostings, TermInfo};
 use tantivy::{DocId, TERMINATED};
 
-use super::formula::{Damping, Formula};
-use super::segment_words::{BLOCK, Peak, Words};
+use super::formula::Formula;
+use super::outline::{MANY_REPEATS, Outline};
+use super::segment_words::{BLOCK, Words};
 use crate::Result;
 use crate::meter::Meter;
 
 /// A document, and the sum of the words that it has been scored for.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Candidate {
     pub doc: DocId,
     pub score: f64,
@@ -23,6 +24,9 @@ pub(super) struct List<'a> {
     pub postings: &'a TermInfo,
     pub formula: Formula,
     blocks: Box<BlockSegmentPostings>,
+    outline: Arc<Outline>,
+    /// How many peaks lie behind.
+    passed: usize,
     /// No posting that is still to come lies before this document.
     pub next: DocId,
     /// How many postings have been looked at.
@@ -30,9 +34,13 @@ pub(super) struct List<'a> {
 }
 
 impl<'a> List<'a> {
-    pub fn open(words: &'a Words, postings: &'a TermInfo, formula: Formula) -> Result<Self> {
+    pub fn open(words: &'a Words, postings: &'a TermInfo, formula: Formula, meter: &Meter) -> Result<Self> {
         let blocks = Box::new(words.blocks(postings)?);
-        Ok(Self { words, postings, formula, next: blocks.doc(0), blocks, read: 0 })
+        let outline = match postings.doc_freq {
+            ..=BLOCK => Arc::new(Outline { peaks: vec![words.peak(blocks.docs(), blocks.freqs())], table: None }),
+            _ => words.outline(postings, meter)?,
+        };
+        Ok(Self { words, postings, formula, next: blocks.doc(0), blocks, outline, passed: 0, read: 0 })
     }
 
     #[inline]
@@ -64,47 +72,49 @@ impl<'a> List<'a> {
         }
     }
 
-    /// Adds to the scores of these sorted candidates, by seeking each.
+    /// Whether [`look_up`](Self::look_up) reads no blocks.
+    pub fn has_table(&self) -> bool {
+        self.outline.table.is_some()
+    }
+
+    /// Adds to the scores of these sorted candidates.
     pub fn look_up(&mut self, candidates: &mut [Candidate]) {
-        for candidate in candidates {
-            if candidate.doc >= self.next {
-                let at = self.blocks.seek(candidate.doc);
-                (self.next, self.read) = (self.blocks.doc(at), self.read + 1);
-                if self.next == candidate.doc {
-                    candidate.score += self.score(candidate.doc, self.blocks.freq(at));
+        let (words, formula) = (self.words, self.formula);
+        let mut seek = |doc| {
+            if doc < self.next {
+                return 0;
+            }
+            let at = self.blocks.seek(doc);
+            self.next = self.blocks.doc(at);
+            if self.next == doc { self.blocks.freq(at) } else { 0 }
+        };
+        for Candidate { doc, score } in &mut *candidates {
+            match &self.outline.table {
+                Some(table) => {
+                    let repeats = Some(table.get(*doc)).filter(|&repeats| repeats < MANY_REPEATS);
+                    *score += formula.score_or_zero(repeats.unwrap_or_else(|| seek(*doc)), words.length(*doc));
+                }
+                None => {
+                    if let repeats @ 1.. = seek(*doc) {
+                        *score += formula.score(repeats, words.length(*doc));
+                    }
                 }
             }
         }
+        self.read += candidates.len() as u64;
     }
 
-    /// For a list that has not been read yet.
-    pub fn ceilings(&self, meter: &Meter) -> Result<Ceilings> {
-        let peaks = match self.postings.doc_freq {
-            ..=BLOCK => Arc::from([self.words.peak(self.blocks.docs(), self.blocks.freqs())]),
-            _ => self.words.peaks(self.postings, meter)?,
-        };
-        Ok(Ceilings { peaks, passed: 0, formula: self.formula, damping: Damping::new(self.words.totals) })
-    }
-}
-
-/// Bounds on a list's scores, for ranges of documents that never move back.
-pub(super) struct Ceilings {
-    peaks: Arc<[Peak]>,
-    passed: usize,
-    formula: Formula,
-    damping: Damping,
-}
-
-impl Ceilings {
-    pub fn within(&mut self, range: Range<DocId>) -> f64 {
-        self.passed += self.peaks[self.passed..].iter().take_while(|peak| peak.last_doc < range.start).count();
+    /// The most that a document in a range scores. No later range may start earlier.
+    pub fn ceiling(&mut self, range: Range<DocId>) -> f64 {
+        let peaks = &self.outline.peaks;
+        self.passed += peaks[self.passed..].iter().take_while(|peak| peak.last_doc < range.start).count();
         let mut least = u32::MAX;
-        for peak in &self.peaks[self.passed..] {
+        for peak in &peaks[self.passed..] {
             least = least.min(peak.drag.to_bits());
             if peak.last_doc >= range.end - 1 {
                 break;
             }
         }
-        if least == u32::MAX { 0.0 } else { self.formula.ceiling(f32::from_bits(least), self.damping) }
+        if least == u32::MAX { 0.0 } else { self.formula.ceiling(f32::from_bits(least), self.words.damping) }
     }
 }

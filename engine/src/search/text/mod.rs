@@ -4,6 +4,7 @@
 mod formula;
 mod leaders;
 mod list;
+mod outline;
 mod segment_words;
 mod totals;
 mod walk;
@@ -112,7 +113,7 @@ impl<'a> TextQuery<'a> {
         self.terms.iter().filter_map(move |term| {
             let (words, postings) = term.postings[segment].as_ref()?;
             meter.add(Work { lists: 1, ..Work::default() });
-            Some(meter.check().and_then(|()| List::open(words, postings, term.formula)))
+            Some(meter.check().and_then(|()| List::open(words, postings, term.formula, meter)))
         })
     }
 }

@@ -1,5 +1,7 @@
 //! What searches learn about a segment's words. None of it depends on deletes, so it lasts as long as the segment.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -9,6 +11,7 @@ use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader};
 
 use super::formula::Damping;
+use super::outline::{Outline, Peak, Table};
 use super::totals::Totals;
 use crate::meter::Meter;
 use crate::storage::{TextPlace, lock};
@@ -17,8 +20,15 @@ use crate::{Result, Schema};
 /// The postings in one of tantivy's blocks.
 pub(super) const BLOCK: u32 = 128;
 
+/// Finding one document in a list takes about as long as reading so many of its postings.
+pub(super) const POSTINGS_PER_SEEK: usize = 16;
+
 /// How many blocks are read between looks at the deadline.
 pub(super) const BLOCKS_PER_CHECK: usize = 256;
+
+/// A word gets a table if one document in so many has it, up to so many words. The commonest tend to be sought first.
+const COMMON: usize = 32;
+const MAX_TABLES: usize = 32;
 
 /// For each place that has words. Made on first use.
 pub(crate) struct SegmentWords(Vec<OnceLock<Words>>);
@@ -45,16 +55,11 @@ pub(super) struct Words {
     lengths: Vec<u16>,
     /// With the deleted documents.
     pub totals: Totals,
-    /// For each list that fills a block and has been searched, by its offset. They take less room than the lists do.
-    peaks: Mutex<FxHashMap<usize, Arc<[Peak]>>>,
-}
-
-/// The best that a block of postings has.
-#[derive(Clone, Copy)]
-pub(super) struct Peak {
-    pub last_doc: DocId,
-    /// The least, under the segment's own totals.
-    pub drag: f32,
+    pub damping: Damping,
+    /// For each list of several blocks that has been searched, by its offset.
+    outlines: Mutex<FxHashMap<usize, Arc<Outline>>>,
+    /// How many of them have a table.
+    tables: AtomicUsize,
 }
 
 impl Words {
@@ -67,7 +72,8 @@ impl Words {
             totals.count(length);
         }
         lengths.shrink_to_fit();
-        Ok(Self { index: reader.inverted_index(place.words)?, column, lengths, totals, peaks: Mutex::default() })
+        let (damping, (outlines, tables)) = (Damping::new(totals), Default::default());
+        Ok(Self { index: reader.inverted_index(place.words)?, column, lengths, totals, damping, outlines, tables })
     }
 
     #[inline]
@@ -105,23 +111,34 @@ impl Words {
         Ok(())
     }
 
-    /// Reads a whole list the first time. tantivy's own block maxima need its rounded lengths, and hold only for one mean.
-    pub fn peaks(&self, postings: &TermInfo, meter: &Meter) -> Result<Arc<[Peak]>> {
+    /// Reads a whole list the first time.
+    pub fn outline(&self, postings: &TermInfo, meter: &Meter) -> Result<Arc<Outline>> {
         let offset = postings.postings_range.start;
-        if let Some(peaks) = lock(&self.peaks).get(&offset) {
-            return Ok(peaks.clone());
+        if let Some(outline) = lock(&self.outlines).get(&offset) {
+            return Ok(outline.clone());
         }
+        let has_room = || self.tables.load(Relaxed) < MAX_TABLES;
+        let is_common = postings.doc_freq as usize >= self.lengths.len() / COMMON;
+        let mut table = (is_common && has_room()).then(|| Table::new(self.lengths.len()));
         let mut peaks = Vec::with_capacity(postings.doc_freq.div_ceil(BLOCK) as usize);
         self.for_each_block(postings, |docs, repeats| {
             peaks.push(self.peak(docs, repeats));
+            if let Some(table) = &mut table {
+                docs.iter().zip(repeats).for_each(|(&doc, &repeats)| table.set(doc, repeats));
+            }
             if peaks.len().is_multiple_of(BLOCKS_PER_CHECK) { meter.check() } else { Ok(()) }
         })?;
-        Ok(lock(&self.peaks).entry(offset).or_insert(peaks.into()).clone())
+        let outline = || {
+            // Another thread may have taken the room meanwhile.
+            let table = table.filter(|_| has_room());
+            self.tables.fetch_add(table.is_some().into(), Relaxed);
+            Arc::new(Outline { peaks, table })
+        };
+        Ok(lock(&self.outlines).entry(offset).or_insert_with(outline).clone())
     }
 
     pub fn peak(&self, docs: &[DocId], repeats: &[u32]) -> Peak {
-        let damping = Damping::new(self.totals);
-        let drags = docs.iter().zip(repeats).map(|(&doc, &repeats)| damping.drag(repeats, self.length(doc)));
+        let drags = docs.iter().zip(repeats).map(|(&doc, &repeats)| self.damping.drag(repeats, self.length(doc)));
         // The bits of positive floats are in order, and integers compare faster.
         let least = drags.map(|drag| (drag as f32).to_bits()).min().unwrap_or_default();
         Peak { last_doc: docs.last().copied().unwrap_or_default(), drag: f32::from_bits(least) }

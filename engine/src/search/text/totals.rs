@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use rustc_hash::FxHashMap;
 use tantivy::postings::TermInfo;
 
-use super::segment_words::{BLOCK, BLOCKS_PER_CHECK, Words};
+use super::segment_words::{BLOCK, BLOCKS_PER_CHECK, POSTINGS_PER_SEEK, Words};
 use crate::Result;
 use crate::meter::Meter;
 use crate::search::scope::Scope;
@@ -15,9 +15,6 @@ use crate::storage::lock;
 /// room as the list of a restriction's documents does.
 const DOCUMENTS_PER_COUNT: usize = 16;
 const MAX_COUNTS: usize = 1 << 14;
-
-/// Finding one document in a list takes about as long as reading so many of its postings.
-const POSTINGS_PER_SEEK: usize = 16;
 
 /// How many documents have words in a place, and how many words in all.
 #[derive(Clone, Copy, Default)]

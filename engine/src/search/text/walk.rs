@@ -9,8 +9,8 @@ use std::ops::Range;
 use tantivy::{DocAddress, DocId, TERMINATED};
 
 use super::leaders::Leaders;
-use super::list::{Candidate, Ceilings, List};
-use super::segment_words::BLOCK;
+use super::list::{Candidate, List};
+use super::segment_words::{BLOCK, POSTINGS_PER_SEEK};
 use crate::Result;
 use crate::meter::{Meter, Work};
 use crate::search::Visible;
@@ -22,9 +22,11 @@ pub(super) const WIDEST: usize = 4096;
 const MAX_SEED: u32 = 1 << 15;
 const SEED_SHARE: u64 = 4;
 
+/// A filter brings the candidates if it leaves at most one document in so many, and the leading words would bring more.
+const SPARSE: usize = 20;
+
 struct Word<'a> {
     list: List<'a>,
-    ceilings: Ceilings,
     /// The most that it adds in the segment.
     highest: f64,
     /// The same in this window.
@@ -52,15 +54,22 @@ impl<'a> Walk<'a> {
         Self { leaders, meter, candidates: Vec::new(), sums: None, repeats: None }
     }
 
-    pub fn segment(&mut self, segment: usize, max_doc: DocId, lists: Vec<List>, visible: Visible) -> Result<()> {
-        let mut words = Vec::with_capacity(lists.len());
-        for list in lists {
-            let mut ceilings = list.ceilings(self.meter)?;
-            words.push(Word { highest: ceilings.within(0..TERMINATED), list, ceilings, ceiling: 0.0, follows: false });
-        }
+    pub fn segment<'w>(
+        &mut self,
+        segment: usize,
+        max_doc: DocId,
+        lists: Vec<List<'w>>,
+        visible: Visible,
+    ) -> Result<()> {
+        let word =
+            |mut list: List<'w>| Word { highest: list.ceiling(0..TERMINATED), list, ceiling: 0.0, follows: false };
+        let mut words = Vec::from_iter(lists.into_iter().map(word));
         // Those first that save most postings for what they add.
         words.sort_unstable_by(|a, b| (a.highest / a.postings() as f64).total_cmp(&(b.highest / b.postings() as f64)));
-        self.seed(&words, max_doc, visible)?;
+        let is_sparse = visible.len() * SPARSE <= max_doc as usize;
+        if !is_sparse {
+            self.seed(&words, max_doc, visible)?;
+        }
 
         let (mut start, mut shown) = (0, visible.iter().peekable());
         loop {
@@ -73,7 +82,7 @@ impl<'a> Walk<'a> {
             let leading = &words[followers.count()..];
             start = leading.iter().map(|word| word.list.next).min().unwrap_or(TERMINATED).max(start);
             let postings = leading.iter().map(Word::postings).sum::<u64>().max(1);
-            let filter_leads = ((visible.len() as u64 * leading.len() as u64) as f64) < postings as f64 * 0.5;
+            let filter_leads = is_sparse && ((visible.len() * leading.len()) as u64) < postings;
             if filter_leads && start < max_doc {
                 while shown.next_if(|&doc| doc < start).is_some() {}
                 start = shown.peek().copied().unwrap_or(TERMINATED);
@@ -88,7 +97,7 @@ impl<'a> Walk<'a> {
             start = window.end;
 
             for word in &mut words {
-                word.ceiling = if word.list.next < window.end { word.ceilings.within(window.clone()) } else { 0.0 };
+                word.ceiling = if word.list.next < window.end { word.list.ceiling(window.clone()) } else { 0.0 };
                 word.follows = true;
             }
             let mut rest = words.iter().map(|word| word.ceiling).sum();
@@ -139,9 +148,8 @@ impl<'a> Walk<'a> {
     /// Chooses the followers, and takes the candidates from the other words. Returns the most that the followers add.
     fn lead(&mut self, words: &mut [Word], window: Range<DocId>) -> Result<f64> {
         let (floor, mut rest) = (self.leaders.floor, 0.0);
-        let share = if words.len() > 3 { 1.0 } else { 1.0 };
         for word in words.iter_mut() {
-            word.follows = word.ceiling == 0.0 || rest + word.ceiling < floor * share;
+            word.follows = word.ceiling == 0.0 || rest + word.ceiling < floor;
             rest += if word.follows { word.ceiling } else { 0.0 };
         }
         let (least, candidates) = (floor - rest, &mut self.candidates);
@@ -186,8 +194,9 @@ impl<'a> Walk<'a> {
         let (Some(first), Some(last)) = (self.candidates.first(), self.candidates.last()) else { return Ok(()) };
         self.meter.check()?;
         let range = first.doc..last.doc + 1;
-        let postings = word.postings() * range.len() as u64 / u64::from(max_doc);
-        if (self.candidates.len() as f64) * 16.0 < (postings + range.len() as u64 / 16) as f64 + 32.0 {
+        // Counted in postings. Clearing the slots takes about as long as one for every 16.
+        let unpacking = (word.postings() * range.len() as u64 / u64::from(max_doc)) as usize + range.len() / 16;
+        if word.list.has_table() || self.candidates.len() <= unpacking.div_ceil(POSTINGS_PER_SEEK) {
             word.list.look_up(&mut self.candidates);
         } else {
             let slots = self.repeats.get_or_insert_with(|| Box::new([0; WIDEST]));
@@ -196,8 +205,7 @@ impl<'a> Walk<'a> {
                 docs.iter().zip(repeats).for_each(|(&doc, &repeats)| slots[slot(doc)] = repeats);
             });
             for Candidate { doc, score } in &mut self.candidates {
-                let repeats = slots[slot(*doc)];
-                *score += word.list.score(*doc, repeats) * f64::from(repeats.min(1));
+                *score += word.list.formula.score_or_zero(slots[slot(*doc)], word.list.words.length(*doc));
             }
             slots[..range.len()].fill(0);
         }
