@@ -15,7 +15,7 @@ Integers = NDArray[np.int64]
 SHARES = (0.5, 0.1, 0.01, 0.001)
 COHORTS_PER_CASE = 4
 QUERIES_PER_COHORT = 100
-ROWS_PER_REGION = 200
+REGION_COUNT = 1000
 # How far the rows of whole topics or regions may be from the share that is asked for.
 SLACK = 0.05
 ATTEMPTS = 200
@@ -33,8 +33,7 @@ def centres(vectors: Vectors, count: int, rng: np.random.Generator) -> Vectors:
 
 
 def regions(base: Vectors, rng: np.random.Generator) -> Integers:
-    count = len(base) // ROWS_PER_REGION
-    means = centres(base[: 20 * count], count, rng)
+    means = centres(base[: 20 * REGION_COUNT], REGION_COUNT, rng)
     return np.concatenate([(block @ means.T).argmax(1) for block in np.array_split(base, 20)])
 
 
@@ -59,11 +58,11 @@ def lowest(values: NDArray[np.floating], share: float) -> Mask:
     return np.asarray(values <= np.quantile(values, share))
 
 
-def cases(base: Vectors, queries: Vectors, topics: Integers) -> Iterator[tuple[str, list[Cohort]]]:
+def cases(base: Vectors, queries: Vectors, topics: Integers, per_cohort: int) -> Iterator[tuple[str, list[Cohort]]]:
     rng = np.random.default_rng(11)
-    anyone = np.split(np.arange(COHORTS_PER_CASE * QUERIES_PER_COHORT), COHORTS_PER_CASE)
+    anyone = np.split(np.arange(COHORTS_PER_CASE * per_cohort), COHORTS_PER_CASE)
     themes = centres(queries, COHORTS_PER_CASE, rng)
-    alike = np.argsort(-themes @ queries.T)[:, :QUERIES_PER_COHORT]
+    alike = np.argsort(-themes @ queries.T)[:, :per_cohort]
     closeness = [base @ queries[rows].mean(0) for rows in alike]
     by_region = regions(base, rng)
     for share in SHARES:
@@ -73,4 +72,6 @@ def cases(base: Vectors, queries: Vectors, topics: Integers) -> Iterator[tuple[s
             yield f"{name}, {TOPICS}", list(map(Cohort, masks, anyone))
         elif masks := unions(by_region, share, rng):
             yield f"{name}, {REGIONS}", list(map(Cohort, masks, anyone))
+        else:
+            raise ValueError(f"neither topics nor regions make up {name} of the rows")
         yield f"{name}, {OPPOSED}", list(map(Cohort, (lowest(each, share) for each in closeness), alike))

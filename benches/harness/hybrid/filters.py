@@ -18,7 +18,7 @@ from harness.results import DEFAULT_RECALL, PIVOTRY, Curve, Entry, Estimate, K, 
 from harness.scorecard import duration, rate
 from harness.timing import Contender, Pass, padded, race, timed
 
-FAISS, HNSWLIB, SCAN, FIRST_USE = "FAISS", "hnswlib", "scan", "first use"
+FAISS, HNSWLIB, SCAN, FIRST_USE, SECOND_USE = "FAISS", "hnswlib", "scan", "first use", "second use"
 RECALL_SLACK = 0.02
 PEER_RATIO = 2
 # Where the engine itself chooses the scan, the two differ only by noise.
@@ -96,11 +96,13 @@ def contest(case: Case, subject: Subject, peers: Mapping[str, list[Sweep]]) -> d
     *theirs, scan, ours = race([*contenders, *own], ROUNDS)
     for (point, _), timing in zip(finalists, theirs, strict=True):
         point.queries_per_second = timing.queries_per_second
-    (first,) = race([partial(subject.ask, case.questions(1), fresh_cache=subject.default_budget)], ROUNDS)
+    one_each = partial(subject.ask, case.questions(1))
+    first, second = race([partial(one_each, fresh_cache=subject.default_budget), one_each], ROUNDS)
     entries = {
         PIVOTRY: Entry(ours.queries_per_second, scores={RECALL: case.recall(ours)}, counts={"matches": case.matches}),
         SCAN: Entry(scan.queries_per_second, scores={RECALL: case.recall(scan)}),
         FIRST_USE: Entry(first.queries_per_second),
+        SECOND_USE: Entry(second.queries_per_second),
     }
     for peer, (curve, _) in best.items():
         entries[peer] = Entry(speed(curve) or curve[-1].queries_per_second, curve[-1].setting, not speed(curve))
@@ -138,7 +140,7 @@ def speed_cells(entries: Mapping[str, Entry]) -> Iterator[str]:
 
 def detail_cells(entries: Mapping[str, Entry]) -> Iterator[str]:
     yield f"{entries[PIVOTRY].counts['matches']:,.0f}"
-    yield from (duration(1 / entries[name].queries_per_second) for name in (FIRST_USE, PIVOTRY))
+    yield from (duration(1 / entries[name].queries_per_second) for name in (FIRST_USE, SECOND_USE))
     yield from (entries[peer].setting + (", given up" if entries[peer].gave_up else "") for peer in (FAISS, HNSWLIB))
 
 
@@ -149,5 +151,5 @@ def describe(result: SetResult) -> Iterator[str]:
     )
     headers = ("Filter", "Recall", PIVOTRY, FAISS, HNSWLIB, "To the peers", "Scan", "To the scan", "Verdict")
     yield table(headers, ((name, *speed_cells(entries)) for name, entries in result.entries.items()))
-    headers_of_details = ("Filter", "Matches", "First use", "Cached", f"{FAISS} at its best", HNSWLIB)
+    headers_of_details = ("Filter", "Matches", "First use", "The same, cached", f"{FAISS} at its best", HNSWLIB)
     yield table(headers_of_details, ((name, *detail_cells(entries)) for name, entries in result.entries.items()))

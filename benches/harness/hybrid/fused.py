@@ -39,15 +39,16 @@ def lance_pass(lance: Lance, texts: Sequence[str], truth: Truth, condition: str,
 
 def measure(workshop: Workshop, result: SetResult) -> None:
     lance = Lance(workshop.base, workshop.records, workshop.peers_folder)
+    count = workshop.fewer(QUERIES)
     with workshop.open(workshop.definitions, ENGLISH) as subject:
         for field, value in FILTERS:
             mask = np.array([getattr(record, field) == value for record in workshop.records])
-            truth, condition = Truth(workshop.base, workshop.data.queries[:QUERIES], mask), f"{field} = {value!r}"
-            nearest = [{"near": [row], "filter": Condition(field, [value])} for row in range(QUERIES)]
+            truth, condition = Truth(workshop.base, workshop.data.queries[:count], mask), f"{field} = {value!r}"
+            nearest = [{"near": [row], "filter": Condition(field, [value])} for row in range(count)]
             our_recall = estimate(truth.recalls(subject.ask(nearest).neighbours))
             effort, their_recall = least_effort(lance, truth, condition)
             for length, all_texts in workshop.texts.items():
-                texts = all_texts[:QUERIES]
+                texts = all_texts[:count]
                 questions = [{**question, "text": text} for question, text in zip(nearest, texts, strict=True)]
                 rival = partial(lance_pass, lance, texts, truth, condition, effort)
                 theirs, ours = race([rival, partial(subject.ask, questions, fields=True)], ROUNDS)

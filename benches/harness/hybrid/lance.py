@@ -1,5 +1,6 @@
 """LanceDB with a vector index, a full-text index and scalar indexes. It picks its own threads."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ def build(base: Vectors, records: Sequence[Record], path: str) -> None:
 
 class Lance:
     def __init__(self, base: Vectors, records: Sequence[Record], folder: Path) -> None:
+        # Or it would spend time on two warnings for each search, about the columns that it adds to those selected.
+        os.environ.setdefault("LANCEDB_LOG", "error")
         import lancedb
 
         path = kept(folder / "lancedb", lambda path: build(base, records, path))

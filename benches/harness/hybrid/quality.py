@@ -39,7 +39,7 @@ def measure(workshop: Workshop, result: SetResult) -> None:
     records = workshop.records
     labels = np.unique(list(map(headword, records)), return_inverse=True)[1]
     sources = np.array([record.source for record in records])
-    rows = np.flatnonzero((sources == GCIDE) & np.isin(labels, labels[sources == WORDNET]))[:QUERIES]
+    rows = np.flatnonzero((sources == GCIDE) & np.isin(labels, labels[sources == WORDNET]))[: workshop.fewer(QUERIES)]
     result.objects = int(np.count_nonzero(sources == WORDNET))
     for analyser in (PLAIN, ENGLISH):
         entries = result.entries[analyser] = {}

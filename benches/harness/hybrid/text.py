@@ -30,7 +30,8 @@ def measure(workshop: Workshop, result: SetResult) -> None:
         start_driver(workshop.driver, TANTIVY, folder, workshop.file_of(workshop.definitions)) as tantivy,
         workshop.open(workshop.definitions) as subject,
     ):
-        for (length, texts), limit in product(workshop.texts.items(), LIMITS):
+        for (length, all_texts), limit in product(workshop.texts.items(), LIMITS):
+            texts = all_texts[: workshop.fewer(len(all_texts))]
             questions = [{"text": text, "limit": limit} for text in texts]
             theirs, ours = race([partial(tantivy_pass, tantivy, texts, limit), partial(subject.ask, questions)], ROUNDS)
             result.entries[f"{length}, top {limit}"] = {

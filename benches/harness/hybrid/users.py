@@ -22,7 +22,8 @@ CACHE, BUDGET = "cache", "budget"
 def measure_case(workshop: Workshop, subject: Subject, shared: Sequence[int]) -> dict[str, Entry]:
     rng, queries = np.random.default_rng(14), workshop.data.queries
     # Two orders, since a cache that drops the least recently used would never help with one order repeated.
-    users, others = rng.permutation(USERS).tolist(), rng.permutation(USERS).tolist()
+    users = rng.permutation(USERS)[: workshop.fewer(USERS)].tolist()
+    others = rng.permutation(users).tolist()
     first, again = (
         [{"near": [user % len(queries)], "restriction": Condition("owner", [user, *shared])} for user in order]
         for order in (users, others)
@@ -57,11 +58,11 @@ def measure(workshop: Workshop, result: SetResult) -> None:
 
 
 def cells(entry: Entry) -> Iterator[str]:
-    yield from (duration(count / entry.queries_per_second) for count in (1, USERS))
+    yield duration(1 / entry.queries_per_second)
     yield from (megabytes(round(entry.counts[name])) for name in (CACHE, BUDGET))
     yield cell(entry.scores[RECALL]) if entry.scores else ""
 
 
 def describe(result: SetResult) -> Iterator[str]:
     rows = ((name, use, *cells(entry)) for name, entries in result.entries.items() for use, entry in entries.items())
-    yield table(("Users see", "Pass", "A user", f"All {USERS:,}", "Cache", "Budget", "Recall"), rows)
+    yield table(("Users see", "Pass", "A user", "Cache", "Budget", "Recall"), rows)

@@ -28,6 +28,7 @@ USERS = 10_000
 # The owner of the documents that all users may see, and their share.
 EVERYONE, EVERYONE_SHARE = -1, 0.01
 SHORT_QUERY_WORDS = 3
+TRIAL_DIVISOR = 10
 
 # The rows of its vectors, and its fields.
 Document = tuple[Sequence[int], Mapping[str, object]]
@@ -67,6 +68,10 @@ class Workshop:
     def peers_folder(self) -> Path:
         return self.sets_folder.parent / "peers" / f"{self.data.name}-{len(self.base)}"
 
+    def fewer(self, count: int) -> int:
+        """A trial has fewer queries and users."""
+        return count // TRIAL_DIVISOR if self.most_rows else count
+
     @cached_property
     def texts(self) -> dict[str, list[str]]:
         """Of each query: a few of its longer words, and all of them. Repeats are dropped, as engines differ on them."""
@@ -79,7 +84,7 @@ class Workshop:
     def cases(self) -> dict[str, dict[int, Cohort]]:
         """Each cohort is under the number that its rows have in their `tags`."""
         topics = np.array([-1 if record.topic is None else record.topic for record in self.records])
-        cases = enumerate(cohorts.cases(self.base, self.data.queries, topics))
+        cases = enumerate(cohorts.cases(self.base, self.data.queries, topics, self.fewer(cohorts.QUERIES_PER_COHORT)))
         return {name: dict(enumerate(each, at * cohorts.COHORTS_PER_CASE)) for at, (name, each) in cases}
 
     @cached_property
