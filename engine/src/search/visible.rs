@@ -58,15 +58,9 @@ impl Docs {
         let len = bitmap.len() as usize;
         let is_dense = len < max_doc as usize && len * DENSE >= max_doc as usize;
         let mut bits = vec![0u64; if is_dense { max_doc.div_ceil(64) as usize } else { 0 }];
-        if is_dense {
-            let mut docs = bitmap.iter();
-            while let Some(run) = docs.next_range() {
-                let (first, last) = (*run.start() as usize, *run.end() as usize);
-                for word in first / 64..=last / 64 {
-                    let (below, above) = (first.saturating_sub(64 * word), (64 * word + 63).saturating_sub(last));
-                    bits[word] |= (u64::MAX << below) & (u64::MAX >> above);
-                }
-            }
+        let (mut docs, mut run) = (bitmap.iter(), [0; 256]);
+        while is_dense && let run @ [_, ..] = &*docs.next_many(&mut run) {
+            run.iter().for_each(|&doc| bits[doc as usize / 64] |= 1 << (doc % 64));
         }
         Self { bitmap, len, max_doc, bits: bits.into() }
     }
