@@ -14,7 +14,8 @@ fn library(kept: impl Fn(&str, i64) -> bool) -> (TempDir, Index) {
     let ((folder, index), mut random) = (new_index(schema(Similarity::l2(2))), Rng::with_seed(6));
     let mut writer = index.writer().unwrap();
     for step in 1..=600 {
-        let (key, owner, year) = (random.i64(0..KEYS), ["ann", "bob", "ann-marie"][random.usize(..3)], random.i64(0..4));
+        let (key, owner, year) =
+            (random.i64(0..KEYS), ["ann", "bob", "ann-marie"][random.usize(..3)], random.i64(0..4));
         let words = Vec::from_iter((0..random.u8(1..6)).map(|_| ["tea", "pot", "red", "cup"][random.usize(..4)]));
         // One instant, which each owner writes in another way.
         let day = format!("2026-01-0{}T00:00:00.{}Z", year + 1, "0".repeat(owner.len() + usize::from(owner == "bob")));
@@ -22,7 +23,9 @@ fn library(kept: impl Fn(&str, i64) -> bool) -> (TempDir, Index) {
         if step % 6 == 0 || !kept(owner, year) {
             writer.delete(key).unwrap();
         } else {
-            writer.upsert(point(key, (key * key % 97) as f32).with_fields(fields.as_object().unwrap().clone())).unwrap();
+            writer
+                .upsert(point(key, (key * key % 97) as f32).with_fields(fields.as_object().unwrap().clone()))
+                .unwrap();
         }
         if step % 200 == 0 {
             writer.commit().unwrap();
@@ -41,7 +44,8 @@ fn transcript(searcher: &Searcher, hits: &[Hit]) -> Vec<String> {
         lines.push(format!("{:?}", (searcher.get(key), searcher.search(&Search::like("v", key).exact()).map(plain))));
     }
     for hit in hits {
-        lines.push(format!("{:?}", (searcher.fields(hit), searcher.document(hit), searcher.select(hit, ["v", "note"]))));
+        lines
+            .push(format!("{:?}", (searcher.fields(hit), searcher.document(hit), searcher.select(hit, ["v", "note"]))));
     }
     for filter in ["*", "owner:bob", "-owner:ann", "year:>1 OR owner:*", "\"red t\"* -id:<40", "note:/.*cup/"] {
         let searches = [Search::matching("*"), Search::near("v", [9f32, 0.0]).exact(), Search::words("tea bob cup")];
@@ -64,7 +68,8 @@ fn every_read_is_as_if_the_hidden_documents_were_not_there() {
     let same = |restricted: &Searcher, kept: &dyn Fn(&str, i64) -> bool| {
         let (_folder, alone) = library(kept);
         assert!((10..hits.len() / 2).contains(&restricted.len()));
-        for (found, expected) in transcript(restricted, &hits).iter().zip(transcript(&alone.searcher().unwrap(), &hits)) {
+        for (found, expected) in transcript(restricted, &hits).iter().zip(transcript(&alone.searcher().unwrap(), &hits))
+        {
             assert_eq!(*found, expected);
         }
     };

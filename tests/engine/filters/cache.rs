@@ -82,7 +82,8 @@ fn a_segment_is_matched_once_whatever_is_committed_or_deleted() {
 #[test]
 fn filters_that_look_alike_are_kept_apart() {
     let records = Records::of_values(json!([-1, u64::MAX, 1.0, 1f64.to_bits(), "1", "a b", ["a", "b"]]));
-    for (value, key) in [json!(-1), json!(u64::MAX), json!(1.0), json!(1f64.to_bits()), json!("1")].into_iter().zip(0..) {
+    for (value, key) in [json!(-1), json!(u64::MAX), json!(1.0), json!(1f64.to_bits()), json!("1")].into_iter().zip(0..)
+    {
         records.matches(Filter::equals("x", value), [key]);
     }
     records.matches("x:1", [2, 4]);
@@ -196,7 +197,8 @@ fn wide_ranges_are_the_same_from_lists_and_from_a_column() {
         records.index.set_filter_cache(budget);
         for round in 0..60 {
             let (low, (path, taken)) = (random.i64(0..9_000), [("x", 2), ("one", 1)][round % 2]);
-            let (range, (other, every)) = (low..low + random.i64(0..4_000), [("id", 1), ("few", 700), ("half", 2)][round % 3]);
+            let (range, (other, every)) =
+                (low..low + random.i64(0..4_000), [("id", 1), ("few", 700), ("half", 2)][round % 3]);
             let is_in = |&key: &usize| values[key].iter().take(taken).any(|value| range.contains(value));
             let expected = integers((0..values.len()).step_by(every).filter(is_in).map(|key| key as i64));
             let filter = Filter::range(path, range.clone());

@@ -173,7 +173,8 @@ impl Maker {
                 case(format!("id:(<{below} OR {other})"), built, Box::new(move |key, _| key < below || key == other))
             }
             7 => {
-                let start = self.pick(&["t", "tea ", "2026-01-3", "3", &"p".repeat(64), &("p".repeat(64) + "b")].map(String::from));
+                let start = self
+                    .pick(&["t", "tea ", "2026-01-3", "3", &"p".repeat(64), &("p".repeat(64) + "b")].map(String::from));
                 let (quoted, built) = (format!("{path:?}:{start:?}*"), Filter::prefix(path, &start));
                 let text = self.pick(&[quoted, format!("{path:?}:/{}.*/", start.replace(' ', "\\s"))]);
                 let has = move |(at, text): &(&str, String)| *at == path && text.starts_with(&start);

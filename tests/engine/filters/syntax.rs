@@ -96,7 +96,9 @@ fn random_phrases_match_brute_force() {
         }
         let (last, before) = phrase.split_last().unwrap();
         let has = |text: &Vec<&str>| match is_prefix {
-            true => text.windows(phrase.len()).any(|run| run.starts_with(before) && run[before.len()].starts_with(last)),
+            true => {
+                text.windows(phrase.len()).any(|run| run.starts_with(before) && run[before.len()].starts_with(last))
+            }
             false => slop(text, &phrase, None).is_some_and(|slop| slop <= allowed),
         };
         let ending = if is_prefix { "*".to_owned() } else { format!("~{allowed}") };
@@ -111,7 +113,8 @@ fn random_phrases_match_brute_force() {
 #[test]
 fn patterns_see_whole_strings_as_they_were_written() {
     let deep = |name| format!("/home/ann/{}/{name}", "é".repeat(40));
-    let values = json!(["/home/ann/a", "/home/anna", deep("b.txt"), deep("c.rs"), "2026-01-31T23:00-05:00", "2026x", 2026]);
+    let values =
+        json!(["/home/ann/a", "/home/anna", deep("b.txt"), deep("c.rs"), "2026-01-31T23:00-05:00", "2026x", 2026]);
     let records = Records::of_values(values);
     records.matches("x:/home/ann/*", [0, 2, 3]);
     records.matches("x:/home/anna OR x:/home/ann/a", [0, 1]);
@@ -123,7 +126,8 @@ fn patterns_see_whole_strings_as_they_were_written() {
     records.matches("x:2026*", [4, 5]);
     records.matches("x:2026-01-31T2* x:/.*-05:00/", [4]);
 
-    let schema = Schema::builder().text_key("sku").similar("name", Similarity::new(pivotry::Distance::Levenshtein)).text("name");
+    let schema =
+        Schema::builder().text_key("sku").similar("name", Similarity::new(pivotry::Distance::Levenshtein)).text("name");
     let (_folder, index) = new_index(schema.build().unwrap());
     let mut writer = index.writer().unwrap();
     for (sku, name) in [("b-2", "tea pot"), ("a-1", "tea in a pot"), ("b-1", "pot"), ("c", "tea")] {

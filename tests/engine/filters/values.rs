@@ -13,7 +13,19 @@ use crate::support::*;
 fn facets_and_groups_match_brute_force() {
     let long = |last: u32| json!(format!("{}{last}", "é".repeat(32)));
     // In rising order.
-    let ladder = json!([false, true, -1e300, i64::MIN + 1, -1.5, 0, u64::MAX - 1, "2026-01-31T03:00+04:00", "2026-01-31", "", "a"]);
+    let ladder = json!([
+        false,
+        true,
+        -1e300,
+        i64::MIN + 1,
+        -1.5,
+        0,
+        u64::MAX - 1,
+        "2026-01-31T03:00+04:00",
+        "2026-01-31",
+        "",
+        "a"
+    ]);
     let ladder = Vec::from_iter(ladder.as_array().unwrap().iter().cloned().chain((10..40).map(long)));
     let (mut random, mut records, mut documents) = (Rng::with_seed(4), Records::of(json!([])), BTreeMap::new());
     for key in 0..400 {
@@ -41,7 +53,8 @@ fn facets_and_groups_match_brute_force() {
         expected.truncate(most);
         let answer = searcher.answer(&search.facet("a.x", most).facet("id", most).group_by("first")).unwrap();
         let mut seen = BTreeSet::new();
-        let leaders = documents.range(keys_from..).filter(|(_, places)| places.first().is_none_or(|&first| seen.insert(first)));
+        let leaders =
+            documents.range(keys_from..).filter(|(_, places)| places.first().is_none_or(|&first| seen.insert(first)));
         assert_eq!(keys(&answer.hits), integers(leaders.map(|(key, _)| *key)));
         assert_eq!(answer.facets[0].counts, expected);
         let lowest = documents.range(keys_from..).take(most).map(|(key, _)| (json!(key), 1));
