@@ -7,11 +7,12 @@ use super::plan::Plan;
 use super::scope::Scope;
 use crate::meter::Meter;
 use crate::similarity::{Neighbour, Query, Request, gain_together, nearest_together};
-use crate::{Answer, Error, Result, Search, Searcher};
+use crate::{Answer, Error, Filter, Result, Search, Searcher};
 
 /// Returns what `take` makes of each answer, in order.
 pub(super) fn answer_batch<T: Send>(searcher: &Searcher, searches: &[Search], take: fn(Answer) -> T) -> Result<Vec<T>> {
-    let plans = first_fault(searches.par_iter().map(|search| Plan::new(searcher, search)).collect())?;
+    let plans =
+        first_fault((0..searches.len()).into_par_iter().map(|number| checked(searcher, searches, number)).collect())?;
     let runs = plans.par_chunk_by(|a, b| shape(a).is_some_and(|own| Some(own) == shape(b))).map(|plans| {
         let answer = |plan, found| answer(searcher, plan, found).map(take);
         // An error is met again by the search that it belongs to.
@@ -23,8 +24,18 @@ pub(super) fn answer_batch<T: Send>(searcher: &Searcher, searches: &[Search], ta
     first_fault(runs.collect::<Vec<Vec<_>>>().into_iter().flatten().collect())
 }
 
+/// The plan of a search whose filter is sound too, so that a batch fails before its work and not after.
+fn checked<'a>(searcher: &'a Searcher, searches: &'a [Search], number: usize) -> Result<Plan<'a>> {
+    let (search, earlier) =
+        (&searches[number], number.checked_sub(1).and_then(|before| searches[before].filter.as_ref()));
+    if let Some(filter) = search.filter.as_ref().filter(|&filter| Some(filter) != earlier) {
+        searcher.binder(&Meter::default()).bind(filter)?;
+    }
+    Plan::new(searcher, search)
+}
+
 /// Equal for the searches that one pass over the data can answer.
-fn shape<'a>(plan: &Plan<'a>) -> Option<(usize, Option<&'a crate::Filter>, Request)> {
+fn shape<'a>(plan: &Plan<'a>) -> Option<(usize, Option<&'a Filter>, Request)> {
     let (limit, recall) = (plan.page.end.saturating_add(plan.examples.len()).max(1), plan.recall);
     let request = Request { limit, recall, fixed: None, within: f64::INFINITY };
     Some((plan.plain()?.field.number, plan.search.filter.as_ref(), request))

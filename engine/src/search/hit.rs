@@ -1,5 +1,7 @@
 //! What a search gives.
 
+use std::fmt;
+
 use serde::Serialize;
 use serde_json::Value;
 use tantivy::DocAddress;
@@ -29,7 +31,7 @@ pub struct Facet {
 }
 
 /// A document that a search found. Hits come best first, and ties by rising key.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Hit {
     /// The document's key.
     pub key: Key,
@@ -79,5 +81,15 @@ impl PartialEq for Hit {
     fn eq(&self, other: &Self) -> bool {
         (&self.key, self.distance, self.score, self.object, &self.parts)
             == (&other.key, other.distance, other.score, other.object, &other.parts)
+    }
+}
+
+impl fmt::Debug for Hit {
+    /// Without the address, which would tell how many hidden documents come before it.
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { key, distance, score, object, parts, address: _ } = self;
+        let mut hit = formatter.debug_struct("Hit");
+        hit.field("key", key).field("distance", distance).field("score", score).field("object", object);
+        hit.field("parts", parts).finish()
     }
 }

@@ -112,8 +112,8 @@ impl<'a> BoundNear<'a> {
             require(objects <= Search::MAX_OBJECTS, too_many).map(|()| queries)
         };
         let own = (!near.objects.is_empty()).then(|| near.objects.iter().map(|object| field.query(object)).collect());
-        let liked = own.into_iter().chain(near.liked.iter().map(|key| example(key))).collect::<Result<_>>()?;
-        let disliked = near.disliked.iter().map(|key| example(key)).collect::<Result<_>>()?;
+        let liked = own.into_iter().chain(near.liked.iter().map(&mut example)).collect::<Result<_>>()?;
+        let disliked = near.disliked.iter().map(&mut example).collect::<Result<_>>()?;
         Ok(Self { near, field, liked, disliked })
     }
 
