@@ -12,7 +12,7 @@ use super::{Context, Entry, Measure, Measured, Ranking, Recall, all_exact, outli
 use crate::Result;
 
 /// The terms are first read to this depth, or to four times the documents wanted.
-const FIRST_DEPTH: usize = 64;
+const FIRST_DEPTH: usize = 40;
 const DEEPER: usize = 3;
 /// Up to so many documents, the true best cost little more.
 const FEW: usize = 10_000;
