@@ -16,10 +16,14 @@ pub struct Schema {
     key_field: Option<String>,
     /// A field's place here is its number, which names its sections in segment files.
     similarities: Arc<[SimilarityField]>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_plain")]
     analyser: Analyser,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     fields: Arc<[OrdinaryField]>,
+}
+
+fn is_plain(analyser: &Analyser) -> bool {
+    *analyser == Analyser::Plain
 }
 
 impl PartialEq for Schema {

@@ -40,6 +40,13 @@ impl<'a> Leaders<'a> {
         Ok(())
     }
 
+    /// Takes the bits of what some different documents in scope score at least.
+    pub fn raise_floor(&mut self, mut scores: Vec<u64>) {
+        if let Some(below) = scores.len().checked_sub(self.count) {
+            self.floor = self.floor.max(f64::from_bits(*scores.select_nth_unstable(below).1));
+        }
+    }
+
     pub fn into_sorted(mut self) -> Vec<(f64, DocAddress)> {
         if self.kept.len() > self.count {
             self.cut();
@@ -50,7 +57,7 @@ impl<'a> Leaders<'a> {
 
     fn cut(&mut self) {
         let (_, &mut last, _) = self.kept.select_nth_unstable(self.count - 1);
-        (self.last, self.floor) = (Some(last), f64::from_bits(last.0.0));
+        (self.last, self.floor) = (Some(last), self.floor.max(f64::from_bits(last.0.0)));
         self.kept.truncate(self.count);
     }
 }

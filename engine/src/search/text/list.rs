@@ -13,7 +13,7 @@ use crate::Result;
 use crate::meter::Meter;
 
 /// A document, and the sum of the words that it has been scored for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Candidate {
     pub doc: DocId,
     pub score: f64,

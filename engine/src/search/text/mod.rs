@@ -45,7 +45,7 @@ impl<'a> TextQuery<'a> {
         let (snapshot, written, mut terms) = (scope.snapshot, written_words(words)?, Vec::new());
         for (number, place) in places(&snapshot.schema, fields)? {
             let segments =
-                snapshot.segments.iter().map(|segment| segment.content.words.of(number, place, &segment.reader));
+                snapshot.segments.iter().map(|segment| segment.content.words.of(number, place, &segment.reader, meter));
             let segments = segments.collect::<Result<Vec<_>>>()?;
             let totals = scope.memo().text.totals(number, &segments, scope, meter)?;
             if totals.documents == 0 {

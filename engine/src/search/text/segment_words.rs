@@ -38,11 +38,11 @@ impl SegmentWords {
         Self(schema.text_fields().map(|_| OnceLock::new()).collect())
     }
 
-    pub(super) fn of(&self, number: usize, place: TextPlace, reader: &SegmentReader) -> Result<&Words> {
+    pub(super) fn of(&self, number: usize, place: TextPlace, reader: &SegmentReader, meter: &Meter) -> Result<&Words> {
         if let Some(words) = self.0[number].get() {
             return Ok(words);
         }
-        let words = Words::open(place, reader)?;
+        let words = Words::open(place, reader, meter)?;
         Ok(self.0[number].get_or_init(|| words))
     }
 }
@@ -63,10 +63,14 @@ pub(super) struct Words {
 }
 
 impl Words {
-    fn open(place: TextPlace, reader: &SegmentReader) -> Result<Self> {
+    fn open(place: TextPlace, reader: &SegmentReader, meter: &Meter) -> Result<Self> {
         let (column, mut lengths, mut totals) = (place.lengths(reader)?, Vec::new(), Totals::default());
         let documents = if column.values.num_vals() > 0 { reader.max_doc() } else { 0 };
-        for (doc, length) in (0..documents).filter_map(|doc| Some((doc, column.first(doc)?))) {
+        for doc in 0..documents {
+            if (doc as usize).is_multiple_of(BLOCK as usize * BLOCKS_PER_CHECK) {
+                meter.check()?;
+            }
+            let Some(length) = column.first(doc) else { continue };
             lengths.resize(doc as usize, 0);
             lengths.push(length.try_into().unwrap_or(u16::MAX));
             totals.count(length);

@@ -15,7 +15,7 @@ use crate::Result;
 use crate::meter::{Meter, Work};
 use crate::search::Visible;
 
-/// The most documents in a window. Its sums stay in the nearest caches.
+/// The most documents in a window that several words lead. Its sums stay in the nearest caches.
 pub(super) const WIDEST: usize = 4096;
 
 /// A first floor is taken from one list of at most so many postings, if that is at most this share of the query's.
@@ -90,10 +90,16 @@ impl<'a> Walk<'a> {
             if start >= max_doc {
                 break;
             }
-            // Enough for a block of each word.
-            let width = u64::from(BLOCK) * words.len() as u64 * u64::from(max_doc) / postings;
-            let window =
-                start..max_doc.min(start + if filter_leads { WIDEST as u32 } else { width.min(WIDEST as u64) as u32 });
+            // Enough for a block of each word, and for a good first floor. A word that leads alone needs no slots.
+            let for_floor = if floor == 0.0 { self.leaders.count.saturating_mul(4).min(WIDEST) } else { 0 };
+            let wanted = for_floor.max(BLOCK as usize * words.len());
+            let width = wanted as u64 * u64::from(max_doc) / postings;
+            let width = match (filter_leads, leading.len()) {
+                (true, _) => WIDEST as u64,
+                (false, 1) => width,
+                (false, _) => width.min(WIDEST as u64),
+            };
+            let window = start..(u64::from(start) + width).min(max_doc.into()) as DocId;
             start = window.end;
 
             for word in &mut words {
@@ -118,6 +124,10 @@ impl<'a> Walk<'a> {
                 rest -= word.ceiling;
                 self.follow(word, max_doc, floor - rest)?;
             }
+            if self.candidates.len() > self.leaders.count {
+                // Scores alone are selected faster than the leaders are, with their keys.
+                self.leaders.raise_floor(self.candidates.iter().map(|candidate| candidate.score.to_bits()).collect());
+            }
             for &Candidate { doc, score } in &self.candidates {
                 self.leaders.offer(score, DocAddress::new(segment as u32, doc))?;
             }
@@ -139,9 +149,7 @@ impl<'a> Walk<'a> {
             scores.extend(shown.map(|(&doc, &repeats)| list.score(doc, repeats).to_bits()));
             Ok(())
         })?;
-        if let Some(below) = scores.len().checked_sub(count) {
-            self.leaders.floor = self.leaders.floor.max(f64::from_bits(*scores.select_nth_unstable(below).1));
-        }
+        self.leaders.raise_floor(scores);
         Ok(())
     }
 
@@ -159,13 +167,16 @@ impl<'a> Walk<'a> {
             self.meter.check()?;
             if is_alone {
                 word.list.read_within(window.clone(), |list, docs, repeats| {
-                    let scored = docs
-                        .iter()
-                        .zip(repeats)
-                        .map(|(&doc, &repeats)| Candidate { doc, score: list.score(doc, repeats) });
-                    candidates.extend(scored);
+                    let (formula, words, mut kept) = (list.formula, list.words, candidates.len());
+                    candidates.resize(kept + docs.len(), Candidate::default());
+                    let room = &mut candidates[..];
+                    for (&doc, &repeats) in docs.iter().zip(repeats) {
+                        let score = formula.score(repeats, words.length(doc));
+                        room[kept] = Candidate { doc, score };
+                        kept += usize::from(score >= least);
+                    }
+                    candidates.truncate(kept);
                 });
-                keep(candidates, |candidate| candidate.score >= least);
                 return Ok(rest);
             }
             let sums = self.sums.get_or_insert_with(|| Box::new([0.0; WIDEST]));
@@ -196,7 +207,10 @@ impl<'a> Walk<'a> {
         let range = first.doc..last.doc + 1;
         // Counted in postings. Clearing the slots takes about as long as one for every 16.
         let unpacking = (word.postings() * range.len() as u64 / u64::from(max_doc)) as usize + range.len() / 16;
-        if word.list.has_table() || self.candidates.len() <= unpacking.div_ceil(POSTINGS_PER_SEEK) {
+        if word.list.has_table()
+            || range.len() > WIDEST
+            || self.candidates.len() <= unpacking.div_ceil(POSTINGS_PER_SEEK)
+        {
             word.list.look_up(&mut self.candidates);
         } else {
             let slots = self.repeats.get_or_insert_with(|| Box::new([0; WIDEST]));
