@@ -8,6 +8,7 @@ mod custom;
 mod damage;
 mod documents;
 mod fields;
+mod filtered_recall;
 mod filters;
 mod folders;
 mod formats;

@@ -70,6 +70,25 @@ impl BlockWriter {
     }
 }
 
+/// Makes a posting of a fine `pivot` one that is read with the query's own table, at a loss of precision if the query is
+/// very near.
+pub(super) fn coarsen(format: Format, block: &mut [u8], lane: usize, pivot: &[f32]) {
+    let (sketches, words) = block.split_at_mut(BLOCK * format.bytes());
+    let (mut pairs, place, mut at_pivot) = (sketches.as_chunks::<{ 2 * BLOCK }>().0.iter(), place_of(lane), 0.0);
+    for weight in format.weights() {
+        for (values, pair) in pivot.as_chunks::<LANES>().0.iter().zip(&mut pairs) {
+            let clear = u32::from(!u16::from_le_bytes([pair[place], pair[BLOCK + place]]));
+            let signed =
+                values.iter().zip(0..).map(|(value, bit)| f32::from_bits(value.to_bits() ^ clear >> bit << 31));
+            at_pivot += weight * signed.sum::<f32>();
+        }
+    }
+    let word = &mut words.as_chunks_mut().0[lane];
+    let factors = u32::from_le_bytes(*word);
+    let bias = f32::from_bits(factors) + f32::from_bits(factors << SCALE_SHIFT) * at_pivot;
+    *word = with_low_bits(bias, factors << SCALE_SHIFT >> SCALE_SHIFT).to_le_bytes();
+}
+
 /// The float nearest to `value` that ends in the bits `low`.
 fn with_low_bits(value: f32, low: u32) -> u32 {
     const SPAN: u32 = 1 << (32 - SCALE_SHIFT);

@@ -52,6 +52,29 @@ impl Lists {
         Ok(Postings { format: self.format, blocks, lanes: span.start % BLOCK..span.start % BLOCK + span.len() })
     }
 
+    pub(super) fn format(&self) -> Format {
+        self.format
+    }
+
+    /// One posting, by its place among all.
+    #[inline]
+    pub(super) fn posting(&self, place: u32) -> Result<Postings<'_>, Damage> {
+        let lane = place as usize % BLOCK;
+        Ok(Postings { format: self.format, blocks: self.blocks.get(self.block_of(place))?, lanes: lane..lane + 1 })
+    }
+
+    /// Asks for a posting that will be read soon.
+    #[inline]
+    pub(super) fn prefetch(&self, place: u32) {
+        self.blocks.prefetch(self.block_of(place));
+    }
+
+    #[inline]
+    fn block_of(&self, place: u32) -> Range<usize> {
+        let (block, size) = (place as usize / BLOCK, self.format.block_bytes());
+        block * size..(block + 1) * size
+    }
+
     fn lead(&self) -> usize {
         LEAD.div_ceil(self.format.block_bytes())
     }

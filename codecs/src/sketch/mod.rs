@@ -3,6 +3,7 @@
 //! All of it lives in one Euclidean space, whose width is a multiple of 32.
 
 mod encode;
+mod excerpt;
 mod lists;
 mod pivots;
 mod query;
@@ -15,6 +16,7 @@ mod tests;
 mod words;
 
 pub use encode::BlockWriter;
+pub use excerpt::{Address, Excerpt};
 pub use lists::{Lists, Scanner};
 pub use pivots::{Pivots, PivotsWriter};
 pub use query::Query;

@@ -93,6 +93,11 @@ impl Pivots {
         Ok(self.head(pivot)?.handicap)
     }
 
+    #[inline]
+    pub(super) fn is_fine(&self, pivot: u32) -> Result<bool, Damage> {
+        Ok(self.head(pivot)?.fine != COARSE)
+    }
+
     /// Fills `out` with a pivot, and tells whether it is fine.
     pub fn read(&self, pivot: u32, out: &mut [f32]) -> Result<bool, Damage> {
         let head = self.head(pivot)?;

@@ -32,14 +32,20 @@ impl<'a> Postings<'a> {
         self.each().map(|(_, _, [_, id])| id)
     }
 
-    /// Each one's sketches, its lane in them, and its factors and id.
+    /// Each one's lane, counted from the first block, and its factors and id.
+    #[inline]
+    pub(super) fn words(&self) -> impl Iterator<Item = (usize, [u32; 2])> {
+        self.each().map(|(_, lane, words)| (lane, words))
+    }
+
+    /// Each one's sketches, its lane, and its factors and id.
     #[inline]
     fn each(&self) -> impl Iterator<Item = (&'a [u8], usize, [u32; 2])> {
         let (size, blocks, format) = (self.format.block_bytes(), self.blocks, self.format);
         let posting = move |at: usize| {
             let (sketches, words) = blocks[at / BLOCK * size..][..size].split_at(BLOCK * format.bytes());
             let word = |place: usize| pod_read_unaligned(&words[4 * place..][..4]);
-            (sketches, at % BLOCK, [word(at % BLOCK), word(BLOCK + at % BLOCK)])
+            (sketches, at, [word(at % BLOCK), word(BLOCK + at % BLOCK)])
         };
         self.lanes.clone().map(posting).filter(|(_, _, [factors, _])| *factors != f32::INFINITY.to_bits())
     }
@@ -70,7 +76,7 @@ impl ListsWriter {
             let start = self.bytes.len() - self.format.block_bytes();
             let (sketches, words) = self.bytes[start..].split_at_mut(from.len());
             for (to, from) in sketches.as_chunks_mut::<BLOCK>().0.iter_mut().zip(from.as_chunks::<BLOCK>().0) {
-                to[place_of(lane)] = from[place_of(from_lane)];
+                to[place_of(lane)] = from[place_of(from_lane % BLOCK)];
             }
             let words = words.as_chunks_mut().0;
             (words[lane], words[BLOCK + lane]) = (factors.to_le_bytes(), id.to_le_bytes());

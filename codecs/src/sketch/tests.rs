@@ -119,6 +119,33 @@ fn a_scan_that_keeps_few_keeps_the_best() {
 }
 
 #[test]
+fn an_excerpt_estimates_as_the_list_does() {
+    for ((width, bits), fine, inner) in
+        FORMATS.into_iter().flat_map(|format| [(format, false, true), (format, true, false)])
+    {
+        at_each_level(|| {
+            let rng = &mut Rng::with_seed(4);
+            let cluster = Cluster::new(rng, Format { width, bits }, 0.1, fine);
+            let (point, go_on) = (around(rng, &vec![0.0; width], 1.0), || Ok::<_, crate::Damage>(()));
+            let addresses = cluster.lists.addresses((300, 1), go_on).unwrap();
+            assert!(cluster.lists.addresses((301, 1), go_on).is_err());
+            let rows = (0..300).rev().step_by(7).map(|row| (addresses[row as usize], row)).collect();
+            let excerpt = Excerpt::new((&cluster.pivots, &cluster.lists), rows, go_on).unwrap();
+            let (mut query, mut estimates) = (Query::default(), vec![0.0; 43 + Excerpt::SPARE]);
+            query.aim(&point, inner);
+            query.tabulate(cluster.format);
+            excerpt.estimate(&cluster.pivots, &query, &mut Pool::default(), &mut estimates).unwrap();
+            let listed = cluster.scan(&point, inner, 1000);
+            let expected = Vec::from_iter(excerpt.rows().iter().map(|&row| listed.values()[row as usize]));
+            let mean = [expected.iter().sum::<f32>() / 43.0; 43];
+            // A fine pivot's list is read with another table, which rounds differently.
+            let most = if fine { 0.05 * squared_gap(&expected, &mean) } else { 0.0 };
+            assert!(squared_gap(&estimates[..43], &expected) <= most, "{width}: {estimates:?}, {expected:?}");
+        });
+    }
+}
+
+#[test]
 fn a_point_that_a_damaged_centre_left_not_finite_finds_nothing() {
     let cluster = Cluster::new(&mut Rng::with_seed(6), Format { width: 64, bits: 1 }, 0.7, false);
     for value in [f32::from_bits(u32::MAX), f32::NAN, f32::INFINITY] {

@@ -52,6 +52,11 @@ impl TermLists {
         sections.into_iter().try_for_each(|(name, section)| out.add(&format!("{prefix}/{name}"), section.all()?))
     }
 
+    /// The bytes in the lists of these terms.
+    pub fn bytes_of(&self, terms: &[(u32, f32)]) -> Result<usize, Damage> {
+        Ok(self.lists(terms)?.iter().map(|(list, _)| size_of_val(list.0)).sum())
+    }
+
     /// The lists of those terms that have one, each with its factor.
     pub(super) fn lists(&self, terms: &[(u32, f32)]) -> Result<Vec<(List<'_>, f32)>, Damage> {
         // A step for all the terms at a time, so that their misses in the cache overlap.

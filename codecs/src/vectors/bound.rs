@@ -18,7 +18,7 @@ impl VectorStore {
         macro_rules! each_row {
             (|$simd:ident, $front:ident| $low:expr) => {
                 dispatch!(|$simd| {
-                    let mut ahead = Lookahead::new(&self.section, rows, self.stride(), 0..self.front());
+                    let mut ahead = Lookahead::new(&self.section, rows, self.stride(), 0..self.front(), probe.revisits);
                     for (&row, low) in rows.iter().zip(lows) {
                         ahead.advance();
                         let $front = self.record(row, self.front())?;

@@ -108,6 +108,8 @@ pub(crate) struct Lookahead<'a> {
     rows: std::slice::Iter<'a, u32>,
     stride: usize,
     part: std::ops::Range<usize>,
+    /// Whether they should stay in the caches.
+    revisited: bool,
 }
 
 impl<'a> Lookahead<'a> {
@@ -115,13 +117,19 @@ impl<'a> Lookahead<'a> {
     const BYTES: usize = 6144;
 
     #[inline(always)]
-    pub(crate) fn new(section: &'a Section, rows: &'a [u32], stride: usize, part: std::ops::Range<usize>) -> Self {
+    pub(crate) fn new(
+        section: &'a Section,
+        rows: &'a [u32],
+        stride: usize,
+        part: std::ops::Range<usize>,
+        revisited: bool,
+    ) -> Self {
         let lead = Self::BYTES.div_ceil(part.len().max(128));
         // A line of each row first, so that the processor looks up their pages side by side.
-        for &row in rows.iter().take(64) {
+        for &row in rows.iter().take(if revisited { 0 } else { 64 }) {
             prefetch_line::<true>(section.unverified().as_ptr().wrapping_add(row as usize * stride + part.start));
         }
-        let mut lookahead = Self { section, rows: rows.iter(), stride, part };
+        let mut lookahead = Self { section, rows: rows.iter(), stride, part, revisited };
         for _ in 0..lead.min(rows.len()) {
             lookahead.advance();
         }
@@ -134,7 +142,7 @@ impl<'a> Lookahead<'a> {
             let start = row as usize * self.stride;
             let bytes =
                 self.section.unverified().get(start + self.part.start..start + self.part.end).unwrap_or_default();
-            prefetch::<true>(bytes);
+            if self.revisited { prefetch::<false>(bytes) } else { prefetch::<true>(bytes) }
         }
     }
 }

@@ -19,6 +19,8 @@ pub enum Metric {
 /// A query in the forms that one store's kernels read. It keeps its buffers from one query to the next.
 #[derive(Default)]
 pub struct Probe {
+    /// Whether later queries are likely to read the same rows, which should then stay in the caches.
+    pub revisits: bool,
     pub(super) metric: Metric,
     pub(super) values: Vec<[f32; GROUP]>,
     /// The same values, if the store holds bytes and they are such bytes too. Otherwise empty.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::thread::LocalKey;
 
 use pivotry_codecs::container::{Container, ContainerWriter, Section};
+use pivotry_codecs::sketch::Excerpt;
 use pivotry_codecs::{Damage, Pool};
 use tantivy::SegmentReader;
 
@@ -15,7 +16,9 @@ use super::frame::Frame;
 use super::recall::Knobs;
 use super::refine::Sink;
 use super::shown::Shown;
+use super::sieve::Estimated;
 use super::store::{Reading, Store};
+use super::team::Lineup;
 use super::{ColumnStats, Method, Similarity};
 use crate::Result;
 use crate::meter::Meter;
@@ -63,6 +66,26 @@ pub(super) trait Finder: Send + Sync {
     /// Sets `pool` to the rows to refine, each once, with estimates that rank them. `None` leaves the query to the
     /// exact search.
     fn propose(&self, _ask: &Ask, _knobs: &Knobs, _pool: &mut Pool) -> Result<Option<Proposal>> {
+        Ok(None)
+    }
+
+    /// About how many rows [`Self::propose`] gives, among as many as the calibration had.
+    fn candidates(&self, knobs: &Knobs) -> f32 {
+        knobs[0]
+    }
+
+    /// Starts `estimates` with one for each visible row. `None` leaves the query to the exact search.
+    fn estimate<'a>(&self, _ask: &Ask, _lineup: &Lineup<'a>, _estimates: &mut [f32]) -> Result<Option<Estimated<'a>>> {
+        Ok(None)
+    }
+
+    /// About the nanoseconds of [`Self::estimate`] for so many visible rows, if the method has it.
+    fn estimating_cost(&self, _rows: usize) -> Option<f32> {
+        None
+    }
+
+    /// A posting for each of one column's `rows`, if the method estimates from such a copy.
+    fn excerpt(&self, _rows: &[u32], _meter: &Meter) -> Result<Option<Excerpt>> {
         Ok(None)
     }
 

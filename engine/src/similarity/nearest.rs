@@ -1,10 +1,12 @@
 use rayon::prelude::*;
 
 use super::collector::{Collector, Neighbour};
+use super::costs::Costs;
 use super::finder::{Kept, reuse};
 use super::refine::{Buffers, Sink, Source};
 use super::scan::{exactly, scan, scan_together};
 use super::shortlist::{Shortlist, Shortlister};
+use super::sieve::Sieve;
 use super::team::Lineup;
 use super::{Part, Query, Team};
 use crate::Result;
@@ -39,6 +41,7 @@ const WIDER: usize = 5;
 struct Scratch {
     buffers: Buffers,
     shortlist: Shortlist,
+    sieve: Sieve,
     /// The candidates of each member of a team.
     hands: Vec<Vec<u32>>,
 }
@@ -58,6 +61,7 @@ pub(crate) fn nearest(
     reuse(&BUFFERS, |scratch| {
         for team in teams {
             let lineup = &Lineup::new(team, parts);
+            scratch.buffers.expect(lineup);
             let answered = match team.shortlister.as_ref().filter(|_| lineup.visible_rows() > 0) {
                 Some(method) => approximately(method, lineup, query, request, scratch, &mut collector, meter)?,
                 None => false,
@@ -65,7 +69,7 @@ pub(crate) fn nearest(
             if answered && lineup.is_one_to_one() {
                 continue;
             }
-            for (Part { column, shown }, source) in lineup.members().filter(|(part, _)| part.visible_rows() > 0) {
+            for (Part { column, shown, .. }, source) in lineup.members().filter(|(part, _)| part.visible_rows() > 0) {
                 let sink = &mut Sink::new(source, query, &mut scratch.buffers, &mut collector, meter);
                 match &column.shortlister {
                     _ if answered => sink.complete()?,
@@ -80,21 +84,18 @@ pub(crate) fn nearest(
 
 /// Whether [`nearest`] is sure to answer exactly, whatever the query.
 pub(crate) fn will_be_exact((teams, parts): (&[Team], &[Part]), request: Request) -> bool {
-    teams.iter().all(|team| approximate_method(team, parts, request).is_none())
+    teams.iter().all(|team| approximate_way(team, &Lineup::new(team, parts), request).is_none())
 }
 
-/// How [`nearest`] will search, in one line.
+/// How [`nearest`] will set out, in one line.
 pub(crate) fn describe((teams, parts): (&[Team], &[Part]), request: Request) -> String {
     let mut ways = Vec::new();
     for team in teams {
-        let lineup = Lineup::new(team, parts);
-        let is_filtered = lineup.visible_rows() < lineup.rows();
-        let way = match (approximate_method(team, parts, request), &team.shortlister) {
-            (Some(method), _) if is_filtered => format!("{}, filter inside the lists", method.finder.method()),
-            (Some(method), _) => method.finder.method().to_string(),
-            (None, Some(method)) if method.answers_exactly => format!("{}, exact", method.finder.method()),
-            _ => if is_filtered { "scan of the matches" } else { "scan" }.to_owned(),
-        };
+        let lineup = &Lineup::new(team, parts);
+        let way = approximate_way(team, lineup, request).unwrap_or_else(|| match &team.shortlister {
+            Some(method) if method.answers_exactly => format!("{}, exact", method.finder.method()),
+            _ => if lineup.visible_rows() < lineup.rows() { "scan of the matches" } else { "scan" }.to_owned(),
+        });
         if lineup.visible_rows() > 0 && !ways.contains(&way) {
             ways.push(way);
         }
@@ -102,24 +103,56 @@ pub(crate) fn describe((teams, parts): (&[Team], &[Part]), request: Request) -> 
     if ways.is_empty() { "nothing to search".to_owned() } else { ways.join("; ") }
 }
 
-fn approximate_method<'a>(team: &'a Team, parts: &[Part], request: Request) -> Option<&'a Shortlister> {
-    team.shortlister.as_deref().filter(|method| method.may_serve(&Lineup::new(team, parts), request.for_method(method)))
+fn approximate_way(team: &Team, lineup: &Lineup, request: Request) -> Option<String> {
+    let method = team.shortlister.as_deref().filter(|_| lineup.visible_rows() > 0)?;
+    let (name, request) = (method.finder.method(), request.for_method(method));
+    let costs = Costs::new(method, lineup, request);
+    match method.may_serve(lineup, request, &costs) {
+        true if costs.share < 1.0 => Some(format!("{name}, filter inside the lists")),
+        true => Some(name.to_string()),
+        false => costs.favour_sieve().then(|| format!("{name}, sketches of the matches")),
+    }
 }
 
-/// Gives the collector a team's candidates, and more of them if the query proves unlike the trials. Returns false if the
-/// team must be searched exactly.
+/// Gives the collector a team's candidates. Returns false if the team must be searched exactly.
 fn approximately(
     method: &Shortlister,
     lineup: &Lineup,
     query: &[u8],
     request: Request,
-    Scratch { buffers, shortlist, hands }: &mut Scratch,
+    scratch: &mut Scratch,
     collector: &mut Collector,
     meter: &Meter,
 ) -> Result<bool> {
+    let Some(recall) = request.recall else { return Ok(false) };
     let request = request.for_method(method);
+    let costs = &Costs::new(method, lineup, request);
+    scratch.shortlist.is_placed = false;
+    if from_lists(method, lineup, query, (request, costs), scratch, collector, meter)? {
+        return Ok(true);
+    }
+    if !costs.favour_sieve() {
+        return Ok(false);
+    }
+    let Scratch { buffers, shortlist, sieve, .. } = scratch;
+    let room = sieve.room(lineup.visible_rows());
+    let Some(estimated) = method.estimate((lineup, query), shortlist, room, meter)? else { return Ok(false) };
+    sieve.run((lineup, &estimated), (query, recall), (buffers, collector), meter).map(|()| true)
+}
+
+/// Gives it the candidates in the lists near the query, and more of them if the query proves unlike the trials. Returns
+/// false if another way is cheaper.
+fn from_lists(
+    method: &Shortlister,
+    lineup: &Lineup,
+    query: &[u8],
+    (request, costs): (Request, &Costs),
+    Scratch { buffers, shortlist, hands, .. }: &mut Scratch,
+    collector: &mut Collector,
+    meter: &Meter,
+) -> Result<bool> {
     let mut refine = |limit: usize, shortlist: &mut Shortlist, collector: &mut Collector| {
-        let found = method.shortlist(lineup, query, Request { limit, ..request }, shortlist, meter)?;
+        let found = method.shortlist(lineup, query, (Request { limit, ..request }, costs), shortlist, meter)?;
         let measure = |source, rows: &[u32]| Sink::new(source, query, buffers, collector, meter).refine(rows);
         found.then(|| lineup.deal(shortlist.rows(), hands, measure)).transpose().map(|_| found)
     };

@@ -1,23 +1,28 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use pivotry_codecs::Damage;
+use pivotry_codecs::sketch::Excerpt;
 use roaring::RoaringBitmap;
 use tantivy::BitSet;
 use tantivy::fastfield::AliveBitSet;
 
 use super::Column;
 use super::shown::Shown;
+use crate::Result;
+use crate::meter::Meter;
 
 /// A column as one snapshot sees it.
 #[derive(Clone)]
 pub(crate) struct Part {
     pub(super) column: Arc<Column>,
     pub(super) shown: Arc<Shown>,
+    /// Made when a search first needs it. It changes no answer, only when the work is done.
+    copied: Arc<OnceLock<Option<Box<Excerpt>>>>,
 }
 
 impl Part {
     pub(crate) fn new(column: Arc<Column>, alive: Option<&AliveBitSet>) -> Result<Self, Damage> {
-        Self { shown: Arc::new(Shown::all(column.store.len())), column }.narrowed(None, alive)
+        Self { shown: Arc::new(Shown::all(column.store.len())), column, copied: Arc::default() }.narrowed(None, alive)
     }
 
     /// Shows just the rows of `docs`. If those are few, time and memory go by their number.
@@ -26,12 +31,24 @@ impl Part {
         for doc in docs {
             column.owners.rows(doc)?.try_for_each(|row| row.map(|row| rows.push(row)))?;
         }
-        Ok(Self { shown: Arc::new(Shown::only(column.store.len(), rows)), column })
+        Ok(Self { shown: Arc::new(Shown::only(column.store.len(), rows)), column, copied: Arc::default() })
     }
 
-    /// What it holds on the heap, beside the column.
+    /// What it holds on the heap, beside the column. A search can make that grow.
     pub(crate) fn bytes(&self) -> usize {
-        size_of::<Shown>() + self.shown.bytes()
+        let copy =
+            self.copied.get().and_then(Option::as_ref).map_or(0, |excerpt| size_of::<Excerpt>() + excerpt.bytes());
+        size_of_val(&*self.shown) + size_of_val(&*self.copied) + self.shown.bytes() + copy
+    }
+
+    /// A posting for each row that is shown, if the method estimates from such a copy.
+    pub(super) fn excerpt(&self, meter: &Meter) -> Result<Option<&Excerpt>> {
+        if let Some(copied) = self.copied.get() {
+            return Ok(copied.as_deref());
+        }
+        let Some(method) = &self.column.shortlister else { return Ok(None) };
+        let copied = method.finder.excerpt(&self.shown.to_vec(), meter)?.map(Box::new);
+        Ok(self.copied.get_or_init(|| copied).as_deref())
     }
 
     /// Hides the documents that were alive `before`, and are not `now`. The work is that of the difference.
@@ -42,6 +59,7 @@ impl Part {
             alive.inspect(|alive| set.intersect_update(alive.bitset()));
             move |word| u64::from_le_bytes(set.tinyset(word).into_bytes())
         });
+        self.copied = Arc::default();
         let shown = Arc::make_mut(&mut self.shown);
         for word in 0..documents.div_ceil(64) {
             let mut gone = before(word) & !now(word);

@@ -1,11 +1,14 @@
 //! The last stage of every method: true distances for the candidates, but for those that a cheap bound rules out.
 
+use pivotry_codecs::rows::Packer;
 use pivotry_codecs::vectors::{Metric, Probe, VectorStore};
 use pivotry_codecs::{Pool, split_key};
 
 use super::collector::{Collector, Neighbour};
 use super::owners::Owners;
+use super::shown::Shown;
 use super::store::{Reading, Store, Tile};
+use super::team::Lineup;
 use crate::Result;
 use crate::meter::{Meter, Work};
 use crate::spaces::{Ruler, Space, floats};
@@ -14,6 +17,8 @@ use crate::spaces::{Ruler, Space, floats};
 const RUN: usize = 16;
 /// The deadline is checked after so many rows that the store bounds in place.
 const NATIVE_RUN: usize = 4096;
+/// So many bytes of rows can stay in the processor's caches.
+const CACHED: usize = 16 << 20;
 /// In nanoseconds. It is checked before each distance that is as dear as this.
 const DEAR: f32 = 1000.0;
 
@@ -49,6 +54,16 @@ impl<'a> Source<'a> {
         let Store::Vectors(store) = self.store else { return None };
         Some((store, self.space.metric()?))
     }
+
+    pub(super) fn prices(&self) -> Prices {
+        let plain = self.store.bytes() / self.store.len().max(1);
+        let (bytes, decoding) = match (self.native(), self.store) {
+            (Some((store, _)), _) => (store.front(), 0.0),
+            (None, Store::Packed(..)) => (plain, Packer::least_cost(plain)),
+            (None, _) => (plain, 0.0),
+        };
+        Prices::new(self.space, Reading { bytes, decoding, stored: plain })
+    }
 }
 
 /// What measuring a row costs, in about nanoseconds.
@@ -79,6 +94,14 @@ pub(super) struct Buffers {
     tile: Tile,
 }
 
+impl Buffers {
+    /// Prepares for a team. If a filter leaves it few rows, the next query is likely to read the same ones.
+    pub(super) fn expect(&mut self, lineup: &Lineup) {
+        let fit = || lineup.leader().native().is_some_and(|(store, _)| lineup.visible_rows() * store.front() <= CACHED);
+        self.probe.revisits = lineup.visible_rows() < lineup.rows() && fit();
+    }
+}
+
 /// Takes one query's rows from one source to the collector.
 pub(super) struct Sink<'a> {
     pub(super) source: Source<'a>,
@@ -88,6 +111,8 @@ pub(super) struct Sink<'a> {
     buffers: &'a mut Buffers,
     collector: &'a mut Collector,
     pub(super) meter: &'a Meter,
+    /// Present while candidates are appraised.
+    horizon: Option<f64>,
 }
 
 impl<'a> Sink<'a> {
@@ -101,12 +126,17 @@ impl<'a> Sink<'a> {
         if let Some((store, metric)) = source.native() {
             buffers.probe.aim(store, metric, floats(query));
         }
-        Self { source, query, ruler: None, buffers, collector, meter }
+        Self { source, query, ruler: None, buffers, collector, meter, horizon: None }
     }
 
     /// Nothing farther than this is among the nearest. It falls as rows are given.
     pub(super) fn bound(&self) -> f64 {
         self.collector.bound()
+    }
+
+    /// About the nanoseconds of scanning the rows that are `shown`.
+    pub(super) fn scanning_cost(&self, shown: &Shown) -> f32 {
+        shown.len() as f32 * self.source.prices().scanned
     }
 
     /// How many documents are wanted.
@@ -138,6 +168,16 @@ impl<'a> Sink<'a> {
         Ok(())
     }
 
+    /// [`Self::refine`], which also appends about the distance of each candidate to `out`. One that is beyond both the
+    /// bound and `horizon` may get any value beyond them.
+    pub(super) fn appraise(&mut self, candidates: &[u32], horizon: f64, out: &mut Vec<f32>) -> Result<()> {
+        self.buffers.lows.clear();
+        self.horizon = Some(horizon);
+        self.refine(candidates)?;
+        out.extend_from_slice(&self.buffers.lows);
+        Ok(())
+    }
+
     /// Measures the other rows of the documents found, since a method may have proposed a document by a row that is not
     /// its nearest.
     pub(super) fn complete(&mut self) -> Result<()> {
@@ -161,16 +201,22 @@ impl<'a> Sink<'a> {
             return Ok(());
         }
         let (mut ranked, mut rows) = (std::mem::take(&mut self.buffers.ranked), std::mem::take(&mut self.buffers.rows));
-        self.buffers.hopeful.rank(&mut ranked);
+        self.buffers.hopeful.rank_first(self.limit(), &mut ranked);
         // The most hopeful go first, because their distances rule out most of the others.
-        let (first, rest) = ranked.split_at(self.limit().min(ranked.len()));
+        let (first, rest) = ranked.split_at_mut(self.limit().min(self.buffers.hopeful.len()));
         for round in [first, rest] {
-            let hopeful = round.iter().map(|&key| split_key(key));
-            rows.clear();
-            rows.extend(hopeful.take_while(|&(low, _)| f64::from(low) <= self.bound()).map(|(_, row)| row));
-            if rows.is_empty() {
+            let mut hopeful = 0;
+            for at in 0..round.len() {
+                let key = round[at];
+                round[hopeful] = key;
+                hopeful += usize::from(f64::from(split_key(key).0) <= self.bound());
+            }
+            if hopeful == 0 {
                 break;
             }
+            round[..hopeful].sort_unstable();
+            rows.clear();
+            rows.extend(round[..hopeful].iter().map(|&key| split_key(key).1));
             self.measure(&rows)?;
         }
         (self.buffers.ranked, self.buffers.rows) = (ranked, rows);
@@ -182,8 +228,11 @@ impl<'a> Sink<'a> {
         for (rows, objects) in rows.chunks(RUN).zip(objects.chunks(RUN)) {
             let ruler = self.ruler.get_or_insert_with(|| self.source.space.ruler(self.query));
             self.buffers.distances.resize(rows.len(), 0.0);
-            let (ruler, bound) = ((self.source.space, ruler.as_mut()), self.collector.bound());
-            distances(ruler, objects, bound, &mut self.buffers.distances, self.meter)?;
+            let bound = self.collector.bound().max(self.horizon.unwrap_or(f64::NEG_INFINITY));
+            distances((self.source.space, ruler.as_mut()), objects, bound, &mut self.buffers.distances, self.meter)?;
+            if self.horizon.is_some() {
+                self.buffers.lows.extend(self.buffers.distances.iter().map(|&distance| distance as f32));
+            }
             self.count(rows.len());
             self.collect(rows)?;
         }

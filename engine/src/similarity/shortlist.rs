@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::census::Census;
 use super::collector::Collector;
+use super::costs::Costs;
 use super::finder::{Ask, Finder, Job, Out, Stored};
 use super::finders::Built;
 use super::newcomers::{WITNESSES, telling_count};
@@ -19,6 +20,7 @@ use super::owners::inverse;
 use super::recall::trials::{self, Examiner, FEWEST_TRIALS};
 use super::recall::{Calibration, Horizon, Setting, Trial, Tuning, usual_cost};
 use super::refine::Prices;
+use super::sieve::Estimated;
 use super::team::Lineup;
 use super::{Method, Part, Request, Similarity, finders};
 use crate::Result;
@@ -37,7 +39,7 @@ pub(super) struct Shortlister {
     pub(super) answers_exactly: bool,
     pub(super) tuned: Arc<Tuned>,
     /// The rows, for each that the calibration had.
-    growth: f32,
+    pub(super) growth: f32,
     /// The share of them that came later.
     newcomers: f32,
     telling_count: Option<usize>,
@@ -47,7 +49,7 @@ pub(super) struct Shortlister {
 pub(super) struct Tuned {
     calibration: Calibration,
     /// What an exact search costs. No dearer setting is used.
-    exact_cost: f32,
+    pub(super) exact_cost: f32,
     horizon: Horizon,
 }
 
@@ -65,6 +67,8 @@ impl Tuned {
 #[derive(Default)]
 pub(super) struct Shortlist {
     place: Vec<f32>,
+    /// Whether `place` is that of the query and the team at hand.
+    pub(super) is_placed: bool,
     pool: Pool,
     useful: Useful,
 }
@@ -102,7 +106,7 @@ impl Useful {
         pool.rank(&mut self.ranked);
         let rows = self.ranked.iter().map(|&key| split_key(key).1);
         for (row, place) in rows.zip(1..) {
-            let (member, Part { column, shown }, own_row) = lineup.locate(row);
+            let (member, Part { column, shown, .. }, own_row) = lineup.locate(row);
             if !shown.contains(own_row) {
                 continue;
             }
@@ -218,23 +222,55 @@ impl Shortlister {
         Ok(count >= telling)
     }
 
-    /// Whether it may be used for this request, which depends on the query too.
-    pub(super) fn may_serve(&self, lineup: &Lineup, request: Request) -> bool {
+    /// Whether the lists may be read for this request, which depends on the query too.
+    pub(super) fn may_serve(&self, lineup: &Lineup, request: Request, costs: &Costs) -> bool {
         let asked = request.limit as f32 * lineup.rows() as f32 / lineup.visible_rows() as f32;
-        let is_of_use = || self.tuned.calibration.probe().is_some() || self.setting(request, asked, 0.0).is_some();
-        lineup.visible_rows() > 0 && request.recall.is_some() && is_of_use()
+        let has_setting = |familiarity| self.setting(request, asked, familiarity, costs).is_some();
+        let is_probed = || self.tuned.calibration.probe().is_some() && (costs.share == 1.0 || has_setting(1.0));
+        lineup.visible_rows() > 0 && request.recall.is_some() && (is_probed() || has_setting(0.0))
     }
 
-    /// What should find the nearest `asked` rows, unless an exact search is better.
-    fn setting(&self, Request { recall, fixed, .. }: Request, asked: f32, familiarity: f32) -> Option<Setting> {
-        let Tuned { calibration, exact_cost, .. } = &*self.tuned;
-        let recall = 1.0 - (1.0 - recall?) / (1.0 + NEWCOMER_MISSES * self.newcomers);
-        let for_recall = |recall: f32| calibration.setting(asked / self.growth, recall, familiarity);
-        match fixed {
-            None => for_recall(recall).filter(|setting| setting.cost < exact_cost * self.growth.min(1.0)),
+    /// About how many candidates the request would have without a filter.
+    pub(super) fn candidates_for(&self, request: Request) -> f32 {
+        let setting =
+            request.recall.and_then(|recall| self.tuned.calibration.setting(request.limit as f32, recall, 1.0));
+        setting.map_or(0.0, |setting| self.finder.candidates(&setting.knobs))
+    }
+
+    /// What should find the nearest `asked` rows, unless another way is cheaper.
+    fn setting(&self, request: Request, asked: f32, familiarity: f32, costs: &Costs) -> Option<Setting> {
+        let recall = 1.0 - (1.0 - request.recall?) / (1.0 + NEWCOMER_MISSES * self.newcomers);
+        let for_recall = |recall: f32| self.tuned.calibration.setting(asked / self.growth, recall, familiarity);
+        match request.fixed {
+            None => for_recall(recall)
+                .filter(|setting| costs.favour_lists(setting.cost, self.finder.candidates(&setting.knobs))),
             // The method is used whatever it costs, and whatever it can reach.
             Some(_) => [recall, 0.9, 0.5, 0.0].into_iter().find_map(for_recall),
         }
+    }
+
+    /// See [`Finder::estimate`].
+    pub(super) fn estimate<'a>(
+        &self,
+        (lineup, query): (&Lineup<'a>, &[u8]),
+        shortlist: &mut Shortlist,
+        estimates: &mut [f32],
+        meter: &Meter,
+    ) -> Result<Option<Estimated<'a>>> {
+        self.place(query, shortlist, meter)?;
+        self.finder.estimate(
+            &Ask { query, place: &shortlist.place, absent: &[], fixed: None, meter },
+            lineup,
+            estimates,
+        )
+    }
+
+    fn place(&self, query: &[u8], shortlist: &mut Shortlist, meter: &Meter) -> Result<()> {
+        if !std::mem::replace(&mut shortlist.is_placed, true) {
+            shortlist.place.clear();
+            self.finder.place(query, &mut shortlist.place, meter)?;
+        }
+        Ok(())
     }
 
     /// Leaves rows of at least `k` documents in `shortlist`, none of them hidden. Returns false if an exact search is
@@ -249,18 +285,18 @@ impl Shortlister {
         &self,
         lineup: &Lineup,
         query: &[u8],
-        request: Request,
-        Shortlist { place, pool, useful }: &mut Shortlist,
+        (request, costs): (Request, &Costs),
+        shortlist: &mut Shortlist,
         meter: &Meter,
     ) -> Result<bool> {
         // Placing a query can cost many distances, so it waits until some setting is of use.
-        if !self.may_serve(lineup, request) {
+        if !self.may_serve(lineup, request, costs) {
             return Ok(false);
         }
         let (Request { limit: k, fixed, .. }, calibration, rows) = (request, &self.tuned.calibration, lineup.rows());
         let mut asked = k as f32 * rows as f32 / lineup.visible_rows() as f32;
-        place.clear();
-        self.finder.place(query, place, meter)?;
+        self.place(query, shortlist, meter)?;
+        let Shortlist { place, pool, useful, .. } = shortlist;
         let ask = &Ask { query, place, absent: &[], fixed, meter };
         let familiarity = match calibration.probe() {
             Some(knobs) => self.finder.propose(ask, knobs, pool)?.map_or(0.0, |found| found.familiarity),
@@ -272,22 +308,25 @@ impl Shortlister {
             None if source.space.cost(source.store.bytes() / source.store.len().max(1)) < 60.0 => k.saturating_mul(3),
             None => usize::MAX,
         };
-        while let Some(setting) = self.setting(request, asked, familiarity) {
+        while let Some(setting) = self.setting(request, asked, familiarity, costs) {
             meter.check()?;
             if self.finder.propose(ask, &setting.knobs, pool)?.is_none() {
                 break;
             }
+            costs.spend(setting.cost, self.finder.candidates(&setting.knobs));
             let places = if lineup.visible_rows() == rows && lineup.is_one_to_one() {
                 useful.take_all(pool, in_order);
                 (pool.len() >= k).then_some(k as f32)
             } else {
                 useful.sift(pool, lineup, k)?
             };
-            // Scattered deletes vary the count by about its root.
-            if places.is_some_and(|places| places <= asked + asked.sqrt().min(0.25 * asked)) {
+            // Scattered deletes vary the count by about its root, and a scattered filter by more.
+            let by_chance = asked.sqrt().max(asked * ((1.0 - costs.share) / k as f32).sqrt());
+            if places.is_some_and(|places| places <= asked + by_chance.min(0.25 * asked)) {
                 return Ok(true);
             }
-            if fixed.is_some() && asked > rows as f32 {
+            // With no match at all nearby, there is no telling how far the lists would have to be read.
+            if fixed.is_some() && asked > rows as f32 || useful.rows.is_empty() && costs.favour_sieve() {
                 break;
             }
             // Twice as many, because the last of the nearest are found less often than the first.

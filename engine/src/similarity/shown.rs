@@ -1,5 +1,7 @@
 //! The rows of a column that a search may return.
 
+use std::ops::Range;
+
 use pivotry_codecs::RowSet;
 
 use crate::Result;
@@ -51,6 +53,15 @@ impl Shown {
         }
     }
 
+    pub(super) fn has_any(&self, mut range: Range<u32>) -> bool {
+        match self {
+            Self::AllBut(_, hidden) => range.any(|row| !hidden.contains(row)),
+            Self::Only(rows) => {
+                rows.get(rows.partition_point(|&row| row < range.start)).is_some_and(|&row| row < range.end)
+            }
+        }
+    }
+
     pub(super) fn hide(&mut self, row: u32) {
         match self {
             Self::AllBut(_, hidden) => hidden.insert(row),
@@ -73,6 +84,15 @@ impl Shown {
             }
         }
         rows.chunks(most).try_for_each(each)
+    }
+
+    pub(super) fn to_vec(&self) -> Vec<u32> {
+        let mut rows = Vec::with_capacity(self.len());
+        match self {
+            Self::AllBut(count, hidden) => hidden.push_others(0..*count, &mut rows),
+            Self::Only(only) => rows.extend_from_slice(only),
+        }
+        rows
     }
 
     pub(super) fn bytes(&self) -> usize {

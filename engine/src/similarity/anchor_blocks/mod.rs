@@ -149,15 +149,20 @@ impl Finder for AnchorBlocks {
         Ok(Some(Proposal { cost, familiarity: 0.0 }))
     }
 
+    fn candidates(&self, knobs: &Knobs) -> f32 {
+        knobs[1]
+    }
+
     fn exact(&self, query: &[u8], shown: &Shown, sink: &mut Sink) -> Result<bool> {
+        if !shown.is_all() && sink.scanning_cost(shown) < FRAME_COST * self.frames.len() as f32 {
+            return Ok(false);
+        }
         let (profile, mut found) = (&self.profile(query), Found::default());
         for (block, read) in self.ranked_blocks(profile, usize::MAX).zip(1usize..) {
-            self.read(
-                block,
-                (profile, (sink.bound() as f32).next_up()),
-                |row| shown.contains(row),
-                (&mut found, sink.meter),
-            )?;
+            if shown.has_any((block * BLOCK_ROWS) as u32..((block + 1) * BLOCK_ROWS) as u32) {
+                let bound = (sink.bound() as f32).next_up();
+                self.read(block, (profile, bound), |row| shown.contains(row), (&mut found, sink.meter))?;
+            }
             // Rows wait ever longer, so that the best of many lower the bound before the others are measured.
             if read.is_power_of_two() || read == self.frames.len() {
                 sink.settle(&found.rows, &found.lows)?;

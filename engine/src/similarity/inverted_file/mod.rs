@@ -23,6 +23,9 @@ use crate::spool::Spool;
 /// The build sorts about so many postings at a time.
 const POSTINGS_IN_MEMORY: usize = 16 << 20;
 
+/// About the nanoseconds of reading a byte of a list.
+const BYTE_COST: f32 = 0.1;
+
 pub(super) struct InvertedFile {
     scoring: Scoring,
     lists: TermLists,
@@ -89,6 +92,13 @@ impl Finder for InvertedFile {
 
     fn exact(&self, query: &[u8], shown: &Shown, sink: &mut Sink) -> Result<bool> {
         let Some(keys) = &self.keys else { return Ok(false) };
-        search::search((&self.lists, keys), (query, &self.scoring.query(query)), shown, sink).map(|()| true)
+        let terms = &self.scoring.query(query);
+        // Looking the terms up twice is worth it only if a scan has a chance.
+        if shown.len() < sink.source.store.len() / 4
+            && sink.scanning_cost(shown) < BYTE_COST * self.lists.bytes_of(&terms.factors)? as f32
+        {
+            return Ok(false);
+        }
+        search::search((&self.lists, keys), (query, terms), shown, sink).map(|()| true)
     }
 }

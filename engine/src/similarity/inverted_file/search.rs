@@ -18,6 +18,8 @@ const WAITING: usize = 64;
 const USUAL_EXCESS: f32 = 0.01;
 /// If fewer than one document in so many is unrelated, the lists find them sooner than a walk does.
 const LONGEST_WALK: usize = 32;
+/// About the nanoseconds that a walk takes to pass a hidden document.
+const SKIP_COST: f32 = 10.0;
 
 #[derive(Default)]
 struct Buffers {
@@ -39,10 +41,14 @@ pub(super) fn search(
     reuse(&BUFFERS, |buffers| {
         buffers.given.clear();
         buffers.give_above(0.0, (lists, terms), shown, sink)?;
-        if sink.bound() < terms.unrelated() || give_by_key(keys, (query, terms), shown, &mut buffers.given, sink)? {
+        if sink.bound() < terms.unrelated() {
             return Ok(());
         }
-        buffers.give_above(f32::MIN, (lists, terms), shown, sink)
+        match give_by_key(keys, (query, terms), shown, &mut buffers.given, sink)? {
+            Walk::Finished => Ok(()),
+            Walk::FewUnrelated => buffers.give_above(f32::MIN, (lists, terms), shown, sink),
+            Walk::FewShown => buffers.give_the_rest(shown, sink),
+        }
     })
 }
 
@@ -75,6 +81,13 @@ impl Buffers {
             }
         }
         Ok(())
+    }
+
+    fn give_the_rest(&mut self, shown: &Shown, sink: &mut Sink) -> Result<()> {
+        let mut rest = shown.to_vec();
+        self.given.sort_unstable();
+        rest.retain(|row| self.given.binary_search(row).is_err());
+        sink.refine(&rest)
     }
 
     /// Sets `waiting` to the new rows whose bounds are above a floor, the best first. Returns that floor, which rises
@@ -113,23 +126,37 @@ fn bound(key: u64) -> f32 {
     -split_key(key).0
 }
 
+/// How a walk by key has ended.
+enum Walk {
+    Finished,
+    FewUnrelated,
+    /// It has spent as long on hidden rows as a scan of the others takes.
+    FewShown,
+}
+
 /// Unrelated rows tie, and keys settle ties. So this gives rows by rising key until enough documents are no farther than
-/// an unrelated one, and no later key can matter. Returns false if it gave up.
+/// an unrelated one, and no later key can matter.
 fn give_by_key(
     keys: &KeyColumn,
     (query, terms): (&[u8], &Terms),
     shown: &Shown,
     given: &mut Vec<u32>,
     sink: &mut Sink,
-) -> Result<bool> {
+) -> Result<Walk> {
     let (source, mut tile) = (sink.source, Tile::default());
     let (mut ruler, mut near, mut far) = (source.space.ruler(query), 0, 0);
     given.sort_unstable();
     let earlier = given.len();
+    let (mut skipped, most_skipped) = (0usize, (sink.scanning_cost(shown) / SKIP_COST) as usize);
     for doc in keys.docs_by_key() {
-        if near >= sink.limit() || far / LONGEST_WALK > near + LONGEST_WALK {
-            return Ok(near >= sink.limit());
+        if near >= sink.limit() {
+            break;
+        } else if far / LONGEST_WALK > near + LONGEST_WALK {
+            return Ok(Walk::FewUnrelated);
+        } else if skipped > most_skipped {
+            return Ok(Walk::FewShown);
         }
+        sink.meter.check()?;
         let mut nearest = f64::INFINITY;
         for row in source.owners.rows(doc?)? {
             let row = row?;
@@ -137,7 +164,6 @@ fn give_by_key(
                 let distance = ruler.distance(source.store.read(&[row], &mut tile)?[0], f64::INFINITY);
                 nearest = nearest.min(distance);
                 sink.count(1);
-                sink.meter.check()?;
                 if given[..earlier].binary_search(&row).is_err() {
                     given.push(row);
                     sink.offer(row, distance)?;
@@ -146,6 +172,7 @@ fn give_by_key(
         }
         near += usize::from(nearest <= terms.unrelated());
         far += usize::from(nearest > terms.unrelated() && nearest.is_finite());
+        skipped += usize::from(!nearest.is_finite());
     }
-    Ok(true)
+    Ok(Walk::Finished)
 }

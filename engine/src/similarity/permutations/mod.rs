@@ -6,6 +6,7 @@ mod build;
 mod frame;
 mod hyperplanes;
 mod marks;
+mod matches;
 mod mi_file;
 mod napp;
 mod pins;
@@ -32,7 +33,9 @@ use super::check::all_posted;
 use super::finder::{Ask, Finder, Kept, Out, Proposal, Stored, reuse};
 use super::frame::Frame;
 use super::recall::Knobs;
+use super::sieve::Estimated;
 use super::sorter::Sorter;
+use super::team::Lineup;
 use super::{ColumnStats, ListStats, Method};
 use crate::Result;
 use crate::meter::{Meter, Work};
@@ -88,6 +91,15 @@ impl Member {
         self.sketches.len() / size_of::<u64>()
     }
 
+    /// Scores its rows, and returns about the nanoseconds that this takes. The caller clears the tally, even after an error.
+    fn tally(&self, ask: &Ask, reach: f32, Scratch { sorter, tally, .. }: &mut Scratch) -> Result<f32, Damage> {
+        tally.start(self.rows());
+        let reading = self.postings.tally(ask.place, reach, sorter, tally);
+        ask.meter.add(Work { lists: tally.lists as u64, postings: tally.postings as u64, distances: 0 });
+        self.postings.hide(ask.absent, tally);
+        reading
+    }
+
     fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
         out.add(&format!("{prefix}/sketches"), self.sketches.all()?)?;
         out.add(&format!("{prefix}/prefixes"), self.prefixes.all()?)?;
@@ -123,19 +135,18 @@ impl Permuted {
 
     /// Leaves the `count` rows with the best scores in `best`, and returns about the nanoseconds that this takes.
     fn tally(&self, ask: &Ask, reach: f32, count: usize, scratch: &mut Scratch) -> Result<f32> {
-        let (Scratch { sorter, tally, best, members_best, .. }, mut first_row, mut cost) = (scratch, 0, 0.0);
-        best.clear();
+        let (mut first_row, mut cost) = (0, 0.0);
+        scratch.best.clear();
         for member in &self.members {
             ask.meter.check()?;
-            tally.start(member.rows());
-            let reading = member.postings.tally(ask.place, reach, sorter, tally);
-            ask.meter.add(Work { lists: tally.lists as u64, postings: tally.postings as u64, distances: 0 });
-            member.postings.hide(ask.absent, tally);
+            let reading = member.tally(ask, reach, scratch);
+            let Scratch { tally, best, members_best, .. } = scratch;
             // Also after an error, since it clears the tally.
             tally.take_best(count, members_best);
             best.extend(members_best.iter().map(|&(score, row)| (score, first_row + row)));
             (first_row, cost) = (first_row + member.rows() as u32, cost + reading?);
         }
+        let best = &mut scratch.best;
         if best.len() > count.max(1) {
             best.select_nth_unstable_by_key(count, |&(score, _)| !score);
             best.truncate(count.max(1));
@@ -143,7 +154,7 @@ impl Permuted {
         Ok(cost)
     }
 
-    /// Offers the best-scored rows to the pool. Their sketches and their scores have an equal say in the ranking.
+    /// Offers the best-scored rows to the pool.
     fn rank(
         &self,
         distances: &[f32],
@@ -157,13 +168,17 @@ impl Permuted {
         for &row in rows.iter() {
             gaps.push(gauge.gap(self.sketch(row as usize)?));
         }
-        let scores = best.iter().map(|&(score, _)| f32::from(score));
-        let weight = spread(gaps.iter().copied()) / spread(scores.clone());
-        gaps.iter_mut().zip(scores).for_each(|(gap, score)| *gap -= weight * score);
+        blend(gaps, best.iter().map(|&(score, _)| f32::from(score)));
         pool.reset(f32::INFINITY);
         pool.offer(gaps, rows);
         Ok(())
     }
+}
+
+/// Makes estimates of the `gaps` between sketches, in which those and the rows' `scores` have an equal say.
+fn blend(gaps: &mut [f32], scores: impl ExactSizeIterator<Item = f32> + Clone) {
+    let weight = spread(gaps.iter().copied()) / spread(scores.clone());
+    gaps.iter_mut().zip(scores).for_each(|(gap, score)| *gap -= weight * score);
 }
 
 /// The mean distance from the mean. Never zero.
@@ -218,6 +233,19 @@ impl Finder for Permuted {
     fn least_knobs(&self, k: usize) -> Vec<f32> {
         let kept = 8.0 + 2.0 * k as f32;
         vec![self.members[0].postings.least_reach(k), (2.0 * kept).sqrt(), kept.sqrt()]
+    }
+
+    fn candidates(&self, &[_, _, kept, ..]: &Knobs) -> f32 {
+        kept * kept
+    }
+
+    fn estimate<'a>(&self, ask: &Ask, lineup: &Lineup<'a>, estimates: &mut [f32]) -> Result<Option<Estimated<'a>>> {
+        let estimate = || reuse(&SCRATCH, |scratch| self.estimate_all((ask, lineup), scratch, estimates));
+        (!ask.place.is_empty()).then(estimate).transpose()
+    }
+
+    fn estimating_cost(&self, rows: usize) -> Option<f32> {
+        Some(self.cost_of_all(rows))
     }
 
     fn propose(&self, ask: &Ask, &[reach, cut, kept, ..]: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>> {

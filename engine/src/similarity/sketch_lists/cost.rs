@@ -17,6 +17,11 @@ pub(super) fn pivot(format: Format) -> f32 {
     18.0 + 0.03 * format.width as f32
 }
 
+/// Reading an excerpt of so many `postings` and `pivots`, which is likely to be in the cache.
+pub(super) fn excerpt(format: Format, postings: f32, pivots: f32) -> f32 {
+    postings * (0.6 + 0.012 * format.bytes() as f32) + pivots * (2.0 + 0.012 * format.width as f32)
+}
+
 pub(super) fn projection(from: usize, to: usize) -> f32 {
     0.009 * (from * to) as f32
 }

@@ -4,6 +4,7 @@ mod cost;
 mod fit;
 mod frame;
 mod kmeans;
+mod matches;
 mod means;
 mod points;
 mod post;
@@ -15,13 +16,13 @@ mod transform;
 mod walk;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fastrand::Rng;
 pub(super) use frame::SketchFrame;
 pub(super) use means::Means;
 use pivotry_codecs::container::Section;
-use pivotry_codecs::sketch::Lists;
+use pivotry_codecs::sketch::{Address, Lists, Pivots};
 use serde::Serialize;
 
 use self::points::Points;
@@ -49,6 +50,8 @@ pub(super) struct SketchLists {
     levels: Vec<Level>,
     /// The number of rows.
     rows: usize,
+    /// Where each row's best posting is, once a filter has needed that. Only the lists of one segment have them.
+    addresses: OnceLock<Box<[Address]>>,
 }
 
 impl SketchLists {
@@ -78,7 +81,11 @@ impl SketchLists {
     fn new(frame: Arc<SketchFrame>, lists: Vec<Lists>, rows: usize) -> Self {
         let mut levels = frame.levels.clone();
         levels[frame.levels.len() - 1].lists = lists;
-        Self { frame, levels, rows }
+        Self { frame, levels, rows, addresses: OnceLock::new() }
+    }
+
+    fn pivots(&self) -> &Pivots {
+        &self.levels[self.levels.len() - 1].pivots
     }
 
     fn lists(&self) -> &[Lists] {

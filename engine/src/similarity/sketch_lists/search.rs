@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
+use pivotry_codecs::sketch::Excerpt;
 use pivotry_codecs::{Damage, Pool};
 
 use super::frame::write_lists;
@@ -15,6 +16,8 @@ use crate::similarity::check::all_posted;
 use crate::similarity::finder::{Ask, Finder, Kept, Out, Proposal, Stored, reuse};
 use crate::similarity::frame::Frame;
 use crate::similarity::recall::Knobs;
+use crate::similarity::sieve::Estimated;
+use crate::similarity::team::Lineup;
 use crate::similarity::{ColumnStats, Method};
 use crate::spaces::floats;
 
@@ -35,7 +38,7 @@ impl Finder for SketchLists {
 
     fn check(&self, stored: &Stored) -> Result<(), Damage> {
         let mut posted = vec![false; self.rows];
-        for pivot in 0..self.levels[self.levels.len() - 1].pivots.count() as u32 {
+        for pivot in 0..self.pivots().count() as u32 {
             for row in self.lists()[0].list(pivot)?.ids() {
                 let absent = || stored.damage(format_args!("list {pivot} holds row {row}, which is not there"));
                 *posted.get_mut(row as usize).ok_or_else(absent)? = true;
@@ -72,14 +75,34 @@ impl Finder for SketchLists {
     }
 
     fn propose(&self, ask: &Ask, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>> {
-        let query = if ask.place.is_empty() { floats(ask.query) } else { ask.place };
         reuse(&SCRATCH, |(buffers, walker)| {
             std::mem::swap(pool, &mut walker.pool);
-            let proposal = self.walk(query, knobs, ask, buffers, walker);
+            let proposal = self.walk(vector(ask), knobs, ask, buffers, walker);
             std::mem::swap(pool, &mut walker.pool);
             proposal
         })
     }
+
+    fn candidates(&self, knobs: &Knobs) -> f32 {
+        knobs[2 * self.levels.len() - 1]
+    }
+
+    fn estimate<'a>(&self, ask: &Ask, lineup: &Lineup<'a>, estimates: &mut [f32]) -> Result<Option<Estimated<'a>>> {
+        reuse(&SCRATCH, |scratch| self.estimate_all((vector(ask), lineup), scratch, estimates, ask.meter))
+    }
+
+    fn estimating_cost(&self, rows: usize) -> Option<f32> {
+        Some(self.cost_of_all(rows))
+    }
+
+    fn excerpt(&self, rows: &[u32], meter: &Meter) -> Result<Option<Excerpt>> {
+        self.copy(rows, meter).map(Some)
+    }
+}
+
+/// The query, or its stand-in.
+fn vector<'a>(ask: &Ask<'a>) -> &'a [f32] {
+    if ask.place.is_empty() { floats(ask.query) } else { ask.place }
 }
 
 impl SketchLists {

@@ -33,6 +33,8 @@ const LONGEST_CALIBRATED: f64 = 256.0;
 const COSTED: usize = 32;
 /// They ask for this many neighbours, which cost about as much as the usual ten with their ties.
 const COSTED_NEIGHBOURS: usize = 30;
+/// About how many times sooner a string is measured in its block than alone, where that has not been costed.
+const SWEEP_GAIN: f32 = 16.0;
 /// So many blocks are encoded at a time.
 const BATCH: usize = 64;
 
@@ -154,6 +156,10 @@ impl Finder for StringLists {
     }
 
     fn exact(&self, query: &[u8], shown: &Shown, sink: &mut Sink) -> Result<bool> {
+        let sweeping = || sink.source.store.len() as f32 * sink.source.prices().scanned / SWEEP_GAIN;
+        if !shown.is_all() && sink.scanning_cost(shown) < self.exact_cost.unwrap_or_else(sweeping) {
+            return Ok(false);
+        }
         let meter = sink.meter;
         self.read_all(&String::from_utf8_lossy(query), &mut Visible { shown, sink }, meter).map(|_| true)
     }

@@ -31,6 +31,11 @@ pub(super) trait Keeper {
     /// Nothing farther than this is wanted.
     fn bound(&self) -> f64;
 
+    /// Whether any of these rows could be wanted.
+    fn takes_any(&self, _rows: Range<u32>) -> bool {
+        true
+    }
+
     /// Returns whether the row was wanted.
     fn offer(&mut self, row: u32, distance: f64) -> Result<bool>;
 
@@ -46,6 +51,10 @@ pub(super) struct Visible<'a, 'b> {
 impl Keeper for Visible<'_, '_> {
     fn bound(&self) -> f64 {
         self.sink.bound()
+    }
+
+    fn takes_any(&self, rows: Range<u32>) -> bool {
+        self.shown.has_any(rows)
     }
 
     fn offer(&mut self, row: u32, distance: f64) -> Result<bool> {
@@ -117,6 +126,9 @@ impl StringLists {
             let entry = &self.entries[block as usize];
             let limit = self.most_edits(entry, sweep.length(), keeper.bound());
             let Some(limit) = limit.filter(|&limit| entry.shape.gap(sweep.length()) <= limit) else { continue };
+            if !keeper.takes_any(entry.row..entry.row + entry.shape.strings) {
+                continue;
+            }
             let next = route.get(step + 1).map(|&next| &self.entries[next as usize]);
             // The processor itself fetches a block that follows this one.
             if let Some(next) = next.filter(|next| next.row != entry.row + entry.shape.strings) {
