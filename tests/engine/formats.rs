@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pivotry::{Distance, Document, Element, Index, Method, Permutations, Schema, Search, Similarity};
+use pivotry::{Analyser, Distance, Document, Element, Index, Method, Permutations, Schema, Search, Similarity};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -31,6 +31,7 @@ fn document(number: i64) -> Document<'static> {
     if number % 100 == 0 {
         document =
             document.with_field("title", format!("tea number {number}")).with_field("size", json!({"n": number}));
+        document = document.with_field("note", format!("kettles {number}")).with_field("shelf", "2026-01-01");
     }
     document
 }
@@ -50,7 +51,8 @@ fn write(path: &Path) -> Index {
     ];
     let schema =
         FIELDS.into_iter().zip(fields).fold(Schema::builder(), |schema, (name, field)| schema.similar(name, field));
-    let index = Index::create(path, schema.build().unwrap()).unwrap();
+    let index =
+        Index::create(path, schema.text_in("note", Analyser::English).keyword("shelf").build().unwrap()).unwrap();
     let mut writer = index.writer().unwrap();
     for numbers in [0..FIRST, FIRST..ALL] {
         numbers.for_each(|number| drop(writer.upsert(document(number)).unwrap()));
@@ -79,6 +81,7 @@ fn assert_same_as(index: &Index, fresh: &Index) {
     }
     let tea = Search::words("tea").filter("size.n:[200 TO 400]");
     assert_eq!(keys(&searcher.search(&tea).unwrap()), integers([200, 300, 400]));
+    assert_eq!(keys(&searcher.search(&Search::matching("note:\"kettle 500\" shelf:2026*")).unwrap()), integers([500]));
 }
 
 #[test]

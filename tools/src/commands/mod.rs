@@ -22,7 +22,7 @@ use crate::output::Output;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Add(add::Add),
-    Search(search::SearchCommand),
+    Search(Box<search::SearchCommand>),
     Get(get::Get),
     Delete(delete::Delete),
     Stats(stats::StatsCommand),
