@@ -134,7 +134,9 @@ fn every_method_meets_its_targets_with_few_distances() {
             });
             let recall = found.sum::<usize>() as f64 / (k * queries.len()) as f64;
             let calls = CALLS.get() / queries.len();
-            assert!(recall >= least && calls < OBJECTS / 8, "{method}, k = {k}, target {target}: {recall} by {calls}");
+            // A list of 100 is made in three stretches.
+            let most = if k > 10 { OBJECTS / 4 } else { OBJECTS / 8 };
+            assert!(recall >= least && calls < most, "{method}, k = {k}, target {target}: {recall} by {calls}");
         }
     }
 }

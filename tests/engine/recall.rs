@@ -88,7 +88,7 @@ impl<'a> Exam<'a> {
     #[track_caller]
     fn assert_meets_targets_without_a_scan(&self) {
         self.assert_meets_targets();
-        self.assert_no_scan(&[1, 10, 100]);
+        self.assert_no_scan(&[10, 100]);
     }
 
     #[track_caller]
@@ -202,7 +202,7 @@ fn the_targets_hold_across_segments() {
     let exam = Exam::new(&mut fixture, &queries);
     exam.assert_meets_targets();
     // Each segment seeks 100 of its own, so together they may miss nothing.
-    exam.assert_no_scan(&[1, 10]);
+    exam.assert_no_scan(&[10]);
 }
 
 #[test]

@@ -1,16 +1,13 @@
 //! The one list of which all of a search's pages are slices.
 //!
 //! An approximate search for more documents finds some that a smaller one missed, and would shift every page. So the list
-//! is built in stretches of fixed lengths, whatever the page: the best 10, then what the best 30 add after them, and so on.
+//! is built in stretches of fixed lengths, whatever the page: the best 10, then on to 30, to 100, and so forth.
 //! A document that is found too late for its place waits for the end of the list.
 
 use rustc_hash::FxHashSet;
 
 use super::{Entry, Ranking, Recall};
 use crate::Result;
-
-/// A later stretch is the tail of its search, where misses are commonest. So it may have only this share of them.
-const TAIL_MISSES: f32 = 0.7;
 
 pub(in crate::search) struct List<'a> {
     pub entries: Vec<Entry<'a>>,
@@ -47,8 +44,11 @@ impl<'a> List<'a> {
             let listed = FxHashSet::from_iter(self.entries.iter().map(|entry| entry.address));
             found.retain(|entry| !listed.contains(&entry.address));
             let (late, timely) = found.split_at(found.partition_point(|entry| entry.merit(last).is_lt()));
-            self.entries.extend(timely);
-            self.entries.extend(if self.ended { late } else { &[] });
+            if self.ended {
+                self.entries.extend(timely.iter().chain(late));
+            } else {
+                self.entries.extend(timely.iter().take(self.reached.saturating_sub(self.entries.len())));
+            }
         }
         Ok(())
     }
@@ -62,10 +62,9 @@ impl<'a> List<'a> {
             _ => earlier.saturating_mul(3),
         };
         if let Some(recall) = self.recall {
-            let missed = 1.0 - recall;
-            // Room for those that come too late.
-            let count = self.reached.saturating_add((3.0 * missed * earlier as f32).ceil() as usize);
-            let recall = if earlier == 0 { recall } else { 1.0 - TAIL_MISSES * missed };
+            // A search's last hits are its poorest, and a poor one that is listed makes all that it passed come too late. So
+            // a later stretch is searched a third longer than it is listed, which also makes up for the late ones.
+            let count = self.reached.saturating_add(if earlier == 0 { 0 } else { self.reached / 3 });
             if !ranking.is_exact(count, recall)? {
                 return Ok((count, Some(recall)));
             }
