@@ -87,6 +87,26 @@ fn the_list_is_cut_thinned_counted_and_explained() {
 }
 
 #[test]
+fn long_integers_and_codes_stay_apart_and_members_can_be_shown() {
+    let long = ["123456789012345678901234567890", "3402823669209384634633746074317682114550"];
+    let values = long.iter().flat_map(|digits| [digits.to_string(), digits.trim_end_matches('0').to_owned() + "1"]);
+    let values = Vec::from_iter(values.chain(["1000".to_owned(), "\"1e3\"".to_owned()]));
+    let record = |(id, value)| format!(r#"{{"id": {id}, "v": [0], "acl": {value}, "items": [{{"a": {id}}}]}}"#);
+    let sandbox = Sandbox::with_index(&String::from_iter(values.iter().enumerate().map(record)));
+    for (id, value) in values.iter().enumerate() {
+        assert_eq!(sandbox.keys(&format!("search ix --filter acl:{value}")), json!([id]));
+    }
+    assert_eq!(sandbox.keys(&format!("search ix --filter acl:>{}", long[0])), json!([1, 2, 3]));
+    let answer = sandbox.json("search ix --filter * --group-by acl --facet acl --fields items.a");
+    assert_eq!(
+        (hit_keys(&answer), answer["facets"]["acl"][2]["value"].to_string()),
+        (json!([0, 1, 2, 3, 4, 5]), values[1].clone())
+    );
+    assert_eq!(answer["hits"][1]["fields"], json!({"items.a": [1]}));
+    sandbox.fail("search ix --filter * --facet items", &["\"items\" holds objects"]);
+}
+
+#[test]
 fn snippets_mark_the_words() {
     let sandbox = shop();
     let snippets = sandbox.json("search ix --text milk --snippets")["hits"][0]["snippets"].take();
@@ -106,6 +126,7 @@ fn calls_that_are_wrong_for_any_index_exit_with_2() {
         "--text a --weight text=-1",
         "--text a --weight text=0",
         "--text a --radius 1",
+        "--like 1 --votes 2",
         "--text a --dislike 1",
         "--near v=[0,0] --radius nan",
         "--near v=[0,0] --distinct v=nan",

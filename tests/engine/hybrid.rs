@@ -145,8 +145,10 @@ fn ranks_fuse_by_their_reciprocals() {
             let worths = Vec::from_iter((0..3).filter_map(|part| {
                 let (own, place) = (parts[part].get(key)?, lists[part].iter().position(|other| other == key)?);
                 let rank = 1 + parts[part].values().filter(|&&other| other < own - 1e-9).count();
-                let rank = if place < 50 { rank } else { rank.max(51) };
-                Some((place < 50, weights[part] / (10.0 + rank as f64)))
+                let in_a_window = lists.iter().any(|list| list.iter().take(50).any(|other| other == key));
+                let counts = place < 50 || rank <= 50 && in_a_window;
+                let rank = if counts { rank } else { rank.max(51) };
+                Some((counts, weights[part] / (10.0 + rank as f64)))
             }));
             let within = worths.iter().filter(|worth| worth.0).map(|worth| worth.1).sum();
             (!worths.is_empty()).then(|| (*key, -1000.0 * worths.iter().map(|worth| worth.1).fold(within, f64::max)))

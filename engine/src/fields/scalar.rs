@@ -8,7 +8,7 @@ use super::{WHOLE_BYTES, digest};
 pub(crate) enum Scalar<'a> {
     Boolean(bool),
     /// The nearest double as ordered bits, and how far an integer lies from it. Integers and floats so share one order.
-    Number(u64, i16),
+    Number(u64, i128),
     Date(Date<'a>),
     Text(&'a str),
 }
@@ -49,26 +49,47 @@ impl<'a> Scalar<'a> {
     pub fn parse_number(text: &str) -> Option<Self> {
         let number = text.parse::<Number>().ok()?;
         let whole = text.split_once('.').filter(|(_, zeros)| zeros.bytes().all(|digit| digit == b'0'));
-        whole.map_or(text, |(whole, _)| whole).parse().ok().map(Self::integer).or_else(|| Self::number(&number))
+        Self::whole(whole.map_or(text, |(whole, _)| whole)).or_else(|| Self::number(&number))
     }
 
     pub fn integer(integer: i128) -> Self {
         let nearest = integer as f64;
-        // A stored integer is within 1,024 of its double, so the clamp changes no comparison.
-        let rest = (integer - nearest as i128).clamp(i16::MIN.into(), i16::MAX.into());
-        Self::Number(tantivy::f64_to_u64(nearest), rest as i16)
+        Self::Number(tantivy::f64_to_u64(nearest), integer - nearest as i128)
+    }
+
+    /// An integer of any length. Past 128 bits, a digest tells it from the others that have its double.
+    fn whole(digits: &str) -> Option<Self> {
+        digits.parse().ok().map(Self::integer).or_else(|| {
+            let is_whole = digits.bytes().all(|digit| digit.is_ascii_digit() || digit == b'-');
+            let nearest = digits.parse().ok().filter(|nearest: &f64| is_whole && nearest.is_finite())?;
+            Some(Self::Number(tantivy::f64_to_u64(nearest), i128::from_be_bytes(*digest(digits).first_chunk()?)))
+        })
     }
 
     fn number(number: &Number) -> Option<Self> {
-        // Adding zero turns -0 into 0.
-        let float = || number.as_f64().map(|float| Self::Number(tantivy::f64_to_u64(float + 0.0), 0));
-        number.as_i128().map(Self::integer).or_else(float)
+        number.as_i128().map(Self::integer).or_else(|| {
+            // Adding zero turns -0 into 0.
+            let float = number.as_f64()? + 0.0;
+            let long = (float.abs() >= i128::MAX as f64).then(|| Self::whole(&number.to_string()));
+            long.flatten().or(Some(Self::Number(tantivy::f64_to_u64(float), 0)))
+        })
+    }
+
+    /// The number that a term has after its kind. A whole one of up to 128 bits is an integer, however it was written.
+    pub fn number_in(bytes: &[u8]) -> Option<Value> {
+        let (bits, rest) = bytes.split_first_chunk()?;
+        let (nearest, (short, more)) = (tantivy::u64_to_f64(u64::from_be_bytes(*bits)), rest.split_first_chunk()?);
+        let long = more.try_into().ok().map(|long| i128::from_be_bytes(long) ^ i128::MIN);
+        let rest = long.unwrap_or((i16::from_be_bytes(*short) ^ i16::MIN).into());
+        let is_whole = nearest.fract() == 0.0 && nearest.abs() < i128::MAX as f64;
+        let whole = (nearest as i128).checked_add(rest).filter(|_| is_whole);
+        Some(whole.and_then(Number::from_i128).map_or_else(|| nearest.into(), Value::Number))
     }
 
     pub fn as_i64(self) -> Option<i64> {
         let Self::Number(bits, rest) = self else { return None };
         let nearest = Some(tantivy::u64_to_f64(bits)).filter(|nearest| nearest.fract() == 0.0)?;
-        (nearest as i128).checked_add(rest.into())?.try_into().ok()
+        (nearest as i128).checked_add(rest)?.try_into().ok()
     }
 
     pub fn kind(self) -> u8 {
@@ -87,7 +108,12 @@ impl<'a> Scalar<'a> {
             Self::Boolean(boolean) => term.push(boolean.into()),
             Self::Number(bits, rest) => {
                 term.extend(bits.to_be_bytes());
-                term.extend((rest ^ i16::MIN).to_be_bytes());
+                // An integer of 64 bits is within 1,024 of its double.
+                let short = rest.clamp(i16::MIN.into(), i16::MAX.into()) as i16;
+                term.extend((short ^ i16::MIN).to_be_bytes());
+                if short == i16::MIN || short == i16::MAX {
+                    term.extend((rest ^ i128::MIN).to_be_bytes());
+                }
             }
             Self::Date(date) => date.append_to(term),
             Self::Text(text) if text.len() <= WHOLE_BYTES => term.extend(text.as_bytes()),

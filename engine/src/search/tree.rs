@@ -35,7 +35,9 @@ impl<'a> Root<'a> {
             Fusion::Distances => "weighted sum of distances",
         };
         let terms = parts.into_iter().zip(&plan.parts).map(|(weighted, part)| match part.near() {
-            Some(part) if fusion == Fusion::Distances => Term::distance(context, weighted, part.field, part.near.scale),
+            Some(part) if fusion == Fusion::Distances => {
+                Term::distance(context, weighted, part.field, (part.near.scale, part.summed()))
+            }
             part => Term::weighted(context, weighted, part.map(|part| part.field), plan.recall),
         });
         Ok(Self::Sum(Sum::new(context, name, terms.collect::<Result<_>>()?)))
@@ -82,6 +84,12 @@ impl<'a> BoundNear<'a> {
             distances => distances.fold(f64::INFINITY, f64::min),
         };
         self.liked.iter().map(of_example).map(|distance| 1.0 / self.liked.len() as f64 * distance).sum::<f64>() + 0.0
+    }
+
+    /// How many distances of single objects its distance adds up.
+    fn summed(&self) -> f64 {
+        let objects = self.liked.iter().map(Vec::len).sum::<usize>() as f64;
+        if self.near.matching == Matching::Sum { objects / self.liked.len() as f64 } else { 1.0 }
     }
 
     fn with_feedback(

@@ -35,6 +35,36 @@ fn more_weight_on_the_words_never_lowers_the_document_that_has_them() {
 }
 
 #[test]
+fn ranks_fuse_through_long_ties_and_weights_of_zero() {
+    let (_folder, index) = new_index(schema(Similarity::l2(2)));
+    let mut writer = index.writer().unwrap();
+    for key in 0..200 {
+        let body = if key < 3 { "blue kettle" } else { "blue cup" };
+        writer.upsert(point(key, 200.0 - key as f32).with_field("body", body)).unwrap();
+    }
+    writer.commit().unwrap();
+    let (searcher, near) = (index.searcher().unwrap(), Near::new("v", [0f32, 0.0]));
+    // All tie for the word, so the nearest lead and not those with the lowest keys.
+    assert_eq!(numbers(&searcher.search(&Search::of(near.clone()).text("blue").limit(3)).unwrap()), [199, 198, 197]);
+
+    let weightless = Search::of(near.weight(0.0)).text("kettle").fuse(Fusion::Ranks).limit(50);
+    let pages = [0, 50, 100, 150].map(|offset| searcher.search(&weightless.clone().offset(offset)).unwrap()).concat();
+    assert!(numbers(&pages).into_iter().eq((0..3).chain((3..200).rev())));
+    assert_eq!((pages[2].score, pages[3].score, pages[3].parts[0].share), (1.0 / 11.0, 0.0, Some(0.0)));
+}
+
+#[test]
+fn a_range_over_a_sum_measures_only_what_is_near() {
+    let (_folder, index) = new_index(schema(Similarity::l2(2)));
+    commit_points(&mut index.writer().unwrap(), 0..3000);
+    let sum = Near::any("v", [[0f32, 0.0], [1.0, 0.0]]).by(Matching::Sum);
+    let answer = index.searcher().unwrap().answer(&Search::of(sum).radius(9.0).exact().explain()).unwrap();
+    let stages = answer.explanation.unwrap().stages;
+    assert_eq!(numbers(&answer.hits), [0, 1, 2, 3, 4, 5]);
+    assert!(stages.iter().find(|stage| stage.name == "measure v").unwrap().distances < 200, "{stages:?}");
+}
+
+#[test]
 fn a_radius_may_be_a_reported_distance_zero_or_infinite() {
     let (_folder, index) = new_index(schema(Similarity::l2(2)));
     commit_points(&mut index.writer().unwrap(), 1..=30);

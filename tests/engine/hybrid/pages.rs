@@ -106,5 +106,7 @@ fn pages_reach_every_document_once_through_ties_and_misses() {
         let everything = search.limit(usize::MAX);
         assert_eq!(searcher.search(&everything).unwrap(), searcher.search(&everything.exact()).unwrap());
     }
+    let copies = Search::near("v", &rows[0]).recall(0.8);
+    assert_eq!(in_pages(&searcher, &copies, [10; 12]), searcher.search(&copies.limit(120)).unwrap());
     assert!(searcher.search(&Search::near("v", &rows[0]).limit(3000)).unwrap().iter().all(|hit| hit.distance == 0.0));
 }

@@ -5,6 +5,7 @@ mod shelf;
 
 use std::any::Any;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::thread::{self, ThreadId};
@@ -92,7 +93,7 @@ impl Cache {
 
     /// The item of an open `owner`, and whether it was there already. `make` gets the last version of any other.
     ///
-    /// Of several threads that ask at once, one makes it. If that one fails, the next tries under its own deadline.
+    /// Of several threads outside rayon that ask at once, one makes it. If that one fails, the next tries under its own deadline.
     pub fn get_or_make<T: Kept>(
         &self,
         (name, owner): (Fingerprint, Serial),
@@ -106,8 +107,10 @@ impl Cache {
                 state.shelf.stats.hits += 1;
                 return Ok((item, true));
             }
-            // An app's query may use rayon, which can hand its thread another search with the same filter.
-            awaited = state.tasks.get(&(name, owner)).filter(|task| task.maker != thread::current().id()).cloned();
+            // An app's query may use rayon, so a worker that waits could hold up the very work that it waits for.
+            let may_wait =
+                |task: &&Arc<Task>| rayon::current_thread_index().is_none() && task.maker != thread::current().id();
+            awaited = state.tasks.get(&(name, owner)).filter(may_wait).cloned();
             if awaited.is_none() {
                 break;
             }
@@ -141,7 +144,11 @@ struct Ending<'a>(&'a Cache, (Fingerprint, Serial), &'a Arc<Task>);
 
 impl Drop for Ending<'_> {
     fn drop(&mut self) {
-        lock(&self.0.state).tasks.remove(&self.1);
+        if let Entry::Occupied(task) = lock(&self.0.state).tasks.entry(self.1)
+            && Arc::ptr_eq(task.get(), self.2)
+        {
+            task.remove();
+        }
         if Arc::strong_count(self.2) > 1 {
             self.0.ended.notify_all();
         }

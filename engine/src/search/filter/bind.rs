@@ -49,6 +49,15 @@ impl<'s> Binder<'s> {
         })
     }
 
+    /// The same for a field whose values are to be told apart.
+    pub fn source_of_values<'a>(&self, name: &'a str) -> Result<Source<'a>> {
+        if self.field(name).is_ok_and(|field| field.kinds == Kinds::OBJECT) {
+            let fault = format!("field {name:?} holds objects; name one of their members, after a dot");
+            return Err(Error::InvalidSearch(fault));
+        }
+        self.source(name)
+    }
+
     fn clause<'a>(&self, filter: &'a Filter) -> Result<Clause<'a>> {
         self.meter.check()?;
         let each = |clauses: &'a [Filter]| clauses.iter().map(|clause| self.clause(clause)).collect::<Result<_>>();

@@ -109,6 +109,8 @@ impl<'a> Field<'a> {
         });
         let other = match literal {
             Literal::Value(value) => Scalar::of(value).filter(|_| string.is_none()),
+            // A code such as "1e3" or "1.50" is not the number that another spelling has.
+            Literal::Quoted(text) if text.parse::<f64>().is_ok_and(|number| !is_plain(text, number)) => None,
             Literal::Bare(text) | Literal::Quoted(text) => {
                 text.parse().ok().map(Scalar::Boolean).or_else(|| Scalar::parse_number(text))
             }
@@ -150,8 +152,16 @@ impl<'a> Field<'a> {
         let (name, shown, held, wanted) = (self.name, shown(), Kinds::describe(self.kinds), Kinds::describe(kinds));
         invalid(match (kinds, self.candour) {
             (0, _) => format!("field {name:?} is compared with {shown}, which is no string, finite number or boolean"),
+            (_, Candour::Open) if self.kinds == Kinds::DATE => {
+                format!("field {name:?} holds dates, but {shown} is none; write a day that exists, such as 2026-01-31")
+            }
             (_, Candour::Open) => format!("field {name:?} holds {held}, but {shown} compares only with {wanted}"),
             _ => format!("{shown} compares with no value of field {name:?}"),
         })
     }
+}
+
+/// Whether a text is the shortest way to write its number without an exponent.
+fn is_plain(text: &str, number: f64) -> bool {
+    text.bytes().all(|digit| digit.is_ascii_digit() || digit == b'-') || number.to_string() == text
 }

@@ -155,6 +155,7 @@ impl Parser<'_> {
             _ if is_operator && matches!(literal, Literal::Bare(_)) => {
                 start.fail("write AND, OR and NOT in capitals, or quote the word")
             }
+            _ if ["&&", "&", "||", "|"].contains(&text) => start.fail("write AND or OR"),
             _ => Ok(Filter::phrase(text)),
         }
     }

@@ -43,11 +43,16 @@ impl<'a> List<'a> {
             };
             let listed = FxHashSet::from_iter(self.entries.iter().map(|entry| entry.address));
             found.retain(|entry| !listed.contains(&entry.address));
-            let (late, timely) = found.split_at(found.partition_point(|entry| entry.merit(last).is_lt()));
+            let (late, rest) = found.split_at(found.partition_point(|entry| entry.merit(last).is_lt()));
+            let (tied, worse) = rest.split_at(rest.partition_point(|entry| entry.merit(last).is_eq()));
+            // Ties whose keys are too low wait only for the last of their equals.
+            let (low, high) = tied.split_at(tied.partition_point(|entry| entry.key < last.key));
+            let low = if self.ended || !worse.is_empty() { low } else { &[] };
+            let timely = high.iter().chain(low).chain(worse);
             if self.ended {
-                self.entries.extend(timely.iter().chain(late));
+                self.entries.extend(timely.chain(late));
             } else {
-                self.entries.extend(timely.iter().take(self.reached.saturating_sub(self.entries.len())));
+                self.entries.extend(timely.take(self.reached.saturating_sub(self.entries.len())));
             }
         }
         Ok(())
@@ -70,7 +75,9 @@ impl<'a> List<'a> {
             }
         }
         // An exact ranking is one list as it is, so a stretch may have any length.
-        (self.recall, self.reached) = (None, wanted.max(earlier.saturating_mul(3)));
+        let is_open_ended = self.within < f64::INFINITY && !ranking.stops_at(self.within);
+        let least = if is_open_ended { wanted.min(Self::FIRST) } else { wanted };
+        (self.recall, self.reached) = (None, least.max(earlier.saturating_mul(3)));
         Ok((self.reached, None))
     }
 }

@@ -59,6 +59,11 @@ pub(super) trait Ranking<'a> {
     /// Whether the true best `count` are about as cheap as these.
     fn is_exact(&self, count: usize, recall: f32) -> Result<bool>;
 
+    /// Whether an exact `top` does no work past this cost, however many it is asked for.
+    fn stops_at(&self, _cost: f64) -> bool {
+        false
+    }
+
     /// All that it ranks in a segment, examples included.
     fn members(&self, segment: usize) -> Result<RoaringBitmap>;
 
@@ -99,7 +104,8 @@ impl<'a> Context<'a> {
 
     /// A ranking's documents in each segment.
     pub fn members(&self, ranking: &dyn Ranking) -> Result<Vec<RoaringBitmap>> {
-        let mut members = (0..self.segments()).map(|segment| ranking.members(segment)).collect::<Result<Vec<_>>>()?;
+        let of_segment = |segment| self.log.meter.check().and_then(|()| ranking.members(segment));
+        let mut members = (0..self.segments()).map(of_segment).collect::<Result<Vec<_>>>()?;
         self.excluded.iter().for_each(|example| _ = members[example.segment_ord as usize].remove(example.doc_id));
         Ok(members)
     }

@@ -107,11 +107,19 @@ impl<'a> Nearest<'a> {
 
     fn search(&self, request: Request) -> Result<Vec<Neighbour>> {
         self.context.log.stage(["search", self.field.name], |meter| {
-            let (columns, mut neighbours) = (self.columns()?, Vec::new());
+            let (columns, mut neighbours, mut distinct) = (self.columns()?, Vec::new(), 0);
             for query in self.queries {
                 let found = similarity::nearest(columns, query, request, meter)?;
                 // No copy in the usual case of one object.
-                if neighbours.is_empty() { neighbours = found } else { neighbours.extend(found) }
+                if neighbours.is_empty() {
+                    neighbours = found
+                } else {
+                    neighbours.extend(found)
+                }
+                if self.queries.len() > 1 && neighbours.len() > 2 * distinct {
+                    keep_each_once(&mut neighbours);
+                    distinct = neighbours.len();
+                }
             }
             Ok(neighbours)
         })
@@ -121,10 +129,8 @@ impl<'a> Nearest<'a> {
 impl<'a> Ranking<'a> for Nearest<'a> {
     fn top(&mut self, count: usize, recall: Recall) -> Result<Vec<Entry<'a>>> {
         let mut neighbours = self.found.take().map_or_else(|| self.search(self.request(count, recall)), Ok)?;
-        let address = |neighbour: &Neighbour| DocAddress::new(neighbour.part, neighbour.doc);
         if self.queries.len() > 1 {
-            neighbours.sort_unstable_by(|a, b| address(a).cmp(&address(b)).then(a.distance.total_cmp(&b.distance)));
-            neighbours.dedup_by_key(|neighbour| address(neighbour));
+            keep_each_once(&mut neighbours);
         }
         let mut entries = Vec::with_capacity(neighbours.len());
         for neighbour in neighbours.iter().filter(|neighbour| !self.context.excludes(address(neighbour))) {
@@ -137,11 +143,18 @@ impl<'a> Ranking<'a> for Nearest<'a> {
         Ok(self.found.is_some() || similarity::will_be_exact(self.columns()?, self.request(count, Some(recall))))
     }
 
+    fn stops_at(&self, cost: f64) -> bool {
+        self.within <= cost
+    }
+
     fn members(&self, segment: usize) -> Result<RoaringBitmap> {
         let (column, visible) = (self.field.column(self.context, segment as u32), self.context.scope.visible(segment));
         let mut lacking = RoaringBitmap::new();
         if !column.is_one_to_one() {
-            for doc in visible.iter() {
+            for (done, doc) in visible.iter().enumerate() {
+                if done % 4096 == 0 {
+                    self.context.log.meter.check()?;
+                }
                 lacking.extend((column.objects_in(doc)? == 0).then_some(doc));
             }
         }
@@ -167,4 +180,14 @@ impl<'a> Measure<'a> for Nearest<'a> {
     fn costs(&mut self, docs: &[DocAddress], _: Recall) -> Result<Vec<Option<f64>>> {
         self.field.distances(self.context, self.queries, docs)
     }
+}
+
+fn address(neighbour: &Neighbour) -> DocAddress {
+    DocAddress::new(neighbour.part, neighbour.doc)
+}
+
+/// Each document stays at its least distance.
+fn keep_each_once(neighbours: &mut Vec<Neighbour>) {
+    neighbours.sort_unstable_by(|a, b| address(a).cmp(&address(b)).then(a.distance.total_cmp(&b.distance)));
+    neighbours.dedup_by_key(|neighbour| address(neighbour));
 }

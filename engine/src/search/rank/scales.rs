@@ -48,16 +48,16 @@ impl<'a> Term<'a> {
         Ok(Self { ranking, factor: weight, zero, absent: zero, least_unit: Some(spread) })
     }
 
-    /// A distance over its `scale`, or else over the field's spread. A document that lacks the field is as far as the
+    /// A distance over its `scale`, or else over the field's spread for each of the `summed` objects. A document that lacks the field is as far as the
     /// sample is on average.
     pub fn distance(
         context: Context,
         (mut ranking, weight): (Measured<'a>, f64),
         field: Field,
-        scale: Option<f64>,
+        (scale, summed): (Option<f64>, f64),
     ) -> Result<Self> {
         let absent = usual_cost(context, field, &mut ranking, None)?.0;
-        let factor = weight / scale.map_or_else(|| spread(context, field), Ok)?;
+        let factor = weight / scale.map_or_else(|| spread(context, field).map(|spread| summed * spread), Ok)?;
         Ok(Self { ranking, factor, zero: 0.0, absent, least_unit: None })
     }
 }

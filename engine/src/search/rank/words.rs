@@ -32,7 +32,7 @@ impl<'a> Ranking<'a> for ByWords<'a> {
     }
 
     fn members(&self, segment: usize) -> Result<RoaringBitmap> {
-        self.query.members(segment)
+        self.query.members(segment, &self.context.log.meter)
     }
 
     fn describe(&self, _: usize, _: Recall) -> Vec<String> {

@@ -96,13 +96,13 @@ impl<'a> TextQuery<'a> {
     }
 
     /// The documents of a segment that are in scope and have any word.
-    pub fn members(&self, segment: usize) -> Result<RoaringBitmap> {
+    pub fn members(&self, segment: usize, meter: &Meter) -> Result<RoaringBitmap> {
         let (visible, reader) = (self.scope.visible(segment), &self.scope.snapshot.segments[segment].reader);
         let mut bits = vec![0u8; reader.max_doc().div_ceil(8) as usize];
         for (words, postings) in self.terms.iter().filter_map(|term| term.postings[segment].as_ref()) {
             words.for_each_block(postings, |docs, _| {
                 docs.iter().for_each(|&doc| bits[doc as usize / 8] |= 1 << (doc % 8));
-                Ok(())
+                meter.check()
             })?;
         }
         let members = RoaringBitmap::from_lsb0_bytes(0, &bits);

@@ -29,7 +29,7 @@ fn scores_and_members_agree_with_the_best_to_the_bit() {
         assert_eq!(query.top(10, meter).unwrap(), all[..all.len().min(10)]);
         all.sort_by_key(|&(_, address)| address);
         assert_eq!((scored.is_empty(), &scored), (words == 0, &all));
-        let members = (0..2).flat_map(|segment| query.members(segment).unwrap());
+        let members = (0..2).flat_map(|segment| query.members(segment, &Meter::default()).unwrap());
         assert!(members.eq(all.iter().map(|(_, address)| address.doc_id)));
 
         let postings = |count| {

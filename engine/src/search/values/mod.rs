@@ -39,7 +39,7 @@ type Tally<'a> = (&'a [u8], (u64, DocAddress));
 impl<'a> Values<'a> {
     pub fn of(scope: &Scope<'a>, path: &str, meter: &'a Meter) -> Result<Self> {
         let (snapshot, cache) = (scope.snapshot, &scope.searcher.lease().cache);
-        let columns = match scope.searcher.binder(meter).source(path)? {
+        let columns = match scope.searcher.binder(meter).source_of_values(path)? {
             Source::Key => None,
             Source::Path(_) => {
                 let columns = snapshot.segments.iter().map(|segment| ValueColumn::of(segment, path, cache, meter));
@@ -128,7 +128,7 @@ impl<'a> Values<'a> {
         let segment = &self.snapshot.segments[address.segment_ord as usize];
         let value = match *term {
             [Kinds::BOOLEAN, boolean] => Some(Value::from(boolean == 1)),
-            [Kinds::NUMBER, ref bytes @ ..] => number(bytes),
+            [Kinds::NUMBER, ref bytes @ ..] => Scalar::number_in(bytes),
             [Kinds::TEXT, ref text @ ..] if text.len() <= WHOLE_BYTES => str::from_utf8(text).ok().map(Value::from),
             _ => {
                 self.meter.check()?;
@@ -161,13 +161,4 @@ impl<'a> Values<'a> {
         };
         Ok(lowest.into_sorted_vec().into_iter().map(once).collect())
     }
-}
-
-/// The number of a term. A whole one of up to 64 bits is an integer, however it was written.
-fn number(bytes: &[u8]) -> Option<Value> {
-    let (bits, rest) = bytes.split_first_chunk()?;
-    let nearest = tantivy::u64_to_f64(u64::from_be_bytes(*bits));
-    let rest = i16::from_be_bytes(rest.try_into().ok()?) ^ i16::MIN;
-    let whole = (nearest as i128).checked_add(rest.into()).filter(|_| nearest.fract() == 0.0);
-    Some(whole.and_then(serde_json::Number::from_i128).map_or_else(|| nearest.into(), Value::Number))
 }

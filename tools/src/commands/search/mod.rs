@@ -100,6 +100,7 @@ impl SearchCommand {
         let first_rank = question.offset.saturating_add(1);
         let format = match (self.json, &flags.queries) {
             (true, _) => Format::Json,
+            _ if self.out.is_some() => Format::NoHits,
             (false, Some(_)) => Format::NumberedTables { first_rank },
             (false, None) => Format::Table { first_rank },
         };

@@ -13,6 +13,10 @@ use crate::{input, keys};
 /// What `--weight` and the output call the part of `--text`, and that of a similarity field which has the same name.
 const WORDS: &str = "text";
 const FIELD_CALLED_TEXT: &str = "near:text";
+/// Starts the name of the part of `--rerank`.
+pub const RERANK: &str = "rerank:";
+
+const VOTES: usize = 3;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("query").multiple(true), group = clap::ArgGroup::new("similar").multiple(true))]
@@ -35,9 +39,9 @@ pub struct PartFlags {
     /// How a query's several objects count
     #[arg(long = "match", value_name = "HOW", default_value = "best", requires = "similar")]
     matching: Match,
-    /// For how many documents each object votes, under --match votes
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = parse_count)]
-    votes: usize,
+    /// For how many documents each object votes, under --match votes [default: 3]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    votes: Option<usize>,
     /// Plain words; the documents that have any of them rank by BM25
     #[arg(long, group = "query", value_name = "WORDS", allow_hyphen_values = true)]
     pub text: Option<String>,
@@ -76,6 +80,8 @@ impl PartFlags {
                 "--rerank needs a value, as in FIELD=VALUE, or else --like"
             } else if self.like.is_empty() && self.dislike.is_empty() && !self.like_field.is_empty() {
                 "--like-field needs --like or --dislike"
+            } else if self.votes.is_some() && self.matching != Match::Votes {
+                "--votes needs --match votes"
             } else {
                 return require_distinct_fields("--weight", &self.weight);
             };
@@ -142,7 +148,7 @@ impl<'a> Parts<'a> {
 
     /// In the order of a hit's parts.
     pub fn names(&self) -> Vec<String> {
-        let rerank = self.rerank.as_ref().map(|part| format!("rerank:{}", part.field));
+        let rerank = self.rerank.as_ref().map(|part| format!("{RERANK}{}", part.field));
         self.ranking_names().map(str::to_owned).chain(rerank).collect()
     }
 
@@ -185,7 +191,7 @@ impl<'a> Parts<'a> {
         let near = Near::any(part.field, more.into_iter().chain(&part.objects)).by(match self.flags.matching {
             Match::Best => Matching::Best,
             Match::Sum => Matching::Sum,
-            Match::Votes => Matching::Votes(self.flags.votes),
+            Match::Votes => Matching::Votes(self.flags.votes.unwrap_or(VOTES)),
         });
         if !part.takes_examples {
             return near;

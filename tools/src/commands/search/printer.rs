@@ -3,8 +3,10 @@
 use anyhow::Result;
 use pivotry::{Answer, Highlighter, Hit, HitPart, Key, Searcher, Snippet};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::extras;
+use super::parts::RERANK;
 use crate::input;
 use crate::output::documents::{self, Fields};
 use crate::output::{self, Output, table};
@@ -18,6 +20,8 @@ pub enum Format {
     Table {
         first_rank: usize,
     },
+    /// Only the facets and the explanation.
+    NoHits,
     /// A table for each query of a batch, under the query's number.
     NumberedTables {
         first_rank: usize,
@@ -82,7 +86,7 @@ impl<'a> Printer<'a> {
     /// Prints one query's answer.
     pub fn print(&mut self, answer: &Answer, output: &mut Output) -> Result<()> {
         let names = &self.layout.parts;
-        let shown = answer.hits.iter().map(|hit| {
+        let shown = answer.hits.iter().filter(|_| !matches!(self.format, Format::NoHits)).map(|hit| {
             let parts = names.iter().zip(&hit.parts).map(|(part, facts)| ShownPart { part, facts }).collect();
             let (key, distance, score, object) = (&hit.key, hit.distance, hit.score, hit.object);
             let snippets = self.layout.highlighter.as_ref().map(|words| words.snippets(hit)).transpose()?;
@@ -98,6 +102,7 @@ impl<'a> Printer<'a> {
         self.queries_printed += 1;
         match self.format {
             Format::Json => return output.json(&ShownAnswer { hits, extras: extras::json(answer) }),
+            Format::NoHits => {}
             Format::Table { first_rank } => output.line(self.table(&hits, first_rank))?,
             Format::NumberedTables { first_rank } => {
                 let gap = if query == 0 { "" } else { "\n" };
@@ -130,11 +135,11 @@ impl<'a> Printer<'a> {
         } else {
             documents::with_key_field(schema, &hit.key, self.searcher.fields(hit)?)
         };
-        fields.retain(|name, _| self.shows(name));
-        Ok(match self.layout.named_fields {
-            Some(names) => names.iter().filter_map(|name| fields.remove_entry(name)).collect(),
-            None => fields,
-        })
+        let Some(names) = self.layout.named_fields else {
+            fields.retain(|name, _| self.shows(name));
+            return Ok(fields);
+        };
+        Ok(names.iter().filter_map(|name| Some((name.clone(), value_at(&fields, name)?))).collect())
     }
 
     fn table(&self, hits: &[ShownHit<'_>], first_rank: usize) -> String {
@@ -162,10 +167,11 @@ impl<'a> Printer<'a> {
                 columns.push((heading, hits.iter().map(|hit| cell(hit).unwrap_or_default()).collect()));
             }
         };
+        let is_reranked = parts.last().is_some_and(|name| name.starts_with(RERANK));
         add("score".to_owned(), &|hit| score.then(|| number_text(hit.score)));
         // Of several parts, each has a column that shows it.
         add("distance".to_owned(), &|hit| {
-            (*distance && (parts.len() < 2 || !score)).then(|| number_text(hit.distance))
+            (*distance && (parts.len() < 2 || !score && !is_reranked)).then(|| number_text(hit.distance))
         });
         for (place, name) in parts.iter().enumerate().filter(|_| parts.len() > 1) {
             let facts = |hit: &ShownHit| hit.parts.get(place).map(|part| (part.facts.distance, part.facts.score));
@@ -192,6 +198,17 @@ impl<'a> Printer<'a> {
         }
         columns
     }
+}
+
+/// A field, or by a name with dots a member of an object, or that of each object in a list.
+fn value_at(fields: &Fields, path: &str) -> Option<Value> {
+    fn inside(value: &Value, path: &str) -> Option<Value> {
+        let Value::Array(items) = value else { return value_at(value.as_object()?, path) };
+        let found = Vec::from_iter(items.iter().filter_map(|item| inside(item, path)));
+        (!found.is_empty()).then_some(found.into())
+    }
+    let member = |(dot, _)| inside(fields.get(&path[..dot])?, &path[dot + 1..]);
+    fields.get(path).cloned().or_else(|| path.match_indices('.').find_map(member))
 }
 
 /// With brackets around the words that were sought.

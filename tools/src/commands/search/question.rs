@@ -14,7 +14,7 @@ pub struct Question {
     #[command(flatten)]
     pub parts: PartFlags,
     /// Consider only the documents that match, such as 'price:<40 AND brand:acme'; alone, it lists them by key
-    #[arg(long, value_name = "QUERY", required_unless_present = "query")]
+    #[arg(long, value_name = "QUERY", required_unless_present_any = ["query", "dislike"])]
     #[arg(allow_hyphen_values = true, value_parser = parse_filter)]
     filter: Vec<Filter>,
     /// How several parts make one ranking [default: ranks, or weights if --weight is given]
