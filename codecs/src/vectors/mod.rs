@@ -3,12 +3,14 @@
 mod bound;
 mod encoding;
 mod exact;
+mod miniatures;
 mod probe;
 #[cfg(test)]
 mod tests;
 
 pub use encoding::Encoding;
 pub(crate) use exact::total;
+pub use miniatures::Miniatures;
 pub use probe::{Metric, Probe};
 
 use crate::Damage;

@@ -25,6 +25,8 @@ pub struct Probe {
     pub(super) values: Vec<[f32; GROUP]>,
     /// The same values, if the store holds bytes and they are such bytes too. Otherwise empty.
     pub(super) words: Vec<[i16; GROUP]>,
+    /// Room for the values as [`Miniatures`](super::Miniatures) round them.
+    pub(super) coarse: Vec<[i16; GROUP]>,
     /// The squared length.
     pub(super) square: f64,
     /// Room for a decoded row.

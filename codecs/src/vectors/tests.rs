@@ -34,14 +34,16 @@ fn plainly(metric: Metric, a: &[f32], b: &[f32]) -> f64 {
     }
 }
 
-/// Each row's lower bound and distance.
-fn measure(store: &VectorStore, metric: Metric, query: &[f32]) -> Vec<(f32, f64)> {
+/// Each row's lower bounds, from the store and from a miniature, and its distance.
+fn measure(store: &VectorStore, metric: Metric, query: &[f32]) -> Vec<([f32; 2], f64)> {
     let (rows, mut probe) = (Vec::from_iter(0..store.len() as u32), Probe::default());
     probe.aim(store, metric, query);
     let (mut lows, mut distances) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
     store.lower_bounds(&probe, &rows, &mut lows).unwrap();
+    let mut others = lows.clone();
+    Miniatures::new(store, metric, &rows).unwrap().lower_bounds(&mut probe, &mut others);
     store.distances(&mut probe, &rows, &mut distances).unwrap();
-    lows.into_iter().zip(distances).collect()
+    lows.into_iter().zip(others).map(<[f32; 2]>::from).zip(distances).collect()
 }
 
 #[test]
@@ -66,14 +68,16 @@ fn values_come_back_bit_for_bit() {
 
 fn check_distances(store: &VectorStore, rows: &[Vec<f32>], metric: Metric, query: &[f32], tight: bool) {
     let levels = at_each_level(|| measure(store, metric, query));
-    for ((row, &(low, distance)), scalar) in levels.iter().flat_map(|level| rows.iter().zip(level).zip(&levels[0])) {
-        let case = format!("{:?} {metric:?} from {query:?} to {row:?}: {low} and {distance}", store.encoding());
+    for ((row, &(lows, distance)), scalar) in levels.iter().flat_map(|level| rows.iter().zip(level).zip(&levels[0])) {
+        let case = format!("{:?} {metric:?} from {query:?} to {row:?}: {lows:?} and {distance}", store.encoding());
         let [row_length, length] = [row, query].map(|values| plainly(Metric::Dot, values, values).abs().sqrt());
         let unit = [row_length + length, 1.0, row_length * length][metric as usize];
         assert_eq!(distance.to_bits(), scalar.1.to_bits(), "{case}");
         assert!((distance - plainly(metric, row, query)).abs() <= 1e-12 * unit, "{case}");
-        assert!(f64::from(low) <= distance, "{case}");
-        assert!(!tight || row_length * length == 0.0 || distance - f64::from(low) <= 0.02 * unit, "{case}");
+        for low in lows.map(f64::from) {
+            assert!(low <= distance, "{case}");
+            assert!(!tight || row_length * length == 0.0 || distance - low <= 0.02 * unit, "{case}");
+        }
     }
 }
 
@@ -98,6 +102,7 @@ fn the_widest_rows_of_bytes_do_not_overflow() {
     let store = store(Encoding::U8, &[vec![255.0; MAX_WIDTH], vec![0.0; MAX_WIDTH]]);
     for level in at_each_level(|| measure(&store, Metric::L2, &[255.0; MAX_WIDTH])) {
         assert_eq!([level[0].1, level[1].1], [0.0, 255.0 * 128.0]);
+        assert!(level.iter().all(|&([_, low], distance)| (0.0..10.0).contains(&(distance - f64::from(low)))));
     }
 }
 

@@ -69,17 +69,21 @@ pub(crate) fn nearest(
             if answered && lineup.is_one_to_one() {
                 continue;
             }
-            for (Part { column, shown, .. }, source) in lineup.members().filter(|(part, _)| part.visible_rows() > 0) {
+            for (part, source) in lineup.members().filter(|(part, _)| part.visible_rows() > 0) {
                 let sink = &mut Sink::new(source, query, &mut scratch.buffers, &mut collector, meter);
-                match &column.shortlister {
-                    _ if answered => sink.complete()?,
-                    Some(method) => exactly(method.finder.as_ref(), query, shown, sink)?,
-                    None => scan(shown, sink)?,
-                }
+                if answered { sink.complete()? } else { search_exactly(part, query, sink)? }
             }
         }
         Ok(collector.finish())
     })
+}
+
+fn search_exactly(part: &Part, query: &[u8], sink: &mut Sink) -> Result<()> {
+    match (part.miniatures(sink.source)?, &part.column.shortlister) {
+        (Some((rows, miniatures)), _) => sink.refine_copied(rows, miniatures),
+        (None, Some(method)) => exactly(method.finder.as_ref(), query, &part.shown, sink),
+        (None, None) => scan(&part.shown, sink),
+    }
 }
 
 /// Whether [`nearest`] is sure to answer exactly, whatever the query.

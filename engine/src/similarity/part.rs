@@ -1,23 +1,38 @@
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use pivotry_codecs::Damage;
 use pivotry_codecs::sketch::Excerpt;
+use pivotry_codecs::vectors::Miniatures;
 use roaring::RoaringBitmap;
 use tantivy::BitSet;
 use tantivy::fastfield::AliveBitSet;
 
 use super::Column;
+use super::refine::Source;
 use super::shown::Shown;
 use crate::Result;
 use crate::meter::Meter;
+
+/// A filter gets miniatures of its rows if they are so many. Fewer gain little, and more are sieved.
+const MINIATURE_ROWS: std::ops::RangeInclusive<usize> = 48..=1024;
+/// Making them costs about what they save in so many scans.
+const SCANS_BEFORE_MINIATURES: u8 = 4;
 
 /// A column as one snapshot sees it.
 #[derive(Clone)]
 pub(crate) struct Part {
     pub(super) column: Arc<Column>,
     pub(super) shown: Arc<Shown>,
-    /// Made when a search first needs it. It changes no answer, only when the work is done.
-    copied: Arc<OnceLock<Option<Box<Excerpt>>>>,
+    copied: Arc<Copies>,
+}
+
+/// Made when searches call for them. They change no answer, only when the work is done.
+#[derive(Default)]
+struct Copies {
+    excerpt: OnceLock<Option<Box<Excerpt>>>,
+    miniatures: OnceLock<Box<Miniatures>>,
+    scans: AtomicU8,
 }
 
 impl Part {
@@ -36,19 +51,34 @@ impl Part {
 
     /// What it holds on the heap, beside the column. A search can make that grow.
     pub(crate) fn bytes(&self) -> usize {
-        let copy =
-            self.copied.get().and_then(Option::as_ref).map_or(0, |excerpt| size_of::<Excerpt>() + excerpt.bytes());
-        size_of_val(&*self.shown) + size_of_val(&*self.copied) + self.shown.bytes() + copy
+        let Copies { excerpt, miniatures, .. } = &*self.copied;
+        let excerpt = excerpt.get().and_then(Option::as_ref).map_or(0, |copy| size_of::<Excerpt>() + copy.bytes());
+        let miniatures = miniatures.get().map_or(0, |copy| size_of::<Miniatures>() + copy.bytes());
+        size_of_val(&*self.shown) + size_of::<Copies>() + self.shown.bytes() + excerpt + miniatures
+    }
+
+    /// The rows that are shown and their miniatures, for a scan, once those are worth making.
+    pub(super) fn miniatures(&self, source: Source) -> Result<Option<(&[u32], &Miniatures)>, Damage> {
+        let (Shown::Only(rows), Some((store, metric))) = (&*self.shown, source.native()) else { return Ok(None) };
+        let Copies { miniatures, scans, .. } = &*self.copied;
+        let is_worth = || {
+            let suits = MINIATURE_ROWS.contains(&rows.len()) && store.encoding().size() > 1;
+            suits && scans.fetch_add(1, Ordering::Relaxed) >= SCANS_BEFORE_MINIATURES
+        };
+        if miniatures.get().is_none() && is_worth() {
+            _ = miniatures.set(Miniatures::new(store, metric, rows)?.into());
+        }
+        Ok(miniatures.get().map(|miniatures| (&**rows, &**miniatures)))
     }
 
     /// A posting for each row that is shown, if the method estimates from such a copy.
     pub(super) fn excerpt(&self, meter: &Meter) -> Result<Option<&Excerpt>> {
-        if let Some(copied) = self.copied.get() {
+        if let Some(copied) = self.copied.excerpt.get() {
             return Ok(copied.as_deref());
         }
         let Some(method) = &self.column.shortlister else { return Ok(None) };
         let copied = method.finder.excerpt(&self.shown.to_vec(), meter)?.map(Box::new);
-        Ok(self.copied.get_or_init(|| copied).as_deref())
+        Ok(self.copied.excerpt.get_or_init(|| copied).as_deref())
     }
 
     /// Hides the documents that were alive `before`, and are not `now`. The work is that of the difference.

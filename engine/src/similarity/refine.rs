@@ -1,7 +1,7 @@
 //! The last stage of every method: true distances for the candidates, but for those that a cheap bound rules out.
 
 use pivotry_codecs::rows::Packer;
-use pivotry_codecs::vectors::{Metric, Probe, VectorStore};
+use pivotry_codecs::vectors::{Metric, Miniatures, Probe, VectorStore};
 use pivotry_codecs::{Pool, split_key};
 
 use super::collector::{Collector, Neighbour};
@@ -164,6 +164,17 @@ impl<'a> Sink<'a> {
         }
         self.count(candidates.len());
         self.settle(candidates, &lows)?;
+        self.buffers.lows = lows;
+        Ok(())
+    }
+
+    /// [`Self::refine`] for rows that have miniatures.
+    pub(super) fn refine_copied(&mut self, rows: &[u32], miniatures: &Miniatures) -> Result<()> {
+        let mut lows = std::mem::take(&mut self.buffers.lows);
+        lows.resize(rows.len(), 0.0);
+        miniatures.lower_bounds(&mut self.buffers.probe, &mut lows);
+        self.count(rows.len());
+        self.settle(rows, &lows)?;
         self.buffers.lows = lows;
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::{fmt, fs, thread};
 use fastrand::Rng;
 use pivotry::tantivy::query::{AllQuery, EnableScoring, Explanation, Query, Scorer, Weight};
 use pivotry::tantivy::{self, DocId, SegmentReader};
-use pivotry::{Error, Filter, Index, Schema, Search, Similarity};
+use pivotry::{Document, Error, Filter, Index, Schema, Search, Similarity};
 use serde_json::{Value, json};
 
 use super::{Records, record_at};
@@ -115,6 +115,34 @@ fn the_least_recently_used_make_room() {
     index.set_filter_cache(3 * bare);
     assert_eq!([1, 2, 3, 1, 4, 1, 3, 2].map(is_cached), [false, false, false, true, false, true, true, false]);
     assert_eq!((index.filter_cache().bytes, index.filter_cache().entries), (3 * bare, 3));
+}
+
+#[test]
+fn a_filter_that_is_scanned_often_gets_a_copy_that_changes_no_answer() {
+    for_each_similarity(40, |similarity| {
+        let ((_folder, index), random) = (new_index(schema(similarity)), &mut Rng::with_seed(3));
+        let mut writer = index.writer().unwrap();
+        for key in 0..3000 {
+            writer
+                .upsert(
+                    Document::new().with_key(key).with_object("v", random_vector(random, 40)).with_field("x", key % 40),
+                )
+                .unwrap();
+        }
+        writer.commit().unwrap();
+        let (searcher, queries) =
+            (index.searcher().unwrap(), Vec::from_iter((0..20).map(|_| random_vector(random, 40))));
+        let ask = |query: &Vec<f32>| {
+            let hits = searcher.search(&Search::near("v", query).filter("x:7").exact()).unwrap();
+            Vec::from_iter(hits.into_iter().map(|hit| (hit.key, hit.distance)))
+        };
+        ask(&queries[0]);
+        let bare = index.filter_cache().bytes;
+        let copied = Vec::from_iter(queries.iter().map(ask));
+        assert!(index.filter_cache().bytes > bare + 75 * 40);
+        index.set_filter_cache(0);
+        assert_eq!(Vec::from_iter(queries.iter().map(ask)), copied);
+    });
 }
 
 #[test]
