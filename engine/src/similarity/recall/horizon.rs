@@ -39,7 +39,9 @@ impl Horizon {
         let beyond = |found: f64, usual: Option<f64>| usual.map_or(0.0, |usual| found / usual);
         let usual =
             |k: f32| self.last.get(MEASURED_KS.partition_point(|&measured| (measured as f32) < k)).copied().flatten();
-        let factor = match beyond(first, self.first).max(beyond(last, usual(k as f32))).max(0.0).powi(6) {
+        // The trials' last hits may lie in other clusters, and then only the first tells that the query is in none.
+        let of_first = beyond(first, self.first).max(beyond(first, usual(k.min(10) as f32)));
+        let factor = match of_first.max(beyond(last, usual(k as f32))).max(0.0).powi(6) {
             factor @ 8.0.. => factor.min(100.0),
             // A few rows more or less move the k-th hit too little to matter.
             _ if beyond(last, usual(0.7 * k as f32 / density)) > 1.0 => 4.0,
