@@ -116,7 +116,7 @@ fn a_doubtful_clause_is_an_error_and_is_never_dropped() {
         ("-size.widht:3", "\"size.widht\""),
         ("-v:1", "similarity field"),
         ("n:1 \"--\"", "no letter or digit"),
-        ("n:1 && tag:a", "no letter or digit"),
+        ("n:1 && tag:a", "write AND or OR"),
         ("n:1 ()", "expected a value"),
         ("n:1 tag:", "at its end: expected a value"),
         ("tag: n:1", "unexpected ':'"),

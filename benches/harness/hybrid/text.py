@@ -16,7 +16,7 @@ from harness.timing import Pass, race
 TANTIVY = "tantivy"
 LEAST_RATIO = 0.9
 LIMITS = (10, 100)
-ROUNDS = 4
+ROUNDS = 8
 
 
 def tantivy_pass(tantivy: Driver, texts: Sequence[str], limit: int) -> Pass:

@@ -62,7 +62,9 @@ impl<'a> Scalar<'a> {
         digits.parse().ok().map(Self::integer).or_else(|| {
             let is_whole = digits.bytes().all(|digit| digit.is_ascii_digit() || digit == b'-');
             let nearest = digits.parse().ok().filter(|nearest: &f64| is_whole && nearest.is_finite())?;
-            Some(Self::Number(tantivy::f64_to_u64(nearest), i128::from_be_bytes(*digest(digits).first_chunk()?)))
+            let is_double = format!("{nearest:.0}") == digits;
+            let rest = if is_double { 0 } else { i128::from_be_bytes(*digest(digits).first_chunk()?) };
+            Some(Self::Number(tantivy::f64_to_u64(nearest), rest))
         })
     }
 
