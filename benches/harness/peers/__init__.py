@@ -24,7 +24,7 @@ class Peer:
 
 FAISS = "faiss-cpu==1.16.1"
 LORANN = "lorann==1.0.1"
-RABITQ = "rabitqlib==0.9.0"
+RABITQ = "rabitqlib==0.11.1"
 NMSLIB = "nmslib==2.1.2"
 DENSE_PEERS = {
     "hnswlib": Peer(dense.hnswlib, "hnswlib==0.8.0", "hnswlib"),

@@ -60,7 +60,7 @@ def sign_bits(split: Split) -> Split:
 # A cosine set holds unit vectors, so a peer may rank it by dot product or by l2.
 DENSE_SETS = {
     "sift": Recipe("l2", sift.make, (OPENCV,)),
-    "minilm": Recipe("cosine", minilm.make, ("huggingface_hub==2.9.0", "onnxruntime==1.32.0", "tokenizers==0.23.3")),
+    "minilm": Recipe("cosine", minilm.make, ("huggingface_hub==2.10.0", "onnxruntime==1.32.0", "tokenizers==1.0.1")),
     "fashion": Recipe("l2", fashion.make),
     "weak": seeded("l2", generated.weak, seed=1),
     "uneven": seeded("l2", generated.uneven, seed=2),
