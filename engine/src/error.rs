@@ -67,6 +67,17 @@ pub enum Error {
         /// What is wrong with the object.
         cause: Unfit,
     },
+    /// Some bytes or pixels are no picture that can be read.
+    #[error("cannot read the picture: {0}")]
+    InvalidPicture(String),
+    /// A model cannot be fetched, read or run, or is not the one that made a field.
+    #[error("model {name:?}: {cause}")]
+    Model {
+        /// Its name on a model hub, or its folder.
+        name: String,
+        /// What went wrong.
+        cause: String,
+    },
     /// A search cannot be answered as it stands.
     #[error("invalid search: {0}")]
     InvalidSearch(String),

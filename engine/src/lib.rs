@@ -29,8 +29,8 @@ pub use pivotry_codecs::Damage;
 pub use schema::{Schema, SchemaBuilder};
 pub use search::*;
 pub use similarity::{
-    ColumnStats, Distance, Element, Kind, ListStats, Method, Permutations, Ranking, Selection, Similarity, SketchStats,
-    Unfit,
+    ColumnStats, Distance, Element, Kind, ListStats, Medium, Method, Permutations, Ranking, Recipe, Selection,
+    Similarity, SketchStats, Unfit,
 };
 pub use spaces::{CustomDistance, register_distance};
 pub use tantivy;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::permutations::Pivots;
 use super::settings::Pins;
-use super::{Distance, Element, Kind, Method, Permutations, finders};
+use super::{Distance, Element, Kind, Method, Permutations, Recipe, finders};
 use crate::spaces::{self, Space};
 use crate::{Error, Object};
 
@@ -43,6 +43,10 @@ pub struct Similarity {
     permutations: Permutations,
     #[serde(default, skip_serializing_if = "Pins::is_empty")]
     pub(super) pivots: Pins,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    recipe: Option<Recipe>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
     #[serde(skip)]
     space: Derived<Result<Arc<dyn Space>, Unfit>>,
     #[serde(skip)]
@@ -99,6 +103,8 @@ impl Similarity {
             compact,
             permutations,
             pivots,
+            recipe: None,
+            source: None,
             space,
             prepared_pivots,
         }
@@ -152,6 +158,26 @@ impl Similarity {
     /// Sets what the permutation methods would otherwise choose.
     pub fn with_permutations(self, permutations: Permutations) -> Self {
         Self { permutations, ..self.unsettled() }
+    }
+
+    /// Records what makes the objects. An ordinary field may then have the same name, and hold what they were made from.
+    pub fn with_recipe(self, recipe: Recipe) -> Self {
+        Self { recipe: Some(recipe), ..self }
+    }
+
+    /// Records that the objects are made from an ordinary field of another name.
+    pub fn with_source(self, field: impl Into<String>) -> Self {
+        Self { source: Some(field.into()), ..self }
+    }
+
+    /// What makes the objects, unless they are given as they are.
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.recipe.as_ref()
+    }
+
+    /// The ordinary field that the objects are made from, if it has another name.
+    pub fn source(&self) -> Option<&str> {
+        self.source.as_deref()
     }
 
     /// The distance.
@@ -219,7 +245,9 @@ impl Similarity {
     pub(crate) fn difference(&self, name: &str, wanted: &Self) -> String {
         match (self.to_string(), wanted.to_string()) {
             (own, wanted) if own != wanted => format!("field {name:?} is {own}, not {wanted}"),
-            _ => format!("field {name:?} has another matrix, other pivots or other permutation settings"),
+            _ => format!(
+                "field {name:?} has another matrix, model or source, other pivots or other permutation settings"
+            ),
         }
     }
 
@@ -278,6 +306,7 @@ impl Similarity {
 impl fmt::Display for Similarity {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self { distance, kind, width, element, method, .. } = self;
+        self.recipe.iter().try_for_each(|recipe| write!(formatter, "{recipe} as "))?;
         match (kind, &self.name) {
             (_, Some(name)) => write!(formatter, "the custom distance {name:?}"),
             (Kind::Vector | Kind::Bits | Kind::Points, _) => {
