@@ -8,6 +8,7 @@ use pivotry_codecs::container::{FORMAT_VERSION, OpenError};
 use tantivy::TantivyError;
 use tantivy::directory::error::{LockError, OpenReadError, OpenWriteError};
 
+use crate::suggestion::did_you_mean;
 use crate::{Damage, Key, Unfit};
 
 /// The result of anything in this crate that can fail.
@@ -33,7 +34,7 @@ pub enum Error {
     #[error("the index has another schema: {0}")]
     SchemaMismatch(String),
     /// The schema has no similarity field of this name.
-    #[error("there is no similarity field {field:?}; the index has {known:?}")]
+    #[error("there is no similarity field {field:?}{}; the index has {known:?}", did_you_mean(field, known.iter().map(String::as_str)))]
     UnknownField {
         /// The name that was asked for.
         field: String,

@@ -16,6 +16,7 @@ mod similarity;
 mod spaces;
 mod spool;
 mod storage;
+mod suggestion;
 mod writer;
 
 pub use document::Document;

@@ -139,8 +139,8 @@ impl FromStr for Analyser {
 
     fn from_str(name: &str) -> Result<Self, Unfit> {
         Self::ALL.iter().copied().find(|known| known.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let known = Vec::from_iter(Self::ALL.iter().map(|known| known.name())).join(", ");
-            Unfit::new(format!("{name:?} is not a language that has an analyser; use one of {known}"))
+            let known = Vec::from_iter(Self::ALL.iter().map(|known| known.name()));
+            Unfit::unknown(name, "a language that has an analyser", &known)
         })
     }
 }

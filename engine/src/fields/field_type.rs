@@ -95,8 +95,8 @@ impl FromStr for FieldType {
             return language.parse().map(Self::TextIn);
         }
         NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name)).map(|&(known, _)| known).ok_or_else(|| {
-            let known = NAMES.map(|(_, known)| known).join(", ");
-            Unfit::new(format!("{name:?} is not a type of field; use one of {known}, or text:LANGUAGE"))
+            let unknown = Unfit::unknown(name, "a type of field", &NAMES.map(|(_, known)| known));
+            Unfit::new(format!("{unknown}, or text:LANGUAGE"))
         })
     }
 }

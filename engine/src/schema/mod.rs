@@ -115,6 +115,11 @@ impl Schema {
         self.key_field().into_iter().chain(self.similarities().map(|(name, _)| name))
     }
 
+    /// Whether `name` is a similarity field that no ordinary one may be called.
+    pub(crate) fn is_only_objects(&self, name: &str) -> bool {
+        self.similarity(name).is_some_and(|similarity| !similarity.shares_its_name())
+    }
+
     /// Checks what the builder would, since a schema can also be deserialised.
     pub(crate) fn validate(&self) -> Result<()> {
         let invalid = |fault: String| Err(Error::InvalidSchema(fault));

@@ -91,7 +91,9 @@ impl Schema {
                 return Err(format!("a field's name has from 1 to {MAX_PATH_BYTES} bytes, not {}", name.len()));
             } else if types.insert(name, field_type).is_some() || self.key_field() == Some(name) {
                 return Err(format!("field {name:?} is declared twice"));
-            } else if self.similarity(name).is_some_and(|similarity| !takes_words(similarity.kind())) {
+            } else if self.is_only_objects(name)
+                && self.similarity(name).is_some_and(|field| !takes_words(field.kind()))
+            {
                 return Err(format!(
                     "the similarity field {name:?} cannot also be {field_type}; only one of strings can, and only text"
                 ));

@@ -8,18 +8,20 @@ use crate::{Document, Hit, Result, Searcher};
 impl Searcher {
     /// A hit's key and the named fields, ordinary or searched by similarity. No others are read.
     ///
-    /// `size.width` keeps just that member of `size`. A name that no document has had is an error.
+    /// `size.width` keeps just that member of `size`. A name that no document has had is an error. A field
+    /// that [shares its name](crate::Similarity::shares_its_name) gives its source, and not its objects.
     pub fn select(&self, hit: &Hit, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Document<'static>> {
         let (snapshot, meter, names) = (self.snapshot(), Meter::default(), Vec::from_iter(names));
         let (address, names) = (self.address(hit)?, Vec::from_iter(names.iter().map(AsRef::as_ref)));
         let (mut document, mut paths) = (Document::new().with_key(&hit.key), Vec::new());
-        for &name in names.iter().filter(|name| snapshot.schema.similarity(name).is_none()) {
+        for &name in names.iter().filter(|name| !snapshot.schema.is_only_objects(name)) {
             paths.extend(self.binder(&meter).source(name)?.path());
         }
         if !paths.is_empty() {
             document = document.with_fields(members(snapshot.fields(address)?, &paths));
         }
-        let similarities = snapshot.schema.similarities().enumerate();
+        let similarities =
+            snapshot.schema.similarities().enumerate().filter(|(_, (_, field))| !field.shares_its_name());
         for (field, (name, similarity)) in similarities.filter(|(_, (name, _))| names.contains(name)) {
             for object in snapshot.objects(address, field, similarity)? {
                 document = document.with_object(name.to_owned(), object);

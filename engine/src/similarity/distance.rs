@@ -115,7 +115,7 @@ impl FromStr for Distance {
         let Some(mut distance) = Self::ALL.iter().copied().find(|known| known.name() == name) else {
             let names =
                 Vec::from_iter(Self::ALL.iter().filter(|&&known| known != Self::Custom).map(|known| known.name()));
-            return Err(Unfit::new(format!("{text:?} is not a distance; use one of {}", names.join(", "))));
+            return Err(Unfit::unknown(text, "a distance", &names));
         };
         match (distance.parameter(), argument) {
             (None | Some(("alpha", _)), "") => {}

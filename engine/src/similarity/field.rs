@@ -8,6 +8,7 @@ use super::permutations::Pivots;
 use super::settings::Pins;
 use super::{Distance, Element, Kind, Method, Permutations, Recipe, finders};
 use crate::spaces::{self, Space};
+use crate::suggestion::did_you_mean;
 use crate::{Error, Object};
 
 /// Why an object or a setting is refused.
@@ -18,6 +19,12 @@ pub struct Unfit(Box<str>);
 impl Unfit {
     pub(crate) fn new(cause: String) -> Self {
         Self(cause.into())
+    }
+
+    /// `name` is not among those `known` of something.
+    pub(crate) fn unknown(name: &str, noun: &str, known: &[&str]) -> Self {
+        let hint = did_you_mean(name, known.iter().copied());
+        Self::new(format!("{name:?} is not {noun}{hint}; use one of {}", known.join(", ")))
     }
 
     pub(crate) fn wrong_kind(object: &Object, wanted: &str) -> Self {
@@ -178,6 +185,11 @@ impl Similarity {
     /// The ordinary field that the objects are made from, if it has another name.
     pub fn source(&self) -> Option<&str> {
         self.source.as_deref()
+    }
+
+    /// Whether the ordinary field of the same name holds what the objects are made from.
+    pub fn shares_its_name(&self) -> bool {
+        self.recipe.is_some() && self.source.is_none()
     }
 
     /// The distance.

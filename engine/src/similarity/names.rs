@@ -29,7 +29,7 @@ macro_rules! named {
             fn from_str(name: &str) -> Result<Self, Unfit> {
                 match name.to_ascii_lowercase().as_str() {
                     $($name => Ok(Self::$variant),)*
-                    _ => Err(Unfit::new(format!("{name:?} is not {}; use one of {}", $noun, [$($name),*].join(", ")))),
+                    _ => Err(Unfit::unknown(name, $noun, &[$($name),*])),
                 }
             }
         }

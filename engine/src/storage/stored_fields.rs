@@ -82,7 +82,8 @@ impl StoredFields {
         if fields.is_empty() {
             return Ok(TantivyDocument::with_capacity(0));
         }
-        if let Some(name) = schema.declared_names().find(|&name| fields.contains_key(name)) {
+        let is_taken = |name| schema.key_field() == Some(name) || schema.is_only_objects(name);
+        if let Some(name) = schema.declared_names().find(|&name| fields.contains_key(name) && is_taken(name)) {
             return invalid(format!("{name:?} is the key or a similarity field, so it cannot be an ordinary field"));
         }
         if let Some((name, _)) = fields.iter().find(|(_, value)| is_deeper_than(MAX_DEPTH, value)) {

@@ -10,6 +10,7 @@ use crate::output::Output;
 
 /// Copy the last commit to a new index, also while a writer runs
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pivotry backup shop backups/monday")]
 pub struct Backup {
     /// The index's folder
     index: PathBuf,

@@ -10,6 +10,7 @@ use crate::output::{Output, counted, visible};
 
 /// Verify the checksums and the structure of every file of the last commit
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pivotry check shop\n  pivotry check shop --json")]
 pub struct Check {
     /// The index's folder
     index: PathBuf,

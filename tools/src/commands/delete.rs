@@ -14,6 +14,9 @@ use crate::output::{self, Output, counted};
 
 /// Delete documents by key or by a filter, in one commit
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  pivotry delete shop A-17 B-02\n  pivotry delete shop --keys sold.txt\n  pivotry delete shop --filter 'stock:0'"
+)]
 pub struct Delete {
     /// The index's folder
     index: PathBuf,

@@ -11,6 +11,7 @@ use crate::output::{Output, documents, table};
 
 /// Print documents by key
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pivotry get shop A-17\n  pivotry get shop A-17 B-02 --json")]
 pub struct Get {
     /// The index's folder
     index: PathBuf,

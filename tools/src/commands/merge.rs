@@ -12,6 +12,7 @@ use crate::output::{Output, Progress};
 
 /// Merge the segments, and give back the space of deleted documents
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pivotry merge shop\n  pivotry merge shop --purge")]
 pub struct Merge {
     /// The index's folder
     index: PathBuf,

@@ -3,6 +3,7 @@
 mod add;
 mod backup;
 mod check;
+mod completions;
 mod delete;
 mod demo;
 mod export;
@@ -33,6 +34,7 @@ pub enum Command {
     Backup(backup::Backup),
     Export(export::Export),
     Demo(demo::Demo),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -51,6 +53,7 @@ impl Command {
             Self::Backup(command) => command.run(output),
             Self::Export(command) => command.run(output),
             Self::Demo(command) => command.run(output),
+            Self::Completions(command) => command.run(output),
         };
         outcome.and(output.flush())
     }

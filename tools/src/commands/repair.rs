@@ -16,6 +16,7 @@ const KEYS_SHOWN: usize = 20;
 
 /// Rebuild what is damaged; if that would lose anything, say what, and leave it
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pivotry repair shop\n  pivotry repair shop --accept-loss")]
 pub struct RepairCommand {
     /// The index's folder
     index: PathBuf,

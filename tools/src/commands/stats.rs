@@ -11,6 +11,7 @@ use crate::output::{Output, counted, table};
 
 /// Show an index's size, marker, fields and segments
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pivotry stats shop\n  pivotry stats shop --json")]
 pub struct StatsCommand {
     /// The index's folder
     index: PathBuf,
@@ -84,7 +85,11 @@ fn field_row(field: &FieldStats) -> Vec<String> {
     let similarity = &field.similarity;
     vec![
         field.name.clone(),
-        similarity.custom_name().map_or_else(|| similarity.distance().to_string(), |name| format!("custom: {name}")),
+        match (similarity.custom_name(), similarity.recipe()) {
+            (Some(name), _) => format!("custom: {name}"),
+            (None, Some(recipe)) => format!("{recipe}, by {}", similarity.distance()),
+            (None, None) => similarity.distance().to_string(),
+        },
         objects(similarity),
         format!("{}{}", similarity.method(), if similarity.is_compact() { ", compact" } else { "" }),
     ]

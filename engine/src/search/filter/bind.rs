@@ -6,6 +6,7 @@ use super::{Filter, Literal, Node, Test, Wording, invalid};
 use crate::fields::Kinds;
 use crate::fields::catalogue::{self, Catalogue};
 use crate::meter::Meter;
+use crate::suggestion::did_you_mean;
 use crate::{Error, FieldType, KeyKind, Result, Schema};
 
 /// Names the key where the schema gives it no name.
@@ -101,7 +102,7 @@ impl<'s> Binder<'s> {
             _ if name == key && schema.key_kind() == KeyKind::Text => field(Source::Key, Kinds::TEXT, Candour::Open),
             _ if name == key => field(Source::Key, Kinds::NUMBER, Candour::Open),
             (Some(kind), _) => field(source, kind, Candour::Open),
-            _ if schema.similarity(name).is_some() => {
+            _ if schema.is_only_objects(name) => {
                 invalid(format!("{name:?} is a similarity field, and neither the key nor an ordinary field"))
             }
             (_, Some(_)) if self.candour == Candour::Blind => field(source, u8::MAX, Candour::Blind),
@@ -109,9 +110,10 @@ impl<'s> Binder<'s> {
             _ if self.candour != Candour::Open => invalid(format!("no document has had a field {name:?}")),
             _ => {
                 let known = [key].into_iter().chain(catalogue.keys().map(String::as_str));
+                let hint = did_you_mean(name, known.clone());
                 let more = if catalogue.len() >= NAMES_SHOWN { " and more" } else { "" };
                 let known: Vec<&str> = known.take(NAMES_SHOWN).collect();
-                invalid(format!("no document has had a field {name:?}; the index has {known:?}{more}"))
+                invalid(format!("no document has had a field {name:?}{hint}; the index has {known:?}{more}"))
             }
         }
     }

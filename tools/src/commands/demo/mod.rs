@@ -18,6 +18,7 @@ const TIMED_QUERIES: usize = 200;
 
 /// Index 20,000 made-up towns, and find one from a misspelling; needs no download
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pivotry demo\n  pivotry demo towns")]
 pub struct Demo {
     /// An absent or empty folder for the index [default: a new temporary one]
     index: Option<PathBuf>,
