@@ -160,7 +160,7 @@ fn a_reindex_that_fills_the_disk_at_any_point_leaves_the_writer_usable() {
     static WRITES_LEFT: AtomicUsize = AtomicUsize::new(usize::MAX);
     let (_folder, index) = spied_index(schema(Similarity::l2(2)), |operation, _| {
         let writes = ["create", "write"].contains(&operation);
-        let is_full = writes && WRITES_LEFT.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_err();
+        let is_full = writes && WRITES_LEFT.try_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_err();
         if is_full { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
     });
     let mut writer = index.writer().unwrap();

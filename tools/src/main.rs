@@ -28,7 +28,7 @@ struct CommandLine {
 fn main() -> ExitCode {
     // With a handler in place, a write past the limit on a file's size is an error like any other, and no sudden death.
     #[cfg(unix)]
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
     // Once glibc has freed a block this large, it stops giving memory back after each batch only to fault it in for the next.
     drop(black_box(Vec::<u8>::with_capacity(16 << 20)));
     match CommandLine::parse().command.run() {

@@ -17,8 +17,8 @@ impl Archive {
         ZipArchive::new(BufReader::new(file)).map(Self).context("this is not a whole .npz file")
     }
 
-    pub fn names(&self) -> Vec<&str> {
-        self.0.file_names().map(|name| name.strip_suffix(".npy").unwrap_or(name)).collect()
+    pub fn names(&self) -> Vec<String> {
+        self.0.file_names().flatten().map(|name| name.strip_suffix(".npy").unwrap_or(&name).to_owned()).collect()
     }
 
     /// The number of values in an array.

@@ -37,7 +37,7 @@ impl Matrix {
         let mut archive = Archive::open(file)?;
         let names = archive.names();
         ensure!(
-            names.contains(&"format"),
+            names.iter().any(|name| name == "format"),
             "it holds the arrays {names:?}, and no matrix from scipy.sparse.save_npz; save a dense array as .npy"
         );
         let layout = match archive.word("format")?.as_str() {
