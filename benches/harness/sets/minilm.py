@@ -21,10 +21,9 @@ def embed(texts: list[str]) -> Vectors:
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.no_padding()
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     network = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model_quantized.onnx"))
-    tokens = [encoding.ids for encoding in tokenizer.encode_batch(texts)]
+    tokens = [encoding.ids for encoding in tokenizer.encode_batch(texts, padding=None)]
     lengths = np.array([len(ids) for ids in tokens])
     vectors = np.empty((len(texts), WIDTH), np.float32)
     # Batches of one length need no padding.
