@@ -3,6 +3,8 @@
 mod check;
 mod document;
 mod error;
+#[cfg(feature = "pictures")]
+pub mod extract;
 mod fields;
 mod index;
 mod key;

@@ -1,9 +1,6 @@
 //! Every kind of query against brute force, with deletes and several segments.
 
 mod cases;
-#[allow(dead_code)] // Its `main`.
-#[path = "../../engine/examples/document_search.rs"]
-mod example;
 mod model;
 mod pages;
 mod shaping;
