@@ -4,6 +4,7 @@ mod black_box;
 mod hybrid;
 mod matrix;
 mod passes;
+mod pictures;
 mod queries;
 mod reader;
 mod watch;
@@ -66,6 +67,15 @@ enum Command {
         index: PathBuf,
         records: PathBuf,
     },
+    /// Times decoding some pictures and indexing them, then answers some queries
+    Pictures {
+        /// An empty folder
+        index: PathBuf,
+        /// JSON with the `recipe`, the `documents` and the `queries`
+        job: PathBuf,
+    },
+    /// Prints the descriptors of `image`, and each picture's vector
+    Describe { pictures: Vec<PathBuf> },
 }
 
 fn main() -> Result<()> {
@@ -79,5 +89,7 @@ fn main() -> Result<()> {
         }
         Command::Hybrid { index, vectors } => hybrid::serve(&index, &vectors),
         Command::Tantivy { index, records } => hybrid::tantivy::serve(&index, &records),
+        Command::Pictures { index, job } => pictures::run(&index, &job),
+        Command::Describe { pictures } => pictures::describe(&pictures),
     }
 }

@@ -24,7 +24,11 @@ QUERIES_PER_PHOTO = 400
 
 
 def photos(debs: Path) -> Iterator[NDArray[np.uint8]]:
-    """Each distinct photograph once, in BGR; the packages ship many in several sizes."""
+    return (image for _, image in photo_files(debs))
+
+
+def photo_files(debs: Path) -> Iterator[tuple[Path, NDArray[np.uint8]]]:
+    """Each distinct photograph once, with its pixels in BGR; the packages ship many in several sizes."""
     import cv2
 
     seen = set()
@@ -43,7 +47,7 @@ def photos(debs: Path) -> Iterator[NDArray[np.uint8]]:
             scale = LONGEST_SIDE / max(image.shape[:2])
             if scale < 1:
                 image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            yield image
+            yield path, image
 
 
 def split_by_photo(per_photo: list[NDArray[Any]], base_size: int) -> Split:

@@ -1,0 +1,1 @@
+"""Accuracy and time of searches by picture."""
