@@ -1,23 +1,8 @@
-//! What an answer has beside its hits: counts by facet, and the explanation.
+//! Tables of what an answer has beside its hits: counts by facet, and the explanation.
 
 use pivotry::{Answer, Explanation, Facet, Stage};
-use serde_json::{Map, Value, json};
 
 use crate::output::{table, visible};
-
-pub fn json(answer: &Answer) -> Map<String, Value> {
-    let counts =
-        |facet: &Facet| facet.counts.iter().map(|(value, count)| json!({"value": value, "count": count})).collect();
-    let facets = Map::from_iter(answer.facets.iter().map(|facet| (facet.field.clone(), counts(facet))));
-    let explanation = answer.explanation.as_ref().map(|Explanation { plan, stages, time, .. }| {
-        let stages = stages.iter().map(|Stage { name, runs, lists, postings, distances, time, .. }| {
-            json!({"stage": name, "runs": runs, "lists": lists, "postings": postings, "distances": distances,
-                "seconds": time.as_secs_f64()})
-        });
-        ("explain".to_owned(), json!({"plan": plan, "stages": Vec::from_iter(stages), "seconds": time.as_secs_f64()}))
-    });
-    (!facets.is_empty()).then(|| ("facets".to_owned(), facets.into())).into_iter().chain(explanation).collect()
-}
 
 /// A paragraph for each facet, one for the plan and one for the stages.
 pub fn paragraphs(answer: &Answer) -> Vec<String> {

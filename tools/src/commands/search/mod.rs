@@ -1,10 +1,15 @@
 //! `pivotry search`
 
 mod extras;
+mod forms;
 mod keys_file;
+mod layout;
+mod objects;
 mod parts;
 mod printer;
 mod question;
+mod rules;
+mod shown;
 
 use std::path::PathBuf;
 
@@ -13,9 +18,10 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use pivotry::{Answer, Error, Index, Searcher};
 
 use self::keys_file::KeysFile;
-use self::parts::Parts;
-pub use self::printer::{Format, Layout, Printer};
-use self::question::Question;
+pub use self::layout::Layout;
+pub use self::parts::Parts;
+pub use self::printer::{Format, Printer};
+pub use self::question::Question;
 use super::similarity;
 use crate::arguments::{ForField, Threads, WrongCall};
 use crate::input::{Input, Wanted};
@@ -44,12 +50,6 @@ pub struct SearchCommand {
     index: PathBuf,
     #[command(flatten)]
     question: Question,
-    /// The fields to show [default: the ordinary ones, and in a table the strings too]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    fields: Option<Vec<String>>,
-    /// Show the passages that have the words of --text
-    #[arg(long, requires = "text")]
-    snippets: bool,
     #[command(flatten)]
     threads: Threads,
     /// Write the hits' integer keys to this file instead of a table: a row a query, padded with -1
@@ -62,9 +62,9 @@ pub struct SearchCommand {
 
 impl SearchCommand {
     pub fn run(self, output: &mut Output) -> Result<()> {
-        let (question, flags) = (&self.question, &self.question.parts);
+        let question = &self.question;
         question.check()?;
-        if let (Some(out), Some(queries)) = (&self.out, &flags.queries)
+        if let (Some(out), Some(queries)) = (&self.out, &question.queries)
             && out.canonicalize().is_ok_and(|out| queries.value.canonicalize().is_ok_and(|queries| queries == out))
         {
             bail!(WrongCall(format!("--out would overwrite the queries in {}", out.display())));
@@ -73,7 +73,7 @@ impl SearchCommand {
         let out =
             self.out.as_deref().map(|path| question.limit().map(|k| (path, k)).ok_or_else(needs_k)).transpose()?;
         let searcher = Index::inspect(&self.index)?.searcher()?;
-        let parts = Parts::new(flags, &searcher)?;
+        let parts = Parts::new(question, &searcher)?;
         let mut keys_file = out.map(|(path, columns)| KeysFile::create(path, &searcher, columns)).transpose()?;
         let prints = self.json || self.out.is_none() || question.has_extras();
         let mut printer = prints.then(|| self.printer(&searcher, &parts)).transpose()?;
@@ -87,36 +87,24 @@ impl SearchCommand {
             }
             Ok(())
         };
-        match &flags.queries {
+        match &question.queries {
             Some(queries) => self.answer_file(&searcher, &parts, queries, deliver)?,
-            None => deliver(&searcher.answer(&question.search(&parts, []))?)?,
+            None => deliver(&searcher.answer(&parts.search([]))?)?,
         }
         printer.iter().for_each(Printer::warn_of_fields_never_found);
         keys_file.map_or(Ok(()), KeysFile::finish)
     }
 
     fn printer<'a>(&'a self, searcher: &'a Searcher, parts: &Parts) -> Result<Printer<'a>> {
-        let (question, flags) = (&self.question, &self.question.parts);
+        let question = &self.question;
         let first_rank = question.offset.saturating_add(1);
-        let format = match (self.json, &flags.queries) {
+        let format = match (self.json, &question.queries) {
             (true, _) => Format::Json,
             _ if self.out.is_some() => Format::NoHits,
             (false, Some(_)) => Format::NumberedTables { first_rank },
             (false, None) => Format::Table { first_rank },
         };
-        let by_distance = parts.ranks_by_distance() || question.sums_distances();
-        let highlighter = flags.text.as_deref().filter(|_| self.snippets).map(|words| {
-            let highlighter = searcher.highlighter(words)?;
-            if flags.text_fields.is_empty() { Ok(highlighter) } else { highlighter.fields(&flags.text_fields) }
-        });
-        let layout = Layout {
-            highlighter: highlighter.transpose()?,
-            distance: parts.has_distances(),
-            score: !by_distance && (parts.has_distances() || flags.text.is_some()),
-            parts: parts.names(),
-            named_fields: self.fields.as_deref(),
-        };
-        Ok(Printer::new(searcher, format, layout))
+        Ok(Printer::new(searcher, format, Layout::new(question, parts, searcher)?))
     }
 
     /// Hands each query's answer to `deliver`, in order.
@@ -132,14 +120,14 @@ impl SearchCommand {
         let mut input = Input::open(path, &wanted)?;
         let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(searcher.len());
         let threads = rayon::current_num_threads();
-        let most = if question.is_exact() { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
+        let most = if question.recall() == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
         let chunk = (HITS_IN_A_CHUNK / hits_a_query.max(1)).min(most).max(threads);
         loop {
             let queries = input.next_queries(chunk)?;
             if queries.is_empty() {
                 return Ok(());
             }
-            let searches = queries.iter().map(|(_, objects)| question.search(parts, objects));
+            let searches = queries.iter().map(|(_, objects)| parts.search(objects));
             let answers = searcher.answer_batch(&Vec::from_iter(searches)).map_err(|error| match error {
                 Error::InBatch { number, cause } if is_of_one_query(&cause, field) => {
                     anyhow!(cause).context(queries[number].0.in_file(path))

@@ -1,14 +1,13 @@
-//! The flags that say what to rank by. They make one part for each similarity field, and one for the words.
-
-use std::path::PathBuf;
+//! A question read for one index: a part for each similarity field, and one for the words.
 
 use anyhow::{Context, Result, bail};
-use pivotry::{Key, Kind, Matching, Near, Object, Search, Searcher, Words};
+use pivotry::{Fusion, Key, Matching, Near, Object, Search, Searcher, Words};
 
-use super::question::parse_count;
-use crate::arguments::{ForField, WrongCall, require_distinct_fields};
+use super::forms::{Given, KeyText, Rerank};
+use super::question::{Match, Question};
+use crate::arguments::{ForField, WrongCall};
 use crate::commands::similarity;
-use crate::{input, keys};
+use crate::keys;
 
 /// What `--weight` and the output call the part of `--text`, and that of a similarity field which has the same name.
 const WORDS: &str = "text";
@@ -16,82 +15,8 @@ const FIELD_CALLED_TEXT: &str = "near:text";
 /// Starts the name of the part of `--rerank`.
 pub const RERANK: &str = "rerank:";
 
-const VOTES: usize = 3;
-
-#[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("query").multiple(true), group = clap::ArgGroup::new("similar").multiple(true))]
-pub struct PartFlags {
-    /// A string or a tree as it is, and any other object or a list of them as JSON; may repeat
-    #[arg(long, groups = ["query", "similar"], value_name = "FIELD=VALUE", value_parser = parse_near)]
-    near: Vec<ForField<String>>,
-    /// A query for each row of a .npy or .npz file, line of a .txt file, or JSON record
-    #[arg(long, groups = ["query", "similar"], value_name = "FIELD=FILE")]
-    pub queries: Option<ForField<PathBuf>>,
-    /// A document whose neighbours to find; it is left out of the hits; may repeat
-    #[arg(long, groups = ["query", "similar"], value_name = "KEY", allow_negative_numbers = true)]
-    like: Vec<String>,
-    /// A document whose neighbours to move down; it is left out of the hits; may repeat
-    #[arg(long, value_name = "KEY", requires = "similar", allow_negative_numbers = true)]
-    dislike: Vec<String>,
-    /// The fields that --like and --dislike compare [default: those of --near and --queries, or else all that they have]
-    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "similar")]
-    like_field: Vec<String>,
-    /// How a query's several objects count
-    #[arg(long = "match", value_name = "HOW", default_value = "best", requires = "similar")]
-    matching: Match,
-    /// For how many documents each object votes, under --match votes [default: 3]
-    #[arg(long, value_name = "N", value_parser = parse_count)]
-    votes: Option<usize>,
-    /// Plain words; the documents that have any of them rank by BM25
-    #[arg(long, group = "query", value_name = "WORDS", allow_hyphen_values = true)]
-    pub text: Option<String>,
-    /// The declared text fields that --text searches [default: all texts]
-    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "text")]
-    pub text_fields: Vec<String>,
-    /// The weight of a similarity field's part, or of "text"; the others have 1; may repeat
-    #[arg(long, value_name = "PART=W", requires = "query", value_parser = parse_weight)]
-    weight: Vec<ForField<f64>>,
-    /// Order the first --candidates documents by their distance from this value, or else from those of --like
-    #[arg(long, value_name = "FIELD[=VALUE]")]
-    rerank: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Match {
-    /// The least of their distances
-    Best,
-    /// The sum of their distances (late interaction)
-    Sum,
-    /// The number of them that have the document among their nearest
-    Votes,
-}
-
-impl PartFlags {
-    pub fn reranks(&self) -> bool {
-        self.rerank.is_some()
-    }
-
-    /// Refuses flags that contradict each other.
-    pub fn check(&self, sums_distances: bool) -> Result<(), WrongCall> {
-        let fault =
-            if sums_distances && (self.text.is_some() || !self.dislike.is_empty() || self.matching == Match::Votes) {
-                "--fuse distances takes no --text, --dislike or votes; use --fuse weights"
-            } else if self.like.is_empty() && self.rerank.as_ref().is_some_and(|rerank| !rerank.contains('=')) {
-                "--rerank needs a value, as in FIELD=VALUE, or else --like"
-            } else if self.like.is_empty() && self.dislike.is_empty() && !self.like_field.is_empty() {
-                "--like-field needs --like or --dislike"
-            } else if self.votes.is_some() && self.matching != Match::Votes {
-                "--votes needs --match votes"
-            } else {
-                return require_distinct_fields("--weight", &self.weight);
-            };
-        Err(WrongCall(fault.to_owned()))
-    }
-}
-
-/// Those flags, read for one index.
 pub struct Parts<'a> {
-    flags: &'a PartFlags,
+    question: &'a Question,
     similar: Vec<Similar<'a>>,
     rerank: Option<Similar<'a>>,
     liked: Vec<Key>,
@@ -105,20 +30,21 @@ struct Similar<'a> {
 }
 
 impl<'a> Parts<'a> {
-    pub fn new(flags: &'a PartFlags, searcher: &'a Searcher) -> Result<Self> {
+    pub fn new(question: &'a Question, searcher: &'a Searcher) -> Result<Self> {
         let schema = searcher.schema();
         let keys =
-            |texts: &[String]| texts.iter().map(|text| keys::parse(text, schema.key_kind())).collect::<Result<_>>();
-        let (liked, disliked) = (keys(&flags.like)?, keys(&flags.dislike)?);
-        let mut parts = Self { flags, similar: Vec::new(), rerank: None, liked, disliked };
-        flags.queries.iter().for_each(|queries| _ = parts.of_field(&queries.field));
-        for ForField { field, value } in &flags.near {
-            parts.of_field(field).objects.extend(objects(searcher, "--near", field, value)?);
+            |texts: &[KeyText]| texts.iter().map(|text| keys::parse(&text.0, schema.key_kind())).collect::<Result<_>>();
+        let objects = |flag: &str, field: &str, value: &'a Given| {
+            value.objects(field, similarity(schema, field)?).with_context(|| question.spelling.of(flag))
+        };
+        let (liked, disliked) = (keys(&question.like)?, keys(&question.dislike)?);
+        let mut parts = Self { question, similar: Vec::new(), rerank: None, liked, disliked };
+        question.queries.iter().for_each(|queries| _ = parts.of_field(&queries.field));
+        for ForField { field, value } in &question.near {
+            parts.of_field(field).objects.extend(objects("--near", field, value)?);
         }
-        if let Some(rerank) = &flags.rerank {
-            let (field, value) =
-                rerank.split_once('=').map_or((&**rerank, None), |(field, value)| (field, Some(value)));
-            let objects = value.map(|value| objects(searcher, "--rerank", field, value)).transpose()?;
+        if let Some(Rerank { field, value }) = &question.rerank {
+            let objects = value.as_ref().map(|value| objects("--rerank", field, value)).transpose()?;
             parts.rerank =
                 Some(Similar { field, takes_examples: objects.is_none(), objects: objects.unwrap_or_default() });
         }
@@ -128,22 +54,35 @@ impl<'a> Parts<'a> {
         parts.check_weights().map(|()| parts)
     }
 
-    /// A search of them all. The first also has the objects `from_file`.
+    /// The search, whose first part also has the objects of one of `--queries`.
     pub fn search(&'a self, from_file: impl IntoIterator<Item = &'a Object<'a>>) -> Search<'a> {
+        let question = self.question;
+        let mut search = self.ranking(from_file).offset(question.offset).recall(question.recall());
+        search = question.filter.iter().fold(search, Search::filter);
+        search = question.k.into_iter().fold(search, Search::limit);
+        search = question.radius.into_iter().fold(search, Search::radius);
+        search = question.deadline().into_iter().fold(search, Search::deadline);
+        search = question.group_by.as_deref().into_iter().fold(search, Search::group_by);
+        search = question.fuse.map(Fusion::from).into_iter().fold(search, Search::fuse);
+        search =
+            self.rerank.iter().fold(search, |search, part| search.rerank(self.near(part, []), question.candidates()));
+        search = question.distinct.iter().fold(search, |search, apart| search.distinct(&apart.field, apart.distance));
+        search = question.facet.iter().fold(search, |search, field| search.facet(field, question.facet_values()));
+        search = if question.single_page { search.single_page() } else { search };
+        if question.explain { search.explain() } else { search }
+    }
+
+    fn ranking(&'a self, from_file: impl IntoIterator<Item = &'a Object<'a>>) -> Search<'a> {
         let (mut search, mut from_file) = (Search::default(), from_file.into_iter());
         for part in &self.similar {
             let near = self.near(part, &mut from_file);
             search = search.and(self.weight(self.name(part)).into_iter().fold(near, Near::weight));
         }
-        let words = self.flags.text.as_deref().map(|text| {
-            let words = self.flags.text_fields.iter().fold(Words::new(text), |words, field| words.field(field));
+        let words = self.question.text.as_deref().map(|text| {
+            let words = self.question.text_fields.iter().fold(Words::new(text), |words, field| words.field(field));
             self.weight(WORDS).into_iter().fold(words, Words::weight)
         });
         words.into_iter().fold(search, Search::and)
-    }
-
-    pub fn reranker(&'a self) -> Option<Near<'a>> {
-        self.rerank.as_ref().map(|part| self.near(part, []))
     }
 
     /// In the order of a hit's parts.
@@ -159,39 +98,38 @@ impl<'a> Parts<'a> {
     /// Whether the hits come in the order of their distances.
     pub fn ranks_by_distance(&self) -> bool {
         let alone = self.rerank.as_ref().or(self.similar.first().filter(|_| self.ranking_names().count() == 1));
-        alone.is_some_and(|part| {
-            self.flags.matching != Match::Votes && (self.disliked.is_empty() || !part.takes_examples)
-        })
+        alone.is_some_and(|part| !self.question.counts_votes() && (self.disliked.is_empty() || !part.takes_examples))
     }
 
     fn check_weights(&self) -> Result<()> {
         let names = Vec::from_iter(self.ranking_names());
-        let fault = match self.flags.weight.iter().find(|weight| !names.contains(&&*weight.field)) {
-            Some(weight) => format!("--weight names the part {:?}, but the search has {names:?}", weight.field),
+        let fault = match self.question.weight.iter().find(|weight| !names.contains(&&*weight.field)) {
+            Some(weight) => format!("names the part {:?}, but the search has {names:?}", weight.field),
             None if names.is_empty() || names.iter().any(|name| self.weight(name) != Some(0.0)) => return Ok(()),
-            None => "--weight gives every part 0".to_owned(),
+            None => "gives every part 0".to_owned(),
         };
+        let fault = format!("{} {fault}", self.question.spelling.of("--weight"));
         // With --like, the parts depend on the index.
         Err(if self.liked.is_empty() { WrongCall(fault).into() } else { anyhow::Error::msg(fault) })
     }
 
     fn ranking_names(&self) -> impl Iterator<Item = &str> {
-        self.similar.iter().map(|part| self.name(part)).chain(self.flags.text.as_ref().map(|_| WORDS))
+        self.similar.iter().map(|part| self.name(part)).chain(self.question.text.as_ref().map(|_| WORDS))
     }
 
     fn name(&self, part: &Similar<'a>) -> &'a str {
-        if part.field == WORDS && self.flags.text.is_some() { FIELD_CALLED_TEXT } else { part.field }
+        if part.field == WORDS && self.question.text.is_some() { FIELD_CALLED_TEXT } else { part.field }
     }
 
     fn weight(&self, name: &str) -> Option<f64> {
-        self.flags.weight.iter().find(|weight| weight.field == name).map(|weight| weight.value)
+        self.question.weight.iter().find(|weight| weight.field == name).map(|weight| weight.value)
     }
 
     fn near(&'a self, part: &'a Similar, more: impl IntoIterator<Item = &'a Object<'a>>) -> Near<'a> {
-        let near = Near::any(part.field, more.into_iter().chain(&part.objects)).by(match self.flags.matching {
-            Match::Best => Matching::Best,
-            Match::Sum => Matching::Sum,
-            Match::Votes => Matching::Votes(self.flags.votes.unwrap_or(VOTES)),
+        let near = Near::any(part.field, more.into_iter().chain(&part.objects)).by(match self.question.matching {
+            None | Some(Match::Best) => Matching::Best,
+            Some(Match::Sum) => Matching::Sum,
+            Some(Match::Votes) => Matching::Votes(self.question.votes()),
         });
         if !part.takes_examples {
             return near;
@@ -209,8 +147,8 @@ impl<'a> Parts<'a> {
 
     fn like_fields(&self, searcher: &'a Searcher) -> Result<Vec<&'a str>> {
         let keys = Vec::from_iter(self.liked.iter().chain(&self.disliked));
-        if !self.flags.like_field.is_empty() {
-            return Ok(self.flags.like_field.iter().map(String::as_str).collect());
+        if !self.question.like_field.is_empty() {
+            return Ok(self.question.like_field.iter().map(String::as_str).collect());
         }
         if keys.is_empty() || !self.similar.is_empty() {
             return Ok(self.similar.iter().map(|part| part.field).collect());
@@ -228,30 +166,5 @@ impl<'a> Parts<'a> {
             }
         }
         Ok(fields)
-    }
-}
-
-/// The value of a `flag`: text as it is, and other objects as JSON.
-fn objects<'a>(searcher: &Searcher, flag: &str, field: &str, value: &'a str) -> Result<Vec<Object<'a>>> {
-    let kind: Kind = similarity(searcher.schema(), field)?.kind();
-    if input::is_text(kind) {
-        return Ok(vec![Object::Text(value.into())]);
-    }
-    let takes = || format!("{flag}: the field {field:?} takes {}", input::form(kind));
-    Some(input::parse_field(value.trim_ascii(), kind).with_context(takes)?)
-        .filter(|all| !all.is_empty())
-        .with_context(takes)
-}
-
-fn parse_near(text: &str) -> Result<ForField<String>, String> {
-    ForField::parse(text, true)
-}
-
-fn parse_weight(text: &str) -> Result<ForField<f64>, String> {
-    let weight = text.parse::<ForField<f64>>()?;
-    if weight.value.is_finite() && weight.value >= 0.0 {
-        Ok(weight)
-    } else {
-        Err("expected a weight of 0 or more".to_owned())
     }
 }

@@ -1,14 +1,13 @@
 //! Hits as tables or as JSON.
 
 use anyhow::Result;
-use pivotry::{Answer, Highlighter, Hit, HitPart, Key, Searcher, Snippet};
-use serde::Serialize;
-use serde_json::Value;
+use pivotry::{Answer, Searcher, Snippet};
 
 use super::extras;
+use super::layout::Layout;
 use super::parts::RERANK;
+use super::shown::{ShownAnswer, ShownHit};
 use crate::input;
-use crate::output::documents::{self, Fields};
 use crate::output::{self, Output, table};
 
 /// A table shows no more fields than these unless they are named, since records may each have their own.
@@ -28,18 +27,6 @@ pub enum Format {
     },
 }
 
-/// What to show of each hit.
-#[derive(Default)]
-pub struct Layout<'a> {
-    /// Whether a table has these columns.
-    pub distance: bool,
-    pub score: bool,
-    /// The names of a hit's parts.
-    pub parts: Vec<String>,
-    pub named_fields: Option<&'a [String]>,
-    pub highlighter: Option<Highlighter>,
-}
-
 pub struct Printer<'a> {
     searcher: &'a Searcher,
     format: Format,
@@ -49,50 +36,16 @@ pub struct Printer<'a> {
     queries_printed: u64,
 }
 
-#[derive(Serialize)]
-struct ShownAnswer<'a> {
-    hits: Vec<ShownHit<'a>>,
-    #[serde(flatten)]
-    extras: Fields,
-}
-
-#[derive(Serialize)]
-struct ShownHit<'a> {
-    key: &'a Key,
-    /// An infinite one is written as null.
-    distance: f64,
-    score: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    object: Option<usize>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    parts: Vec<ShownPart<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    snippets: Option<Vec<Snippet>>,
-    fields: Fields,
-}
-
-#[derive(Serialize)]
-struct ShownPart<'a> {
-    part: &'a str,
-    #[serde(flatten)]
-    facts: &'a HitPart,
-}
-
 impl<'a> Printer<'a> {
     pub fn new(searcher: &'a Searcher, format: Format, layout: Layout<'a>) -> Self {
+        let layout = Layout { strings: !matches!(format, Format::Json), ..layout };
         Self { searcher, format, layout, never_found: None, queries_printed: 0 }
     }
 
     /// Prints one query's answer.
     pub fn print(&mut self, answer: &Answer, output: &mut Output) -> Result<()> {
-        let names = &self.layout.parts;
-        let shown = answer.hits.iter().filter(|_| !matches!(self.format, Format::NoHits)).map(|hit| {
-            let parts = names.iter().zip(&hit.parts).map(|(part, facts)| ShownPart { part, facts }).collect();
-            let (key, distance, score, object) = (&hit.key, hit.distance, hit.score, hit.object);
-            let snippets = self.layout.highlighter.as_ref().map(|words| words.snippets(hit)).transpose()?;
-            Ok(ShownHit { key, distance, score, object, parts, snippets, fields: self.fields(hit)? })
-        });
-        let hits = shown.collect::<Result<Vec<_>>>()?;
+        let hits = if matches!(self.format, Format::NoHits) { &[][..] } else { &answer.hits };
+        let hits = self.layout.hits(self.searcher, hits)?;
         for hit in &hits {
             let names =
                 self.never_found.get_or_insert_with(|| self.layout.named_fields.into_iter().flatten().collect());
@@ -101,7 +54,7 @@ impl<'a> Printer<'a> {
         let query = self.queries_printed;
         self.queries_printed += 1;
         match self.format {
-            Format::Json => return output.json(&ShownAnswer { hits, extras: extras::json(answer) }),
+            Format::Json => return output.json(&ShownAnswer::new(hits, answer)),
             Format::NoHits => {}
             Format::Table { first_rank } => output.line(self.table(&hits, first_rank))?,
             Format::NumberedTables { first_rank } => {
@@ -117,29 +70,6 @@ impl<'a> Printer<'a> {
         for name in self.never_found.iter().flatten() {
             output::report("warning", &format!("no hit has the field {name:?}"));
         }
-    }
-
-    /// Objects are left out unless they are named. A table has the strings too, since a key alone tells a person little.
-    fn shows(&self, field: &str) -> bool {
-        match (self.layout.named_fields, self.searcher.schema().similarity(field)) {
-            (Some(names), _) => names.iter().any(|name| name == field),
-            (None, Some(similarity)) => !matches!(self.format, Format::Json) && input::is_text(similarity.kind()),
-            (None, None) => true,
-        }
-    }
-
-    fn fields(&self, hit: &Hit) -> Result<Fields> {
-        let schema = self.searcher.schema();
-        let mut fields = if schema.similarities().any(|(name, _)| self.shows(name)) {
-            documents::all_fields(schema, &self.searcher.document(hit)?)?
-        } else {
-            documents::with_key_field(schema, &hit.key, self.searcher.fields(hit)?)
-        };
-        let Some(names) = self.layout.named_fields else {
-            fields.retain(|name, _| self.shows(name));
-            return Ok(fields);
-        };
-        Ok(names.iter().filter_map(|name| Some((name.clone(), value_at(&fields, name)?))).collect())
     }
 
     fn table(&self, hits: &[ShownHit<'_>], first_rank: usize) -> String {
@@ -174,7 +104,7 @@ impl<'a> Printer<'a> {
             (*distance && (parts.len() < 2 || !score && !is_reranked)).then(|| number_text(hit.distance))
         });
         for (place, name) in parts.iter().enumerate().filter(|_| parts.len() > 1) {
-            let facts = |hit: &ShownHit| hit.parts.get(place).map(|part| (part.facts.distance, part.facts.score));
+            let facts = |hit: &ShownHit| hit.parts.get(place).map(|part| (part.distance, part.score));
             add(format!("{name} distance"), &|hit| facts(hit)?.0.map(number_text));
             add(format!("{name} score"), &|hit| facts(hit).filter(|facts| facts.0.is_none())?.1.map(number_text));
         }
@@ -189,7 +119,8 @@ impl<'a> Printer<'a> {
             return names.iter().map(String::as_str).filter(is_ordinary).collect();
         }
         let mut columns = Vec::new();
-        let strings = self.searcher.schema().similarities().map(|(name, _)| name).filter(|name| self.shows(name));
+        let similarities = self.searcher.schema().similarities();
+        let strings = similarities.filter(|(_, similarity)| input::is_text(similarity.kind())).map(|(name, _)| name);
         let stored = hits.iter().flat_map(|hit| hit.fields.keys()).map(String::as_str);
         for name in strings.chain(stored).filter(is_ordinary) {
             if columns.len() < MAX_UNNAMED_COLUMNS && !columns.contains(&name) {
@@ -198,17 +129,6 @@ impl<'a> Printer<'a> {
         }
         columns
     }
-}
-
-/// A field, or by a name with dots a member of an object, or that of each object in a list.
-fn value_at(fields: &Fields, path: &str) -> Option<Value> {
-    fn inside(value: &Value, path: &str) -> Option<Value> {
-        let Value::Array(items) = value else { return value_at(value.as_object()?, path) };
-        let found = Vec::from_iter(items.iter().filter_map(|item| inside(item, path)));
-        (!found.is_empty()).then_some(found.into())
-    }
-    let member = |(dot, _)| inside(fields.get(&path[..dot])?, &path[dot + 1..]);
-    fields.get(path).cloned().or_else(|| path.match_indices('.').find_map(member))
 }
 
 /// With brackets around the words that were sought.

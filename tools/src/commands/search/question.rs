@@ -1,68 +1,134 @@
-//! The flags that say what to find, and the search that they make.
+//! What to find. The command reads it from flags and the server from JSON, so each comment is both help and schema.
 
-use std::num::NonZeroUsize;
-use std::time::Duration;
+use std::path::PathBuf;
 
-use anyhow::Result;
-use pivotry::{Filter, Fusion, Object, Search};
+use pivotry::{Filter, Fusion, Search};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use super::parts::{PartFlags, Parts};
-use crate::arguments::{ForField, WrongCall, parse_filter};
+use super::forms::{self, Distinct, Given, KeyText, Rerank, Spelling};
+use crate::arguments::{ForField, parse_filter};
 
-#[derive(clap::Args)]
+const CANDIDATES: usize = 100;
+const FACET_VALUES: usize = 10;
+const VOTES: usize = 3;
+
+#[derive(clap::Args, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "an object that describes a search")]
 pub struct Question {
-    #[command(flatten)]
-    pub parts: PartFlags,
+    /// A picture's path, words, a string or a tree as it is, and any other object or a list of them as JSON; may repeat
+    #[arg(long, value_name = "FIELD=VALUE", value_parser = forms::parse_near)]
+    #[serde(deserialize_with = "forms::by_field")]
+    #[schemars(with = "Map<String, Value>", description = forms::NEAR_IN_JSON)]
+    pub near: Vec<ForField<Given>>,
+    /// A query for each row, line or record of a file
+    #[arg(long, value_name = "FIELD=FILE")]
+    #[serde(skip)]
+    pub queries: Option<ForField<PathBuf>>,
+    /// A document whose neighbours to find; it is left out of the hits; may repeat
+    #[arg(long, value_name = "KEY", allow_negative_numbers = true)]
+    pub like: Vec<KeyText>,
+    /// A document whose neighbours to move down; it is left out of the hits; may repeat
+    #[arg(long, value_name = "KEY", allow_negative_numbers = true)]
+    pub dislike: Vec<KeyText>,
+    /// The fields that --like and --dislike compare [default: those of the query's objects, or else all that they have]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub like_field: Vec<String>,
+    /// How a query's several objects count [default: best]
+    #[arg(long = "match", value_name = "HOW")]
+    #[serde(rename = "match")]
+    pub matching: Option<Match>,
+    /// For how many documents each object votes, under --match votes [default: 3]
+    #[arg(long, value_name = "N")]
+    pub votes: Option<usize>,
+    /// Plain words; the documents that have any of them rank by BM25
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    pub text: Option<String>,
+    /// The declared text fields that --text searches [default: all texts]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub text_fields: Vec<String>,
+    /// The weight of a similarity field's part, or of "text"; the others have 1; may repeat
+    #[arg(long, value_name = "PART=W")]
+    #[serde(deserialize_with = "forms::by_field")]
+    #[schemars(with = "std::collections::BTreeMap<String, f64>")]
+    pub weight: Vec<ForField<f64>>,
+    /// Order the first --candidates documents by their distance from this value, or else from those of --like
+    #[arg(long, value_name = "FIELD[=VALUE]")]
+    pub rerank: Option<Rerank>,
     /// Consider only the documents that match, such as 'price:<40 AND brand:acme'; alone, it lists them by key
-    #[arg(long, value_name = "QUERY", required_unless_present_any = ["query", "dislike"])]
-    #[arg(allow_hyphen_values = true, value_parser = parse_filter)]
-    filter: Vec<Filter>,
+    #[arg(long, value_name = "QUERY", allow_hyphen_values = true, value_parser = parse_filter)]
+    #[serde(deserialize_with = "forms::filter")]
+    #[schemars(with = "Option<String>")]
+    pub filter: Vec<Filter>,
     /// How several parts make one ranking [default: ranks, or weights if --weight is given]
-    #[arg(long, value_name = "HOW", requires = "query")]
-    fuse: Option<Fuse>,
+    #[arg(long, value_name = "HOW")]
+    pub fuse: Option<Fuse>,
     /// How many hits to give for each query [default: 10, or all within --radius]
-    #[arg(short, value_name = "N", value_parser = parse_count)]
-    k: Option<usize>,
+    #[arg(short, value_name = "N")]
+    pub k: Option<usize>,
     /// Skip this many hits first
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub offset: usize,
     /// Fit the work to -k alone, which is faster unless it is 10; another page may then overlap this one
-    #[arg(long, conflicts_with = "offset")]
-    single_page: bool,
+    #[arg(long)]
+    pub single_page: bool,
     /// Consider only the documents at this distance or less
-    #[arg(long, value_name = "R", requires = "similar", allow_hyphen_values = true, value_parser = parse_number)]
-    radius: Option<f64>,
-    /// The share of the true nearest documents to find, on average
-    #[arg(long, value_name = "R", default_value_t = Search::DEFAULT_RECALL, value_parser = parse_recall)]
-    recall: f64,
+    #[arg(long, value_name = "R", allow_hyphen_values = true)]
+    pub radius: Option<f64>,
+    /// The share of the true nearest documents to find, on average [default: 0.95]
+    #[arg(long, value_name = "R")]
+    pub recall: Option<f64>,
     /// Find the true nearest documents
-    #[arg(long, conflicts_with = "recall")]
-    exact: bool,
-    /// How many documents --rerank orders
-    #[arg(long, value_name = "N", default_value_t = 100, requires = "rerank", value_parser = parse_count)]
-    candidates: usize,
+    #[arg(long)]
+    pub exact: bool,
+    /// How many documents --rerank orders [default: 100]
+    #[arg(long, value_name = "N")]
+    pub candidates: Option<usize>,
     /// Keep only the best document of those that have the same value in this field
     #[arg(long, value_name = "FIELD")]
-    group_by: Option<String>,
+    pub group_by: Option<String>,
     /// Leave out each document that is closer than this to a better hit
-    #[arg(long, value_name = "FIELD=DISTANCE", value_parser = parse_distinct)]
-    distinct: Option<ForField<f64>>,
+    #[arg(long, value_name = "FIELD=DISTANCE")]
+    pub distinct: Option<Distinct>,
     /// Count the commonest values of this field among all the matches; may repeat
     #[arg(long, value_name = "FIELD")]
-    facet: Vec<String>,
-    /// How many values each --facet gives
-    #[arg(long, value_name = "N", default_value_t = 10, requires = "facet", value_parser = parse_count)]
-    facet_values: usize,
-    /// Fail if a query takes longer than this
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    deadline: Option<Duration>,
+    pub facet: Vec<String>,
+    /// How many values each --facet gives [default: 10]
+    #[arg(long, value_name = "N")]
+    pub facet_values: Option<usize>,
+    /// Fail if a query takes more seconds than this
+    #[arg(long, value_name = "SECONDS")]
+    pub deadline: Option<f64>,
     /// Show the plan, the lists and postings read, the distances computed and each stage's time
     #[arg(long)]
     pub explain: bool,
+    /// The fields to show [default: the ordinary ones, and in a table the strings too]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[schemars(description = "The fields to show [default: the ordinary ones]")]
+    pub fields: Option<Vec<String>>,
+    /// Show the passages that have the words of --text
+    #[arg(long)]
+    pub snippets: bool,
+    #[arg(skip = Spelling::Flags)]
+    #[serde(skip)]
+    pub spelling: Spelling,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Fuse {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Match {
+    /// The least of their distances
+    Best,
+    /// The sum of their distances (late interaction)
+    Sum,
+    /// The number of them that have the document among their nearest
+    Votes,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Fuse {
     /// Reciprocal ranks
     Ranks,
     /// A weighted sum of scores, scaled so that each part's best hit has 1
@@ -72,45 +138,33 @@ enum Fuse {
 }
 
 impl Question {
-    /// Refuses flags that contradict each other.
-    pub fn check(&self) -> Result<(), WrongCall> {
-        let end = self.offset.saturating_add(self.k.unwrap_or(0));
-        if self.parts.reranks() && end > self.candidates {
-            return Err(WrongCall(format!(
-                "--rerank orders {} documents; raise --candidates to {end}",
-                self.candidates
-            )));
-        }
-        self.parts.check(self.sums_distances())
-    }
-
-    /// The search, with the objects of one of `--queries` if there are any.
-    pub fn search<'a>(&'a self, parts: &'a Parts, from_file: impl IntoIterator<Item = &'a Object<'a>>) -> Search<'a> {
-        let mut search = parts.search(from_file).offset(self.offset).recall(if self.exact { 1.0 } else { self.recall });
-        search = self.filter.iter().fold(search, Search::filter);
-        search = self.k.into_iter().fold(search, Search::limit);
-        search = self.radius.into_iter().fold(search, Search::radius);
-        search = self.deadline.into_iter().fold(search, Search::deadline);
-        search = self.group_by.as_deref().into_iter().fold(search, Search::group_by);
-        search = self.fuse.map(Fusion::from).into_iter().fold(search, Search::fuse);
-        search = parts.reranker().into_iter().fold(search, |search, part| search.rerank(part, self.candidates));
-        search = self.distinct.iter().fold(search, |search, apart| search.distinct(&apart.field, apart.value));
-        search = self.facet.iter().fold(search, |search, field| search.facet(field, self.facet_values));
-        search = if self.single_page { search.single_page() } else { search };
-        if self.explain { search.explain() } else { search }
-    }
-
     /// The most hits that a query can have, unless only the radius says.
     pub fn limit(&self) -> Option<usize> {
         self.k.or(self.radius.is_none().then_some(Search::DEFAULT_LIMIT))
     }
 
-    pub fn is_exact(&self) -> bool {
-        self.exact || self.recall == 1.0
+    pub fn recall(&self) -> f64 {
+        if self.exact { 1.0 } else { self.recall.unwrap_or(Search::DEFAULT_RECALL) }
+    }
+
+    pub fn candidates(&self) -> usize {
+        self.candidates.unwrap_or(CANDIDATES)
+    }
+
+    pub fn facet_values(&self) -> usize {
+        self.facet_values.unwrap_or(FACET_VALUES)
+    }
+
+    pub fn votes(&self) -> usize {
+        self.votes.unwrap_or(VOTES)
+    }
+
+    pub fn counts_votes(&self) -> bool {
+        self.matching == Some(Match::Votes)
     }
 
     pub fn sums_distances(&self) -> bool {
-        matches!(self.fuse, Some(Fuse::Distances))
+        self.fuse == Some(Fuse::Distances)
     }
 
     /// Whether an answer has more to show than its hits.
@@ -127,26 +181,4 @@ impl From<Fuse> for Fusion {
             Fuse::Distances => Self::Distances,
         }
     }
-}
-
-pub fn parse_count(text: &str) -> Result<usize, &'static str> {
-    text.parse().map(NonZeroUsize::get).map_err(|_| "expected a whole number, at least 1")
-}
-
-fn parse_number(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number: &f64| !number.is_nan()).ok_or("expected a number")
-}
-
-fn parse_distinct(text: &str) -> Result<ForField<f64>, String> {
-    let ForField { field, value } = text.parse::<ForField<String>>()?;
-    Ok(ForField { field, value: parse_number(&value)? })
-}
-
-fn parse_recall(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&recall| recall > 0.0 && recall <= 1.0).ok_or("expected a number above 0 and at most 1")
-}
-
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|&seconds| seconds > 0.0);
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("expected a number of seconds above 0")
 }

@@ -1,0 +1,89 @@
+//! What to show of each hit.
+
+use anyhow::Result;
+use pivotry::{Highlighter, Hit, Schema, Searcher};
+use serde_json::Value;
+
+use super::parts::Parts;
+use super::question::Question;
+use super::shown::{ShownHit, ShownPart};
+use crate::input;
+use crate::output::documents::{self, Fields};
+
+#[derive(Default)]
+pub struct Layout<'a> {
+    /// Whether a table has these columns.
+    pub distance: bool,
+    pub score: bool,
+    /// A table has the objects that are strings, since a key alone tells a person little.
+    pub strings: bool,
+    /// The names of a hit's parts.
+    pub parts: Vec<String>,
+    pub named_fields: Option<&'a [String]>,
+    pub highlighter: Option<Highlighter>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(question: &'a Question, parts: &Parts, searcher: &Searcher) -> Result<Self> {
+        let by_distance = parts.ranks_by_distance() || question.sums_distances();
+        let highlighter = question.text.as_deref().filter(|_| question.snippets).map(|words| {
+            let highlighter = searcher.highlighter(words)?;
+            if question.text_fields.is_empty() { Ok(highlighter) } else { highlighter.fields(&question.text_fields) }
+        });
+        Ok(Self {
+            highlighter: highlighter.transpose()?,
+            distance: parts.has_distances(),
+            score: !by_distance && (parts.has_distances() || question.text.is_some()),
+            strings: false,
+            parts: parts.names(),
+            named_fields: question.fields.as_deref(),
+        })
+    }
+
+    pub fn hits<'h>(&'h self, searcher: &Searcher, hits: &'h [Hit]) -> Result<Vec<ShownHit<'h>>> {
+        hits.iter().map(|hit| self.hit(searcher, hit)).collect()
+    }
+
+    pub fn hit<'h>(&'h self, searcher: &Searcher, hit: &'h Hit) -> Result<ShownHit<'h>> {
+        let parts = self.parts.iter().zip(&hit.parts).map(|(name, part)| ShownPart::new(name, part)).collect();
+        let (key, distance, score, object) = (&hit.key, hit.distance, hit.score, hit.object);
+        let snippets = self.highlighter.as_ref().map(|words| words.snippets(hit)).transpose()?;
+        Ok(ShownHit { key, distance, score, object, parts, snippets, fields: self.fields(searcher, hit)? })
+    }
+
+    /// Objects are left out unless they are named.
+    fn shows(&self, schema: &Schema, field: &str) -> bool {
+        match (self.named_fields, schema.similarity(field)) {
+            (Some(names), _) => names.iter().any(|name| name == field),
+            (None, Some(similarity)) => self.strings && input::is_text(similarity.kind()),
+            (None, None) => true,
+        }
+    }
+
+    fn fields(&self, searcher: &Searcher, hit: &Hit) -> Result<Fields> {
+        let schema = searcher.schema();
+        let mut fields = if self.named_fields.is_some_and(<[_]>::is_empty) {
+            Fields::new()
+        } else if schema.similarities().any(|(name, _)| self.shows(schema, name)) {
+            documents::all_fields(schema, &searcher.document(hit)?)?
+        } else {
+            documents::with_key_field(schema, &hit.key, searcher.fields(hit)?)
+        };
+        let Some(names) = self.named_fields else {
+            fields.retain(|name, _| self.shows(schema, name));
+            return Ok(fields);
+        };
+        Ok(names.iter().filter_map(|name| Some((name.clone(), value_at(&fields, name)?))).collect())
+    }
+}
+
+/// A field, or by a name with dots a member of an object, or that of each object in a list.
+fn value_at(fields: &Fields, path: &str) -> Option<Value> {
+    fn inside(value: &Value, path: &str) -> Option<Value> {
+        let Value::Array(items) = value else { return value_at(value.as_object()?, path) };
+        let found = Vec::from_iter(items.iter().filter_map(|item| inside(item, path)));
+        (!found.is_empty()).then_some(found.into())
+    }
+    let member = |(dot, _)| inside(fields.get(&path[..dot])?, &path[dot + 1..]);
+    fields.get(path).cloned().or_else(|| path.match_indices('.').find_map(member))
+}
