@@ -4,7 +4,10 @@
 
 mod add;
 mod arrays;
+mod bad_records;
 mod changes;
+mod csv_files;
+mod csv_types;
 mod demo;
 mod documents;
 mod examples;
@@ -17,9 +20,11 @@ mod maintenance;
 mod manners;
 mod mishaps;
 mod npy;
+mod parquet_files;
 mod rewrites;
 mod round_trips;
 mod sandbox;
 mod search;
+mod sources;
 mod sparse_files;
 mod text_files;

@@ -73,6 +73,7 @@ fn every_kind_comes_back_bit_for_bit_with_no_object_one_or_several() {
         });
     let sandbox = Sandbox::new();
     create(&sandbox, schema.build().unwrap(), documents);
+    assert_round_trip(&sandbox, "out.parquet");
     assert_round_trip(&sandbox, "out.jsonl");
 }
 
@@ -83,6 +84,7 @@ fn any_finite_float_comes_back_from_records_and_from_an_array() {
     let documents = floats.chunks(100).map(|values| Document::new().with_object("v", values.to_vec()));
     let schema = Schema::builder().similar("v", Similarity::l2(100).with_method(Method::Scan));
     create(&sandbox, schema.build().unwrap(), documents);
+    assert_round_trip(&sandbox, "out.parquet");
     assert_round_trip(&sandbox, "out.jsonl");
     assert_round_trip(&sandbox, "out.npy");
 }
@@ -98,6 +100,7 @@ fn records_are_flat_in_key_order_and_keep_their_fields_as_written() {
     sandbox.write("more.jsonl", [lines[1], lines[0]].join("\n"));
     sandbox.succeed("add ix more.jsonl");
     sandbox.succeed("delete ix 3");
+    assert_round_trip(&sandbox, "out.parquet");
     assert_round_trip(&sandbox, "out.jsonl");
     assert_eq!(sandbox.read("out.jsonl"), lines.join("\n") + "\n");
     sandbox.succeed("add flags out.jsonl --key id --similar v=l2");
@@ -146,6 +149,7 @@ fn settings_matrices_and_pinned_pivots_come_back() {
     sandbox.succeed("add ix rows.jsonl --schema schema.toml");
     // Pivots that were sampled anew would differ.
     sandbox.succeed(&format!("delete ix {}", String::from_iter((0..95).map(|key| format!("{key} ")))));
+    assert_round_trip(&sandbox, "out.parquet");
     assert_round_trip(&sandbox, "out.jsonl");
     sandbox.succeed("add copy out.jsonl --schema out.schema.toml");
     sandbox.fail("export ix out.npy", &["[\"w\", \"h\"]", "--field"]);
@@ -176,10 +180,26 @@ fn an_array_has_the_element_type_and_the_shape_of_its_field() {
 fn an_index_without_documents_or_without_similarity_fields_comes_back() {
     let sandbox = Sandbox::with_index(&points_on_a_line(1));
     sandbox.succeed("delete ix 0");
+    assert_round_trip(&sandbox, "out.parquet");
     assert_round_trip(&sandbox, "out.jsonl");
     assert_round_trip(&sandbox, "out.npy");
 
     let sandbox = Sandbox::new();
     create(&sandbox, Schema::builder().build().unwrap(), [Document::new().with_field("a", 1)]);
+    assert_round_trip(&sandbox, "out.parquet");
     assert_round_trip(&sandbox, "out.jsonl");
+}
+
+#[test]
+fn ordinary_fields_of_any_shape_come_back_from_parquet() {
+    let lines = [
+        r#"{"id":1,"n":39.90,"s":{"a":1,"b":[1.5,null]},"mixed":1,"list":[],"odd":"NaN","empty":{},"v":[1]}"#,
+        r#"{"id":2,"mixed":"one","s":{"b":null,"c":{"d":"x"}},"n":9007199254740993,"list":[{"x":1},{"y":true}]}"#,
+        r#"{"id":3,"n":null,"mixed":null,"odd":2.5,"big":18446744073709551615,"N":1e-7,"V":"not v","zero":-0}"#,
+        r#"{"id":4,"odd":"-Infinity","mixed":{"z":null},"huge":1e999}"#,
+    ];
+    let sandbox = Sandbox::with_index(
+        &(lines.join("\n") + "\n" + &points_on_a_line(600).replace(", 0]", "]").replace("\"id\": ", "\"id\": 99")),
+    );
+    assert_round_trip(&sandbox, "out.parquet");
 }

@@ -96,8 +96,6 @@ fn a_matrix_that_contradicts_itself_is_refused() {
         sandbox.write("bad.npz", archive(&arrays, CompressionMethod::Stored));
         sandbox.fail("add ix bad.npz --similar v=cosine", &["bad.npz", cause]);
     }
-    sandbox.write("bad.npz", archive(&vec![("arr_0", integers(&[1]))], CompressionMethod::Stored));
-    sandbox.fail("add ix bad.npz --similar v=cosine", &["bad.npz", "arr_0", ".npy"]);
     assert_eq!(sandbox.names(), ["bad.npz"]);
 }
 
@@ -111,4 +109,15 @@ fn a_cut_or_changed_file_is_refused() {
     whole[data] = 9;
     sandbox.write("changed.npz", whole);
     sandbox.fail("add ix changed.npz --similar v=cosine", &["changed.npz", "checksum"]);
+}
+
+#[test]
+fn a_dense_array_is_the_only_one_or_that_of_the_fields_name() {
+    let sandbox = Sandbox::new();
+    let rows = npy::floats("(2, 2)", [1.0, 2.0, 3.0, 4.0]);
+    sandbox.write("one.npz", archive(&vec![("arr_0", rows.clone())], CompressionMethod::Deflated));
+    sandbox.write("two.npz", archive(&vec![("ids", integers(&[7, 8])), ("v", rows)], CompressionMethod::Stored));
+    assert_eq!(sandbox.json("add ix one.npz two.npz --similar v=l2")["added"], 4);
+    assert!(sandbox.json_lines("get ix 1 3").iter().all(|line| line["fields"]["v"] == json!([3.0, 4.0])));
+    sandbox.fail("add other two.npz --similar w=l2", &["two.npz", r#"["ids", "v"]"#]);
 }

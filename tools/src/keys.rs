@@ -13,6 +13,11 @@ pub fn parse(text: &str, kind: KeyKind) -> Result<Key> {
     integer.map(Key::Integer).with_context(|| format!("this index's keys are 64-bit integers, and {text:?} is not one"))
 }
 
+/// The integer that is written just so, which 007 and +7 are not.
+pub fn plain_integer(text: &str) -> Option<i64> {
+    text.parse().ok().filter(|integer: &i64| integer.to_string() == text)
+}
+
 /// Takes the key out of a record's fields.
 pub fn take(fields: &mut Map<String, Value>, field: &str) -> Result<Key> {
     match fields.shift_remove(field) {

@@ -1,24 +1,34 @@
-//! Text files of bare strings, one a line.
+//! Text files of bare objects, one a line: strings, or rows of numbers.
 
-use std::fs::File;
-
-use anyhow::Result;
-use pivotry::Object;
+use anyhow::{Context, Result};
+use pivotry::{Kind, Object};
 
 use super::text::Lines;
-use super::{Content, MAX_RECORD_BYTES, Reader, Record, Wanted};
+use super::{Content, Entry, MAX_RECORD_BYTES, Reader, Source, Wanted, cell, takes_numbers};
 
-pub(super) fn open(file: File, _wanted: &Wanted) -> Result<Box<dyn Reader>> {
-    Ok(Box::new(Lines::new(file, MAX_RECORD_BYTES)?))
+pub(super) fn open(source: &Source, wanted: &Wanted) -> Result<Box<dyn Reader>> {
+    let numbers = wanted.bare_slot.map(|slot| wanted.named[slot].clone()).filter(|&(_, kind)| takes_numbers(kind));
+    Ok(Box::new(LinesReader { lines: Lines::new(source.text()?, MAX_RECORD_BYTES), numbers }))
 }
 
-impl Reader for Lines {
-    fn next_record(&mut self) -> Result<Option<Record<'_>>> {
-        let line = self.next_line()?;
-        Ok(line.map(|(position, line)| Record { position, content: Content::Bare(vec![Object::Text(line.into())]) }))
-    }
+struct LinesReader {
+    lines: Lines,
+    /// The field, if it takes numbers.
+    numbers: Option<(String, Kind)>,
+}
 
-    fn bytes_read(&self) -> u64 {
-        self.file_position()
+impl Reader for LinesReader {
+    fn next_entry(&mut self) -> Result<Option<Entry<'_>>> {
+        while self.lines.advance()? {
+            if self.numbers.is_some() && self.lines.bytes().trim_ascii().is_empty() {
+                continue;
+            }
+            let objects = self.lines.text().and_then(|line| match &self.numbers {
+                Some((field, kind)) => cell::parse(line, *kind).with_context(|| format!("field {field:?}")),
+                None => Ok(vec![Object::Text(line.into())]),
+            });
+            return Ok(Some(Entry { position: self.lines.position(), content: objects.map(Content::Bare) }));
+        }
+        Ok(None)
     }
 }

@@ -1,57 +1,54 @@
-//! Readers of users' files. A format is a [`Reader`] and a line in [`FORMATS`].
+//! Readers of users' files. A format is a [`Reader`] and a line in the table of `format.rs`.
 
+pub mod arrow;
+mod cell;
+mod csv;
+mod fasta;
+mod folder;
+mod format;
 mod json;
+mod known;
+mod layout;
 mod lines;
 mod npy;
 mod npz;
 mod record;
+mod source;
 pub mod text;
+mod vecs;
+mod wanted;
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use pivotry::{Kind, Object};
 
+pub use self::folder::files_in;
+pub use self::format::Format;
 pub use self::json::{form, parse_field};
-pub use self::record::{Content, Position, Record};
+pub use self::known::Known;
+pub use self::record::{Content, Entry, Position, Record};
+use self::source::Source;
+pub use self::source::{STANDARD_INPUT, file_bytes, shown};
+pub use self::wanted::{KeyField, Reading, Wanted};
 
-type Open = fn(File, &Wanted) -> Result<Box<dyn Reader>>;
-
-const FORMATS: &[(&str, Open)] = &[
-    ("npy", npy::open),
-    ("npz", npz::open),
-    ("txt", lines::open),
-    ("jsonl", json::open),
-    ("ndjson", json::open),
-    ("json", json::open),
-];
-
-/// The most that a JSON record, a line of strings or a settings file may hold.
+/// The most that a record, a line or a settings file may hold.
 pub const MAX_RECORD_BYTES: usize = 64 << 20;
-
-/// The objects to read from a file's records.
-#[derive(Clone, Default)]
-pub struct Wanted {
-    /// Similarity fields, with their kinds.
-    pub named: Vec<(String, Kind)>,
-    /// The kind of the field that takes bare objects. Without one, a bare record comes with no objects.
-    pub bare: Option<Kind>,
-}
-
-impl Wanted {
-    /// The objects of one field, whether they come bare or in records.
-    pub fn one(field: &str, kind: Kind) -> Self {
-        Self { named: vec![(field.to_owned(), kind)], bare: Some(kind) }
-    }
-}
 
 /// Streams the records of one format. Its errors give the position; [`Input`] adds the file.
 trait Reader {
-    fn next_record(&mut self) -> Result<Option<Record<'_>>>;
+    /// An error means that nothing more can be read. A record that is bad by itself is an entry like any other.
+    fn next_entry(&mut self) -> Result<Option<Entry<'_>>>;
 
-    /// How far the reader has come through the file, for progress bars.
-    fn bytes_read(&self) -> u64;
+    /// How far the reader has come, from 0 to 1, unless its file's cursor tells.
+    fn share_read(&self) -> Option<f64> {
+        None
+    }
+
+    /// How a table's columns have been understood.
+    fn remarks(&self) -> Remarks {
+        Remarks::default()
+    }
 
     /// The objects of up to `limit` records, and none only at the end.
     ///
@@ -59,7 +56,7 @@ trait Reader {
     fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Vec<Object<'_>>)>> {
         let (mut queries, mut values) = (Vec::new(), 0);
         while queries.len() < limit && values < VALUES_IN_A_BLOCK {
-            let Some(record) = self.next_record()? else { break };
+            let Some(record) = self.next_entry()?.map(Entry::into_record).transpose()? else { break };
             let position = record.position;
             let query = Vec::from_iter(record.into_objects().into_iter().map(Object::into_owned));
             ensure!(!query.is_empty(), "{position}: there is no value in the field to search");
@@ -70,12 +67,24 @@ trait Reader {
     }
 }
 
+/// What the user should know of how a file was read.
+#[derive(Default)]
+pub struct Remarks {
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
 /// About how many numbers a reader holds at once.
 const VALUES_IN_A_BLOCK: usize = 1 << 19;
 
 /// Whether objects of this kind are written as strings.
 pub fn is_text(kind: Kind) -> bool {
     matches!(kind, Kind::Text | Kind::Tree)
+}
+
+/// Whether a row of numbers is an object of this kind. A field that may prove to be dense is first read as sparse.
+fn takes_numbers(kind: Kind) -> bool {
+    matches!(kind, Kind::Vector | Kind::Sparse | Kind::Bits)
 }
 
 /// Rounds a value that is kept as a single float.
@@ -86,70 +95,74 @@ fn single(value: f64) -> Result<f32> {
 
 /// A file of records, in any format.
 pub struct Input {
-    path: PathBuf,
+    source: Source,
     reader: Box<dyn Reader>,
     takes_bare: bool,
 }
 
 impl Input {
-    /// Opens `path` in the format that its extension names.
+    /// Opens `path` in the format that is asked for, or else in the one that its extension names.
     pub fn open(path: &Path, wanted: &Wanted) -> Result<Self> {
-        let reader = open_reader(path, wanted).with_context(|| path.display().to_string())?;
-        Ok(Self { path: path.to_owned(), reader, takes_bare: wanted.bare.is_some() })
+        let open = || -> Result<_> {
+            let source = Source::open(path, &wanted.reading)?;
+            let reader = source.format.open(&source, wanted)?;
+            Ok(Self { source, reader, takes_bare: wanted.bare.is_some() })
+        };
+        open().with_context(|| shown(path))
     }
 
-    pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {
-        let mut record = self.reader.next_record().with_context(|| self.path.display().to_string())?;
-        if let (false, Some(Record { content: Content::Bare(objects), .. })) = (self.takes_bare, &mut record) {
+    pub fn next_entry(&mut self) -> Result<Option<Entry<'_>>> {
+        let mut entry = self.reader.next_entry().with_context(|| shown(&self.source.path))?;
+        if let (false, Some(Entry { content: Ok(Content::Bare(objects)), .. })) = (self.takes_bare, &mut entry) {
             objects.clear();
         }
-        Ok(record)
+        Ok(entry)
     }
 
     /// The objects of up to `limit` records, and none only at the end.
     pub fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Vec<Object<'_>>)>> {
-        self.reader.next_queries(limit).with_context(|| self.path.display().to_string())
+        self.reader.next_queries(limit).with_context(|| shown(&self.source.path))
     }
 
-    /// Reads to the end, and says how many records were left.
+    /// Reads to the end, and says how many records were left, good or bad.
     pub fn count_rest(&mut self) -> Result<u64> {
         let mut count = 0;
-        while self.next_record()?.is_some() {
+        while self.next_entry()?.is_some() {
             count += 1;
         }
         Ok(count)
     }
 
+    /// Of the file as it is stored, for progress bars.
     pub fn bytes_read(&self) -> u64 {
-        self.reader.bytes_read()
+        let of_file = |share| (share * file_bytes(&self.source.path) as f64) as u64;
+        self.reader.share_read().map_or_else(|| self.source.cursor(), of_file)
+    }
+
+    pub fn remarks(&self) -> Remarks {
+        self.reader.remarks()
     }
 }
 
-/// Reads only as far as the first record in which `find` finds something.
+/// Reads only as far as the first record in which `find` finds something. An error of `find` makes its record bad.
 pub fn find_in_records<T>(
     files: &[PathBuf],
     wanted: &Wanted,
     mut find: impl FnMut(&Path, Record<'_>) -> Result<Option<T>>,
 ) -> Result<Option<T>> {
+    let mut first_fault = None;
+    let mut has_good_ones = false;
     for path in files {
         let mut input = Input::open(path, wanted)?;
-        while let Some(record) = input.next_record()? {
-            let position = record.position;
-            if let Some(found) = find(path, record).with_context(|| position.in_file(path))? {
-                return Ok(Some(found));
+        while let Some(Entry { position, content }) = input.next_entry()? {
+            let found = content.and_then(|content| find(path, Record { position, content }));
+            match found.with_context(|| position.in_file(path)) {
+                Ok(Some(found)) => return Ok(Some(found)),
+                Ok(None) => has_good_ones = true,
+                Err(fault) if wanted.reading.skip_bad => first_fault = first_fault.or(Some(fault)),
+                Err(fault) => return Err(fault),
             }
         }
     }
-    Ok(None)
-}
-
-fn open_reader(path: &Path, wanted: &Wanted) -> Result<Box<dyn Reader>> {
-    // A pipe would lose the records that `add` reads ahead to learn the schema.
-    ensure!(fs::metadata(path)?.is_file(), "this is a folder, pipe or device, not a file");
-    let extension = path.extension().unwrap_or_default();
-    let (_, open) = FORMATS.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known)).with_context(|| {
-        let known: Vec<_> = FORMATS.iter().map(|(known, _)| format!(".{known}")).collect();
-        format!("unknown kind of file; its name must end in one of {}", known.join(", "))
-    })?;
-    open(File::open(path)?, wanted)
+    first_fault.filter(|_| !has_good_ones).map_or(Ok(None), Err)
 }

@@ -3,8 +3,21 @@
 use std::fmt::{self, Display};
 use std::path::Path;
 
+use anyhow::{Context, Result};
 use pivotry::Object;
 use serde_json::{Map, Value};
+
+/// A record, or what is wrong with it.
+pub struct Entry<'a> {
+    pub position: Position,
+    pub content: Result<Content<'a>>,
+}
+
+impl<'a> Entry<'a> {
+    pub fn into_record(self) -> Result<Record<'a>> {
+        Ok(Record { position: self.position, content: self.content.context(self.position)? })
+    }
+}
 
 pub struct Record<'a> {
     pub position: Position,
@@ -50,7 +63,7 @@ pub enum Position {
 
 impl Position {
     pub fn in_file(self, path: &Path) -> String {
-        format!("{}: {self}", path.display())
+        format!("{}: {self}", super::shown(path))
     }
 }
 

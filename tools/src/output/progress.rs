@@ -27,6 +27,11 @@ impl Progress {
         self.bar.set_position(bytes);
     }
 
+    /// Takes the bar away while `print` writes to standard error.
+    pub fn make_way(&self, print: impl FnOnce()) {
+        self.bar.suspend(print);
+    }
+
     /// Shows `activity` in place of the bar while `work`, whose progress is unknown, runs.
     pub fn during<T>(&self, activity: &'static str, work: impl FnOnce() -> T) -> T {
         self.bar.set_style(self.waiting.clone());

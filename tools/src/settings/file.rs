@@ -26,7 +26,7 @@ impl Settings {
 }
 
 fn read_matrix(path: PathBuf) -> Result<Vec<Vec<f64>>> {
-    let (mut rows, wanted) = (Vec::new(), Wanted { named: Vec::new(), bare: Some(Kind::Vector) });
+    let (mut rows, wanted) = (Vec::new(), Wanted { bare: Some(Kind::Vector), ..Wanted::default() });
     find_in_records(&[path], &wanted, |_, record| {
         ensure!(rows.len() < Similarity::MAX_MATRIX, "a matrix has at most {} rows", Similarity::MAX_MATRIX);
         rows.extend(record.into_objects().iter().map(|row| row.to_f64s()));

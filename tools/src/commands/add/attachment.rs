@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{Kind, Object};
+use pivotry::Object;
 
 use crate::arguments::ForField;
-use crate::input::{Input, Position, Wanted};
+use crate::input::{Entry, Input, Position, Record, Wanted, shown};
 use crate::output::counted;
+
+/// The objects in a row, or what is wrong with that row alone.
+pub type Row<'a> = Result<Option<Vec<Object<'a>>>>;
 
 /// A file whose row i holds a field of record i.
 pub struct Attachment<'a> {
@@ -20,24 +23,27 @@ pub struct Attachment<'a> {
 }
 
 impl<'a> Attachment<'a> {
-    pub fn open(argument: &'a ForField<PathBuf>, fields: &[(String, Kind)]) -> Result<Self> {
+    pub fn open(argument: &'a ForField<PathBuf>, wanted: &Wanted) -> Result<Self> {
+        let fields = &wanted.named;
         let ForField { field, value: path } = argument;
         let slot = fields.iter().position(|(known, _)| known == field).with_context(|| {
             let known: Vec<_> = fields.iter().map(|(known, _)| known).collect();
             format!("--attach names {field:?}, which is not a similarity field; those are {known:?}")
         })?;
-        let input = Input::open(path, &Wanted::one(field, fields[slot].1))?;
+        let input =
+            Input::open(path, &Wanted { reading: wanted.reading.beside(path), ..Wanted::one(field, fields[slot].1) })?;
         Ok(Self { argument, slot, input, last_position: None, rows_read: 0 })
     }
 
     /// The objects for the next record of `record_files`, of which that much is `wanted`.
-    pub fn next_row(&mut self, record_files: &[PathBuf], wanted: &Wanted) -> Result<Option<Vec<Object<'_>>>> {
-        let Some(record) = self.input.next_record()? else {
+    pub fn next_row(&mut self, record_files: &[PathBuf], wanted: &Wanted) -> Result<Row<'_>> {
+        let Some(Entry { position, content }) = self.input.next_entry()? else {
             bail!(count_mismatch(self.argument, self.rows_read, count_records(record_files, wanted)?));
         };
-        self.last_position = Some(record.position);
+        self.last_position = Some(position);
         self.rows_read += 1;
-        Ok(record.into_given())
+        let given = content.map(|content| Record { position, content }.into_given());
+        Ok(given.with_context(|| position.in_file(&self.argument.value)))
     }
 
     /// The file and position of the last row, if this attachment fills `field`.
@@ -63,7 +69,7 @@ pub fn count_records(files: &[PathBuf], wanted: &Wanted) -> Result<u64> {
 
 fn count_mismatch(ForField { field, value: path }: &ForField<PathBuf>, rows: u64, records: u64) -> String {
     let (rows, records) = (counted(rows, "row"), counted(records, "record"));
-    format!("{} has {rows} for the field {field:?}, but must have one for each of {records}", path.display())
+    format!("{} has {rows} for the field {field:?}, but must have one for each of {records}", shown(path))
 }
 
 /// The place among `fields` of the one that bare objects go to: the only one that nothing is attached to.

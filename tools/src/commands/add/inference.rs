@@ -1,17 +1,20 @@
 //! What an add's settings leave unsaid, taken from the first records that have each field.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{FieldType, Key, KeyKind, Kind, Schema, Similarity};
+use pivotry::{FieldType, Key, KeyKind, Kind, Object, Schema, Similarity};
 
 use super::Add;
 use super::attachment::bare_field;
-use crate::commands::export::has_extension;
 use crate::commands::similarity_fields;
-use crate::input::{Content, Record, Wanted, find_in_records};
+use crate::input::{Content, Format, KeyField, Record, Wanted, find_in_records, shown};
 use crate::keys;
 use crate::settings::{Examples, Settings, Visit, keyed};
+
+/// With `--skip-bad` the first record may be a bad one, so the most of this many decide.
+const VOTERS: usize = 100;
 
 /// The schema of a new index.
 pub fn schema(settings: &Settings, command: &Add) -> Result<Schema> {
@@ -21,7 +24,7 @@ pub fn schema(settings: &Settings, command: &Add) -> Result<Schema> {
     let key_kind = match (&settings.key, settings.key_type) {
         (None, None | Some(KeyKind::Automatic)) => KeyKind::Automatic,
         (None, Some(_)) => bail!("the schema file gives a key-type, but no key is named"),
-        (Some(key), stated) => stated.map_or_else(|| first_key_kind(key, &command.files), Ok)?,
+        (Some(key), stated) => stated.map_or_else(|| key_kind(key, command), Ok)?,
     };
     let schema = keyed(settings.key.as_deref(), key_kind).analyser(settings.language.unwrap_or_default());
     let NewFields { similar, ordinary } = new_fields(settings, &Schema::builder().build()?, command)?;
@@ -41,8 +44,11 @@ pub fn new_fields<'a>(settings: &'a Settings, known: &Schema, command: &Add) -> 
         &Vec::from_iter(similarity_fields(known).into_iter().chain(new.iter().map(|(name, _)| name.clone())));
     let ordinary = settings.declared().filter(|(name, _)| known.field_type(name).is_none()).collect();
     let mut fields = NewFields { similar: Vec::new(), ordinary };
+    // As text, every key can be read.
+    let kind = Some(settings.key_type.filter(|&kind| kind == KeyKind::Automatic).unwrap_or(KeyKind::Text));
+    let key = settings.key.as_deref().or(known.key_field()).map(|name| KeyField { name: name.to_owned(), kind });
     for (name, stated) in new {
-        let examples = InFiles { name, all_fields, command };
+        let examples = InFiles { name, all_fields, key: key.clone(), command };
         let similarity = stated.clone().similarity(name, &examples)?;
         // Its words would have been searched, had it been an ordinary field.
         if similarity.kind() == Kind::Text && settings.declaration(name).is_none() && examples.are_in_records()? {
@@ -53,23 +59,31 @@ pub fn new_fields<'a>(settings: &'a Settings, known: &Schema, command: &Add) -> 
     Ok(fields)
 }
 
-fn first_key_kind(field: &str, files: &[PathBuf]) -> Result<KeyKind> {
-    let kind = find_in_records(files, &Wanted::default(), |_, record| {
+fn key_kind(field: &str, command: &Add) -> Result<KeyKind> {
+    let (files, key) = (&command.files, Some(KeyField { name: field.to_owned(), kind: None }));
+    let (mut kinds, voters) = (Vec::new(), if command.reading.skip_bad { VOTERS } else { 1 });
+    find_in_records(files, &Wanted { key, reading: command.reading.clone(), ..Wanted::default() }, |_, record| {
         let key = match record.content {
             Content::Named { mut fields, .. } => keys::take(&mut fields, field)?,
             Content::Bare(_) => bail!(keys::none_in_bare_objects(field)),
         };
-        Ok(Some(if matches!(key, Key::Text(_)) { KeyKind::Text } else { KeyKind::Integer }))
+        kinds.push(if matches!(key, Key::Text(_)) { KeyKind::Text } else { KeyKind::Integer });
+        Ok((kinds.len() == voters).then_some(()))
     })?;
-    kind.with_context(|| {
-        format!("{}: there is no record to show the type of the keys; give a key-type with --schema", listed(files))
-    })
+    let kind = commonest(&kinds);
+    kind.with_context(|| format!("{}: there is no record to show the type of the keys; give --key-type", listed(files)))
+}
+
+/// Of those that are as common, the first.
+fn commonest<T: Copy + PartialEq>(items: &[T]) -> Option<T> {
+    items.iter().copied().min_by_key(|item| Reverse(items.iter().filter(|&other| other == item).count()))
 }
 
 /// The objects that an add brings for the field `name`.
 struct InFiles<'a> {
     name: &'a str,
     all_fields: &'a [String],
+    key: Option<KeyField>,
     command: &'a Add,
 }
 
@@ -82,10 +96,39 @@ impl InFiles<'_> {
         self.attached().map_or(&self.command.files, std::slice::from_ref)
     }
 
+    /// No objects, but whatever helps to find a table's header.
+    fn wanted(&self) -> Wanted {
+        let reading = &self.command.reading;
+        let key = self.key.clone();
+        match self.attached() {
+            Some(path) => Wanted { reading: reading.beside(path), ..Wanted::default() },
+            None => Wanted { key, reading: reading.clone(), ..Wanted::default() },
+        }
+    }
+
+    fn with_objects(&self, kind: Kind) -> Wanted {
+        let bare = self.takes_bare().unwrap_or_default().then_some(kind);
+        Wanted { named: vec![(self.name.to_owned(), kind)], bare, bare_slot: bare.map(|_| 0), ..self.wanted() }
+    }
+
     fn are_in_records(&self) -> Result<bool> {
+        let wanted = self.with_objects(Kind::Text);
+        let has_words = |file: &PathBuf| wanted.reading.format.or(Format::of(file)).is_some_and(Format::has_words);
         let is_named = |_: &_, record: Record| Ok(Some(matches!(record.content, Content::Named { .. })));
-        let first = find_in_records(self.files(), &Wanted::default(), is_named)?;
-        Ok(first.unwrap_or_else(|| !self.files().iter().any(|file| has_extension(file, &["txt"]))))
+        Ok(self.files().first().is_some_and(has_words)
+            && find_in_records(self.files(), &wanted, is_named)? != Some(false))
+    }
+
+    /// The width of most of the first vectors, if bad records are to be skipped.
+    fn usual_width(&self, wanted: &Wanted) -> Result<Option<usize>> {
+        let mut widths = Vec::new();
+        if wanted.reading.skip_bad {
+            find_in_records(self.files(), wanted, |_, record| {
+                widths.extend(record.into_objects().first().map(dense_width));
+                Ok((widths.len() == VOTERS).then_some(()))
+            })?;
+        }
+        Ok(commonest(&widths).flatten())
     }
 
     /// Whether the files' bare objects are this field's. An error if nobody can tell.
@@ -97,13 +140,15 @@ impl InFiles<'_> {
 
 impl Examples for InFiles<'_> {
     fn scan(&self, kind: Kind, visit: Visit<'_>) -> Result<()> {
-        let bare = self.takes_bare().unwrap_or_default().then_some(kind);
-        let found = find_in_records(self.files(), &Wanted { bare, ..Wanted::one(self.name, kind) }, |path, record| {
+        let wanted = self.with_objects(kind);
+        let usual_width = self.usual_width(&wanted)?;
+        let found = find_in_records(self.files(), &wanted, |path, record| {
             if matches!(record.content, Content::Bare(_)) && !self.takes_bare()? {
                 return Ok(None);
             }
             let position = record.position;
-            for object in record.into_objects() {
+            let is_usual = |object: &Object| usual_width.is_none() || dense_width(object) == usual_width;
+            for object in record.into_objects().into_iter().filter(is_usual) {
                 if visit(object, &|| position.in_file(path))?.is_break() {
                     return Ok(Some(()));
                 }
@@ -115,7 +160,7 @@ impl Examples for InFiles<'_> {
 
     /// Lists the first record's fields, in case a name was mistyped.
     fn lack(&self, purpose: &str) -> Result<String> {
-        let hint = find_in_records(self.files(), &Wanted::default(), |_, record| {
+        let hint = find_in_records(self.files(), &self.wanted(), |_, record| {
             Ok(Some(match record.content {
                 Content::Named { fields, .. } => format!("the first has {:?}", fields.keys().collect::<Vec<_>>()),
                 Content::Bare(_) => "the first is a bare object for another field".to_owned(),
@@ -126,6 +171,10 @@ impl Examples for InFiles<'_> {
     }
 }
 
+fn dense_width(object: &Object) -> Option<usize> {
+    Some(object.to_f64s().len()).filter(|&width| width > 0)
+}
+
 fn listed(files: &[PathBuf]) -> String {
-    files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ")
+    files.iter().map(|file| shown(file)).collect::<Vec<_>>().join(", ")
 }

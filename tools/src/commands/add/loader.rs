@@ -1,7 +1,8 @@
 //! Streams records into a writer, and commits them.
 
-use std::fs;
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use pivotry::{Changes, Document, Error, Object, Writer};
@@ -10,7 +11,7 @@ use super::Add;
 use super::attachment::{Attachment, bare_field, count_records};
 use crate::commands::similarity_fields;
 use crate::commands::writing::close_committed;
-use crate::input::{Content, Input, Record, Wanted};
+use crate::input::{Content, Entry, Input, KeyField, Known, Position, Remarks, Wanted, file_bytes, shown};
 use crate::keys;
 use crate::output::{self, Progress};
 
@@ -20,6 +21,7 @@ const RECORDS_BETWEEN_PROGRESS_UPDATES: u64 = 256;
 pub struct Totals {
     pub added: u64,
     pub replaced: u64,
+    pub skipped: u64,
 }
 
 impl Totals {
@@ -27,6 +29,12 @@ impl Totals {
         self.added + self.replaced
     }
 }
+
+/// What is wrong with one record alone, as opposed to a fault that ends the add in any case.
+type Verdict<T = ()> = Result<T>;
+
+/// For each similarity field, the objects that a record gives.
+type Objects<'r> = Vec<Option<Vec<Object<'r>>>>;
 
 pub struct Loader<'a> {
     command: &'a Add,
@@ -39,42 +47,65 @@ pub struct Loader<'a> {
     attachments: Vec<Attachment<'a>>,
     writer: Writer,
     progress: Progress,
+    /// Those that were read, good or bad.
     records: u64,
+    /// The files of a folder have the same columns, which are shown once.
+    remarks: HashSet<String>,
     committed: &'a mut Totals,
 }
 
 impl Loader<'_> {
     /// Adds the command's files to the index. `committed` stays true if that fails.
-    pub fn load(command: &Add, key_field: Option<&str>, writer: Writer, committed: &mut Totals) -> Result<()> {
+    pub fn load(
+        command: &Add,
+        key_field: Option<&str>,
+        known: Known,
+        writer: Writer,
+        committed: &mut Totals,
+    ) -> Result<()> {
         let schema = writer.schema().clone();
         let object_fields = similarity_fields(&schema);
         let named: Vec<_> = schema.similarities().map(|(name, field)| (name.to_owned(), field.kind())).collect();
-        let bare = bare_field(&object_fields, &command.attach).ok().map(|slot| named[slot].1);
-        let wanted = &Wanted { named, bare };
-        let open_attachments = || -> Result<Vec<_>> {
-            command.attach.iter().map(|argument| Attachment::open(argument, &wanted.named)).collect()
+        if let Some(listed) = command.reading.columns.iter().find(|listed| !object_fields.contains(&listed.field)) {
+            bail!("--columns names {:?}, which is not a similarity field; those are {object_fields:?}", listed.field);
+        }
+        let key_field = key_field.or(schema.key_field());
+        let bare_slot = bare_field(&object_fields, &command.attach).ok();
+        let wanted = &Wanted {
+            bare: bare_slot.map(|slot| named[slot].1),
+            bare_slot,
+            named,
+            key: key_field.map(|name| KeyField { name: name.to_owned(), kind: Some(schema.key_kind()) }),
+            known: Some(Arc::new(known)),
+            reading: command.reading.clone(),
         };
+        let open_attachments =
+            || -> Result<Vec<_>> { command.attach.iter().map(|argument| Attachment::open(argument, wanted)).collect() };
+        // Types are settled, and remarked on, only when a file is read in earnest.
+        let untyped = &Wanted { known: None, ..wanted.clone() };
         // A mistyped name should fail now, and not after the files before it have been read.
-        command.files.iter().try_for_each(|path| Input::open(path, wanted).map(drop))?;
+        command.files.iter().try_for_each(|path| Input::open(path, untyped).map(drop))?;
         if command.commit_every.is_some() && !command.attach.is_empty() {
             // Rows that are out of step with their records must not reach even the first commit.
-            let records = count_records(&command.files, wanted)?;
+            let records = count_records(&command.files, untyped)?;
             open_attachments()?.into_iter().try_for_each(|mut attachment| attachment.require_rows(records))?;
         }
 
         let attached_files = command.attach.iter().map(|attachment| &attachment.value);
+        let attachments = open_attachments()?;
         let total_bytes = command.files.iter().chain(attached_files).map(|path| file_bytes(path)).sum();
         let loader = Loader {
             command,
-            key_field: key_field.or(schema.key_field()),
+            key_field,
             needs_keys: command.update || schema.key_field().is_some(),
             object_fields: &object_fields,
             wanted,
             gaps: vec![None; object_fields.len()],
-            attachments: open_attachments()?,
+            attachments,
             writer,
             progress: Progress::over_bytes(total_bytes)?,
             records: 0,
+            remarks: HashSet::new(),
             committed,
         };
         loader.run()
@@ -92,16 +123,16 @@ impl Loader<'_> {
         self.progress.during("merging segments", || close_committed(self.writer));
         drop(self.progress);
 
+        let records = self.records - self.committed.skipped;
         for (field, gaps) in self.object_fields.iter().zip(self.gaps) {
             let warning = match gaps {
                 None => continue,
-                Some((count, _)) if count == self.records => {
+                Some((count, _)) if count == records => {
                     format!("none of these records has a value in the field {field:?}")
                 }
-                Some((count, first)) => format!(
-                    "the field {field:?} has no value in {count} of {} records; the first is {first}",
-                    self.records
-                ),
+                Some((count, first)) => {
+                    format!("the field {field:?} has no value in {count} of {records} records; the first is {first}")
+                }
             };
             output::report("warning", &warning);
         }
@@ -110,8 +141,10 @@ impl Loader<'_> {
 
     fn add_file(&mut self, path: &Path, bytes_before: u64) -> Result<()> {
         let mut input = Input::open(path, self.wanted)?;
-        while let Some(record) = input.next_record()? {
-            self.add_record(record, path)?;
+        while let Some(entry) = input.next_entry()? {
+            if let Err(fault) = self.add_entry(entry, path)? {
+                self.skip(fault)?;
+            }
             self.records += 1;
             if self.records.is_multiple_of(RECORDS_BETWEEN_PROGRESS_UPDATES) {
                 let attached: u64 = self.attachments.iter().map(Attachment::bytes_read).sum();
@@ -121,49 +154,92 @@ impl Loader<'_> {
                 self.commit(Writer::commit)?;
             }
         }
+        self.show(input.remarks(), path);
         Ok(())
     }
 
-    fn add_record(&mut self, record: Record<'_>, path: &Path) -> Result<()> {
-        let place = || record.position.in_file(path);
-        let (mut document, mut objects) = self.split(record.content).with_context(place)?;
-        for attachment in &mut self.attachments {
-            let slot = attachment.slot;
-            let field = &self.object_fields[slot];
-            let is_free = objects[slot].as_ref().is_none_or(Vec::is_empty);
-            ensure!(is_free, "{}: field {field:?} is in the record and also attached", place());
-            objects[slot] = attachment.next_row(&self.command.files, self.wanted)?;
+    /// Leaves out a bad record, if that is allowed.
+    fn skip(&mut self, fault: anyhow::Error) -> Result<()> {
+        if !self.command.reading.skip_bad {
+            return Err(fault);
         }
-        for ((field, objects), gaps) in self.object_fields.iter().zip(objects).zip(&mut self.gaps) {
+        self.progress.make_way(|| output::report("skipped", &format!("{fault:#}")));
+        self.committed.skipped += 1;
+        Ok(())
+    }
+
+    fn show(&mut self, Remarks { notes, warnings }: Remarks, path: &Path) {
+        let notes = notes.into_iter().filter(|_| !self.command.json).map(|note| ("note", note));
+        for (kind, remark) in notes.chain(warnings.into_iter().map(|warning| ("warning", warning))) {
+            if self.remarks.insert(remark.clone()) {
+                self.progress.make_way(|| output::report(kind, &format!("{}: {remark}", shown(path))));
+            }
+        }
+    }
+
+    fn add_entry(&mut self, Entry { position, content }: Entry<'_>, path: &Path) -> Result<Verdict> {
+        let place = || position.in_file(path);
+        let own = match content {
+            Ok(content) => self.split(content).with_context(place)?,
+            Err(fault) => Err(fault),
+        };
+        // Even a bad record takes its rows, so that the next one gets the right ones.
+        let mut rows = Vec::with_capacity(self.attachments.len());
+        for attachment in &mut self.attachments {
+            rows.push((attachment.slot, attachment.next_row(&self.command.files, self.wanted)?));
+        }
+        let joined = own.with_context(place).and_then(|(document, mut objects)| {
+            for (slot, row) in rows {
+                let (field, is_free) = (&self.object_fields[slot], objects[slot].as_ref().is_none_or(Vec::is_empty));
+                ensure!(is_free, "{}: field {field:?} is in the record and also attached", place());
+                objects[slot] = row?;
+            }
+            Ok((document, objects))
+        });
+        let (mut document, objects) = match joined {
+            Ok(joined) => joined,
+            Err(fault) => return Ok(Err(fault)),
+        };
+        let mut gaps = Vec::new();
+        for (slot, (field, objects)) in self.object_fields.iter().zip(objects).enumerate() {
             match (objects.as_deref(), self.command.update) {
                 (Some([]), true) => document = document.without(field),
-                (Some([]) | None, false) => gaps.get_or_insert_with(|| (0, place())).0 += 1,
+                (Some([]) | None, false) => gaps.push(slot),
                 _ => {}
             }
             document =
                 objects.into_iter().flatten().fold(document, |document, object| document.with_object(field, object));
         }
         let written = if self.command.update { self.writer.update(document) } else { self.writer.upsert(document) };
-        written.map(drop).map_err(|error| match &error {
+        if let Err(error) = written {
+            return self.blame(error, position, path).map(Err);
+        }
+        gaps.into_iter().for_each(|slot| self.gaps[slot].get_or_insert_with(|| (0, place())).0 += 1);
+        Ok(Ok(()))
+    }
+
+    /// The record's fault in an error of the writer, if it is one.
+    fn blame(&self, error: Error, position: Position, path: &Path) -> Result<anyhow::Error> {
+        let place = position.in_file(path);
+        let place = match &error {
             Error::UnfitObject { field, .. } => {
-                let attached = self.attachments.iter().find_map(|attachment| attachment.place_of(field));
-                anyhow!(error).context(attached.unwrap_or_else(place))
+                self.attachments.iter().find_map(|attachment| attachment.place_of(field)).unwrap_or(place)
             }
-            Error::InvalidKey(_) => {
-                anyhow!(error).context(format!("{}: field {:?}", place(), self.key_field.unwrap_or_default()))
-            }
-            // A full disk is not the record's fault.
-            Error::Io(_) => anyhow!(error),
-            _ => anyhow!(error).context(place()),
-        })
+            Error::InvalidKey(_) => format!("{place}: field {:?}", self.key_field.unwrap_or_default()),
+            Error::InvalidDocument(_) => place,
+            // A full disk has nothing to do with the record.
+            Error::Io(_) => bail!(error),
+            _ => return Err(anyhow!(error).context(place)),
+        };
+        Ok(anyhow!(error).context(place))
     }
 
     /// A document with the record's key and ordinary fields, and apart from it the objects of each similarity field.
-    fn split<'r>(&self, content: Content<'r>) -> Result<(Document<'r>, Vec<Option<Vec<Object<'r>>>>)> {
+    fn split<'r>(&self, content: Content<'r>) -> Result<Verdict<(Document<'r>, Objects<'r>)>> {
         let document = Document::new();
-        match (content, self.key_field) {
+        Ok(match (content, self.key_field) {
             (Content::Bare(_), Some(key_field)) if self.needs_keys => {
-                bail!(keys::none_in_bare_objects(key_field))
+                Err(anyhow!(keys::none_in_bare_objects(key_field)))
             }
             (Content::Bare(bare), _) => {
                 let mut objects = vec![None; self.object_fields.len()];
@@ -173,11 +249,10 @@ impl Loader<'_> {
             (Content::Named { objects, mut fields }, Some(key_field))
                 if self.needs_keys || fields.contains_key(key_field) =>
             {
-                let key = keys::take(&mut fields, key_field)?;
-                Ok((document.with_key(key).with_fields(fields), objects))
+                keys::take(&mut fields, key_field).map(|key| (document.with_key(key).with_fields(fields), objects))
             }
             (Content::Named { objects, fields }, _) => Ok((document.with_fields(fields), objects)),
-        }
+        })
     }
 
     fn commit(&mut self, commit: impl FnOnce(&mut Writer) -> Result<Changes, Error>) -> Result<()> {
@@ -186,9 +261,4 @@ impl Loader<'_> {
         self.committed.replaced += changes.replaced as u64;
         Ok(())
     }
-}
-
-/// For the progress bar only: a file that cannot be read fails when it is opened.
-fn file_bytes(path: &Path) -> u64 {
-    fs::metadata(path).map_or(0, |metadata| metadata.len())
 }

@@ -2,6 +2,7 @@
 
 mod attachment;
 mod exported;
+mod files;
 mod inference;
 mod loader;
 mod new_index;
@@ -10,21 +11,25 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use pivotry::{Error, Index, KeyKind};
 use serde_json::json;
 
 use self::loader::{Loader, Totals};
 use self::new_index::NewIndex;
 use super::writing::{Marker, Wait, clear_up_after};
-use crate::arguments::{ForField, Threads, require_distinct_fields};
+use crate::arguments::{ForField, Threads, WrongCall, require_distinct_fields};
+use crate::input::{Known, Reading};
 use crate::output::{Output, counted};
 use crate::settings::{SettingFlags, Settings};
 
 const EXAMPLES: &str = "\
 Examples:
   pivotry add shop products.jsonl --key sku --similar embedding=cosine
-  pivotry add shop more.jsonl
+  pivotry add shop more.csv parts/ --skip-bad
+  zcat dump.gz | pivotry add shop - --format jsonl
+  pivotry add places places.csv --similar at=l2 --columns at=lat,lon
   pivotry add shop prices.jsonl --update
   pivotry add notes notes.jsonl --language english --field title=text --field tag=keyword
   pivotry add sift base.npy --similar v=l2
@@ -38,12 +43,16 @@ Examples:
 pub struct Add {
     /// The index's folder
     index: PathBuf,
-    /// Records (.jsonl, .ndjson, .json) or bare objects (.npy, .npz, .txt)
+    /// Records (.jsonl, .json, .csv, .tsv, .parquet, .arrow, .fasta) or bare objects (.npy, .npz, .fvecs, .bvecs, .txt),
+    /// also as .gz or .zst; a folder of them; or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The field that names each record; a known key replaces its document [default: automatic keys]
     #[arg(long, value_name = "FIELD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key: Option<String>,
+    /// The type of a new index's keys [default: as the first records have them]
+    #[arg(long, value_name = "TYPE", requires = "key", value_parser = key_kinds())]
+    key_type: Option<KeyKind>,
     #[command(flatten)]
     settings: SettingFlags,
     /// Take a field's objects from another file, whose row i joins record i
@@ -64,12 +73,24 @@ pub struct Add {
     /// Print {"added", "replaced", "skipped"}
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+fn key_kinds() -> impl TypedValueParser<Value = KeyKind> {
+    let kind = |name: String| if name == "text" { KeyKind::Text } else { KeyKind::Integer };
+    PossibleValuesParser::new(["text", "integer"]).map(kind)
 }
 
 impl Add {
     pub fn run(mut self, output: &mut Output) -> Result<()> {
         require_distinct_fields("--attach", &self.attach)?;
+        require_distinct_fields("--columns", &self.reading.columns)?;
         let mut settings = Settings::gather(&self.settings, self.key.as_deref())?;
+        if self.key_type.is_some_and(|kind| *settings.key_type.get_or_insert(kind) != kind) {
+            bail!(WrongCall("--key-type contradicts the schema file".to_owned()));
+        }
+        self.expand_folders()?;
         if !Index::exists(&self.index) {
             self.follow_export(&mut settings)?;
         }
@@ -88,9 +109,12 @@ impl Add {
             return Err(error);
         }
 
-        let Totals { added, replaced } = committed;
-        let sentence = format!("Added {} and replaced {replaced}.", counted(added, "document"));
-        output.outcome(self.json, json!({"added": added, "replaced": replaced, "skipped": 0}), sentence)
+        let Totals { added, replaced, skipped } = committed;
+        let mut sentence = format!("Added {} and replaced {replaced}.", counted(added, "document"));
+        if skipped > 0 {
+            sentence += &format!(" Skipped {}.", counted(skipped, "bad record"));
+        }
+        output.outcome(self.json, json!({"added": added, "replaced": replaced, "skipped": skipped}), sentence)
     }
 
     fn open_or_create(&self, settings: &Settings) -> Result<(Index, Option<NewIndex>)> {
@@ -122,6 +146,8 @@ impl Add {
         new.similar.into_iter().try_for_each(|(name, similarity)| writer.add_similarity(name, similarity))?;
         new.ordinary.into_iter().try_for_each(|(name, field_type)| writer.add_field(name, field_type))?;
         writer.reserve_keys_through(settings.highest_key.unwrap_or(-1));
-        Loader::load(self, settings.key.as_deref(), writer, committed)
+        let undeclared = settings.fields.iter().filter(|(_, declared)| declared.0.is_none());
+        let known = Known::new(index.searcher()?, writer.schema(), undeclared.map(|(name, _)| name.as_str()));
+        Loader::load(self, settings.key.as_deref(), known, writer, committed)
     }
 }

@@ -2,19 +2,24 @@
 
 mod array;
 mod companions;
+mod shape;
 mod survey;
+mod table;
+mod vectors;
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use pivotry::{Index, Method, Searcher};
+use pivotry::{Document, Index, Key, Method, Searcher};
 use serde_json::json;
 
 use self::array::Array;
 use self::companions::{Companions, HEADING};
 pub use self::companions::{RECORDS, SCHEMA, is_exported_schema};
 use self::survey::Survey;
+use self::table::Table;
 use crate::arguments::WrongCall;
 use crate::input::MAX_RECORD_BYTES;
 use crate::keys;
@@ -27,6 +32,9 @@ Examples:
   pivotry export shop out.jsonl
   pivotry add copy out.jsonl --schema out.schema.toml
 
+  pivotry export shop out.parquet
+  pivotry add copy out.parquet --schema out.schema.toml
+
   pivotry export shop out.npy --field embedding
   pivotry add copy out.records.jsonl --attach embedding=out.npy --schema out.schema.toml";
 
@@ -36,7 +44,7 @@ Examples:
 pub struct Export {
     /// The index's folder
     index: PathBuf,
-    /// A record for each document (.jsonl, .ndjson), or the vectors of one field (.npy), in key order
+    /// A record for each document (.jsonl, .ndjson, .parquet), or the vectors of one field (.npy), in key order
     file: PathBuf,
     /// Where the schema goes [default: NAME.schema.toml, beside FILE]
     #[arg(long, value_name = "FILE")]
@@ -90,9 +98,12 @@ impl Export {
     fn is_array(&self) -> Result<bool, WrongCall> {
         let is_array = has_extension(&self.file, &["npy"]);
         let records = if is_array { self.records.as_ref() } else { Some(&self.file) };
-        if let Some(path) = records.filter(|path| !has_extension(path, &["jsonl", "ndjson"])) {
-            let endings = "records end in .jsonl or .ndjson, and an array in .npy";
+        if let Some(path) = records.filter(|path| !has_extension(path, &["jsonl", "ndjson", "parquet"])) {
+            let endings = "records end in .jsonl, .ndjson or .parquet, and an array in .npy";
             return Err(WrongCall(format!("cannot tell what to write to {}: {endings}", path.display())));
+        }
+        if is_array && records.is_some_and(|path| has_extension(path, &["parquet"])) {
+            return Err(WrongCall("a Parquet file holds the vectors too; export to it alone".to_owned()));
         }
         if !is_array && (self.field.is_some() || self.records.is_some()) {
             return Err(WrongCall("--field and --records go with a .npy file; records hold every field".to_owned()));
@@ -102,7 +113,7 @@ impl Export {
 
     fn write(&self, searcher: &Searcher, array_field: Option<&str>, files: &Companions) -> Result<()> {
         let (schema_draft, mut schema_file) = Draft::create(&files.schema)?;
-        let (records_draft, mut records_file) = Draft::create(&files.records)?;
+        let (records_draft, records_file) = Draft::create(&files.records)?;
         let (array_draft, array_file) = array_field.map(|_| Draft::create(&self.file)).transpose()?.unzip();
         let drafts = [Some(&schema_draft), Some(&records_draft), array_draft.as_ref()];
         let targets = Vec::from_iter(drafts.iter().flatten().map(|draft| draft.target()));
@@ -122,25 +133,46 @@ impl Export {
         let array_failure = || array_draft.as_ref().map(Draft::failure).unwrap_or_default();
         let array = array_field.zip(array_file).map(|(field, file)| Array::start(file, schema, field, &survey));
         let mut array = array.transpose().with_context(array_failure)?;
-        let names = schema.similarities().map(|(name, _)| name);
-        let object_fields = &Vec::from_iter(names.filter(|&name| Some(name) != array_field));
-        let mut line = Vec::new();
-        for key in &survey.keys {
-            let document = &searcher.get(key)?.ok_or_else(|| pivotry::Error::KeyNotFound(key.clone()))?;
-            line.clear();
-            serde_json::to_writer(&mut line, &Record { key_field: Some(&survey.key_field), object_fields, document })?;
-            warn_if_too_long(line.len(), || format!("the record of key {}", keys::quoted(key)));
-            line.push(b'\n');
-            records_file.write_all(&line).with_context(|| records_draft.failure())?;
-            array.iter_mut().try_for_each(|array| array.push(document)).with_context(array_failure)?;
+        if has_extension(&files.records, &["parquet"]) {
+            Table::plan(searcher, &survey)?.write(records_file, || records_draft.failure())?;
+        } else {
+            write_lines(searcher, &survey, array_field, (&records_draft, records_file), |document| {
+                array.iter_mut().try_for_each(|array| array.push(document)).with_context(array_failure)
+            })?;
         }
-        records_file.flush().with_context(|| records_draft.failure())?;
         array.map_or(Ok(()), Array::finish).with_context(array_failure)?;
 
         // The file that was asked for comes last, so that its companions are there once it is.
         drafts.into_iter().flatten().try_for_each(Draft::sync)?;
         [Some(schema_draft), Some(records_draft), array_draft].into_iter().flatten().try_for_each(Draft::publish)
     }
+}
+
+fn document(searcher: &Searcher, key: &Key) -> Result<Document<'static>> {
+    Ok(searcher.get(key)?.ok_or_else(|| pivotry::Error::KeyNotFound(key.clone()))?)
+}
+
+/// Writes JSON Lines, and shows each document to `visit`.
+fn write_lines(
+    searcher: &Searcher,
+    survey: &Survey,
+    array_field: Option<&str>,
+    (draft, mut file): (&Draft, BufWriter<File>),
+    mut visit: impl FnMut(&Document) -> Result<()>,
+) -> Result<()> {
+    let names = searcher.schema().similarities().map(|(name, _)| name);
+    let object_fields = &Vec::from_iter(names.filter(|&name| Some(name) != array_field));
+    let mut line = Vec::new();
+    for key in &survey.keys {
+        let document = &document(searcher, key)?;
+        line.clear();
+        serde_json::to_writer(&mut line, &Record { key_field: Some(&survey.key_field), object_fields, document })?;
+        warn_if_too_long(line.len(), || format!("the record of key {}", keys::quoted(key)));
+        line.push(b'\n');
+        file.write_all(&line).with_context(|| draft.failure())?;
+        visit(document)?;
+    }
+    file.flush().with_context(|| draft.failure())
 }
 
 pub(super) fn has_extension(path: &Path, known: &[&str]) -> bool {

@@ -5,38 +5,31 @@ mod objects;
 mod record;
 mod splitter;
 
-use std::fs::File;
-use std::io::{Read, Seek};
-
 use anyhow::{Context, Result, anyhow};
 use pivotry::Kind;
 use serde::Deserialize;
 
 pub use self::objects::{form, parse_field};
-use self::splitter::Splitter;
-use super::{Reader, Record, Wanted, text};
+use self::splitter::{Piece, Splitter};
+use super::text::Decoded;
+use super::{Entry, Reader, Source, Wanted};
 
-pub(super) fn open(file: File, wanted: &Wanted) -> Result<Box<dyn Reader>> {
-    let splitter = Splitter::new(text::decode(file.try_clone()?), wanted.bare.unwrap_or(Kind::Vector))?;
-    Ok(Box::new(JsonReader { splitter, file, wanted: wanted.clone() }))
+pub(super) fn open(source: &Source, wanted: &Wanted) -> Result<Box<dyn Reader>> {
+    let splitter = Splitter::new(source.text()?, wanted.bare.unwrap_or(Kind::Vector))?;
+    Ok(Box::new(JsonReader { splitter, wanted: wanted.clone() }))
 }
 
-struct JsonReader<R> {
-    splitter: Splitter<R>,
-    /// Shares its cursor with the handle that the splitter reads.
-    file: File,
+struct JsonReader {
+    splitter: Splitter<Decoded>,
     wanted: Wanted,
 }
 
-impl<R: Read> Reader for JsonReader<R> {
-    fn next_record(&mut self) -> Result<Option<Record<'_>>> {
-        let Some((position, text)) = self.splitter.next_value()? else { return Ok(None) };
-        let content = record::parse(text, &self.wanted).with_context(|| position)?;
-        Ok(Some(Record { position, content }))
-    }
-
-    fn bytes_read(&self) -> u64 {
-        (&self.file).stream_position().unwrap_or_default()
+impl Reader for JsonReader {
+    fn next_entry(&mut self) -> Result<Option<Entry<'_>>> {
+        let Some(Piece { position, text, has_end }) = self.splitter.next_value()? else { return Ok(None) };
+        let content = record::parse(text, &self.wanted);
+        let content = if has_end { content } else { Ok(content.context(position)?) };
+        Ok(Some(Entry { position, content }))
     }
 }
 

@@ -64,7 +64,7 @@ fn malformed(error: &serde_json::Error, bytes: &[u8]) -> anyhow::Error {
     if found.starts_with(&[0]) || str::from_utf8(line).is_err_and(|error| error.error_len().is_some()) {
         anyhow!(NOT_UTF8)
     } else if error.is_eof() {
-        anyhow!("the file ends inside this record")
+        anyhow!("the line or the file ends inside this record")
     } else if found.starts_with(b"NaN") || found.starts_with(b"Infinity") {
         anyhow!("NaN and Infinity are not numbers in JSON")
     } else {

@@ -22,6 +22,14 @@ pub struct Splitter<R> {
     place: Place,
 }
 
+/// A record's text.
+pub struct Piece<'a> {
+    pub position: Position,
+    pub text: &'a [u8],
+    /// If not, it is malformed, nobody can tell where the next one starts, and this is all the text at hand.
+    pub has_end: bool,
+}
+
 #[derive(Clone, Copy)]
 enum Place {
     /// Among values that follow one another, as in JSON Lines.
@@ -45,31 +53,46 @@ impl<R: Read> Splitter<R> {
         Ok(splitter)
     }
 
-    /// The next record's text. If it is malformed, all the text at hand, so that its parser can say what is wrong.
-    pub fn next_value(&mut self) -> Result<Option<(Position, &[u8])>> {
+    pub fn next_value(&mut self) -> Result<Option<Piece<'_>>> {
         let Some(position) = self.seek_value()? else { return Ok(None) };
-        let length = loop {
+        let whole = loop {
             let rest = self.rest();
             let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
-            let (length, may_go_on) = match values.next() {
-                Some(Ok(_)) => (values.byte_offset(), false),
+            let (whole, may_go_on) = match values.next() {
+                Some(Ok(_)) => (Some(values.byte_offset()), false),
                 // A number that is cut before its digits counts as malformed, not as unfinished.
-                Some(Err(error)) => {
-                    (rest.len(), error.is_eof() || rest.last().is_some_and(|end| b"+-.eE".contains(end)))
-                }
-                None => (rest.len(), true),
+                Some(Err(error)) => (None, error.is_eof() || rest.last().is_some_and(|end| b"+-.eE".contains(end))),
+                None => (None, true),
             };
             ensure!(
-                length <= MAX_RECORD_BYTES,
+                whole.unwrap_or(rest.len()) <= MAX_RECORD_BYTES,
                 "{position}: the record is longer than the limit of {} MiB",
                 MAX_RECORD_BYTES >> 20
             );
             if !may_go_on || !self.read_more()? {
-                break length;
+                break whole;
             }
         };
+        let is_record = whole.is_some() && self.rest().first().is_some_and(|first| b"{[\"".contains(first));
+        let end = if is_record || !matches!(self.place, Place::Sequence) { whole } else { self.end_of_bad_line()? };
+        let length = end.unwrap_or(self.rest().len());
         self.consume(length);
-        Ok(Some((position, &self.buffer[self.consumed - length..self.consumed])))
+        Ok(Some(Piece { position, text: &self.buffer[self.consumed - length..self.consumed], has_end: end.is_some() }))
+    }
+
+    /// Where a malformed record ends, unless it seems to go on over further lines.
+    fn end_of_bad_line(&mut self) -> Result<Option<usize>> {
+        loop {
+            let rest = self.rest();
+            let (line, after) = rest.split_at(memchr::memchr2(b'\r', b'\n', rest).unwrap_or(rest.len()));
+            let next = after.trim_ascii_start();
+            let is_indented = !next.is_empty() && b" \t".contains(&after[after.len() - next.len() - 1]);
+            let goes_on = is_indented || matches!(line.trim_ascii(), b"{" | b"[") || line.contains(&0);
+            let end = (!goes_on && line.len() <= MAX_RECORD_BYTES).then_some(line.len());
+            if !next.is_empty() || !self.read_more()? {
+                return Ok(end);
+            }
+        }
     }
 
     /// Moves to the start of the next record, if there is one.

@@ -24,7 +24,6 @@ pub struct Array {
     pub width: usize,
     file: File,
     data_start: u64,
-    number_bytes: usize,
     order: Order,
     swapped: bool,
     read_rows: ReadRows,
@@ -64,7 +63,6 @@ impl Array {
             width: width as usize,
             file,
             data_start,
-            number_bytes: number_type.size_field() as usize,
             order: header.order(),
             swapped: ![Endianness::of_machine(), Endianness::Irrelevant].contains(&number_type.endianness()),
             read_rows,
@@ -77,10 +75,6 @@ impl Array {
 
     pub fn is_by_column(&self) -> bool {
         self.order != Order::C
-    }
-
-    pub fn row_bytes(&self) -> usize {
-        self.row_length() * self.number_bytes
     }
 
     /// The numbers of `rows`, row after row, whatever their order in the file.

@@ -12,9 +12,13 @@ use pivotry::{Kind, Object};
 use self::array::Array;
 pub(super) use self::array::read_header;
 use self::values::Values;
-use super::{Content, Position, Reader, Record, VALUES_IN_A_BLOCK, Wanted, single};
+use super::{Content, Entry, Position, Reader, Source, VALUES_IN_A_BLOCK, Wanted, single};
 
-pub(super) fn open(file: File, wanted: &Wanted) -> Result<Box<dyn Reader>> {
+pub(super) fn open(source: &Source, wanted: &Wanted) -> Result<Box<dyn Reader>> {
+    open_file(source.seekable()?, wanted)
+}
+
+pub(super) fn open_file(file: File, wanted: &Wanted) -> Result<Box<dyn Reader>> {
     let array = Array::open(file)?;
     ensure!(
         wanted.bare != Some(Kind::Set),
@@ -60,24 +64,24 @@ impl NpyReader {
             return Ok(self.block.object(start..start + width));
         }
         let coordinates = self.block.object(start..start + row_length).to_f64s().into_iter().map(single);
-        let coordinates = coordinates.collect::<Result<_>>().context(Position::Row(row))?;
+        let coordinates = coordinates.collect::<Result<_>>()?;
         Ok(Object::Points { width, coordinates, weights: Vec::new().into() })
     }
 }
 
 impl Reader for NpyReader {
-    fn next_record(&mut self) -> Result<Option<Record<'_>>> {
+    fn next_entry(&mut self) -> Result<Option<Entry<'_>>> {
         let Some(row) = self.advance(1, true)?.next() else { return Ok(None) };
-        Ok(Some(Record { position: Position::Row(row), content: Content::Bare(self.objects(row)?) }))
+        Ok(Some(Entry { position: Position::Row(row), content: self.objects(row).map(Content::Bare) }))
     }
 
-    fn bytes_read(&self) -> u64 {
-        self.next_row * self.array.row_bytes() as u64
+    fn share_read(&self) -> Option<f64> {
+        Some(self.next_row as f64 / self.array.rows.max(1) as f64)
     }
 
     fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Vec<Object<'_>>)>> {
         // Rows that are read as they are needed stay in the cache, but columns take a read each.
         let rows = self.advance(limit, self.array.is_by_column())?;
-        rows.map(|row| Ok((Position::Row(row), self.objects(row)?))).collect()
+        rows.map(|row| Ok((Position::Row(row), self.objects(row).context(Position::Row(row))?))).collect()
     }
 }

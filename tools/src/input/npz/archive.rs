@@ -18,7 +18,12 @@ impl Archive {
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.0.file_names().flatten().map(|name| name.strip_suffix(".npy").unwrap_or(&name).to_owned()).collect()
+        self.0.file_names().flatten().filter_map(|name| name.strip_suffix(".npy").map(str::to_owned)).collect()
+    }
+
+    /// An array as the .npy file that it is.
+    pub fn bytes(&mut self, name: &str) -> Result<impl Read> {
+        Ok(self.0.by_name(&format!("{name}.npy"))?)
     }
 
     /// The number of values in an array.
@@ -59,7 +64,7 @@ impl Archive {
 
     fn with_array<T>(&mut self, name: &str, read: impl FnOnce(Array<'_>) -> Result<T>) -> Result<T> {
         let open_and_read = || {
-            let bytes: &mut dyn Read = &mut BufReader::new(self.0.by_name(&format!("{name}.npy"))?);
+            let bytes: &mut dyn Read = &mut BufReader::new(self.bytes(name)?);
             let result = read(NpyFile::with_header(read_header(&mut *bytes)?, &mut *bytes))?;
             // The checksum is verified by the read that finds the end.
             io::copy(&mut bytes.take(1), &mut io::sink())?;

@@ -1,7 +1,5 @@
 //! A sparse matrix in any of three layouts, as its entries row by row.
 
-use std::fs::File;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use super::archive::Archive;
@@ -33,13 +31,7 @@ pub struct Matrix {
 type Axis = (u64, fn(&mut Entry) -> &mut u32);
 
 impl Matrix {
-    pub fn open(file: File) -> Result<Self> {
-        let mut archive = Archive::open(file)?;
-        let names = archive.names();
-        ensure!(
-            names.iter().any(|name| name == "format"),
-            "it holds the arrays {names:?}, and no matrix from scipy.sparse.save_npz; save a dense array as .npy"
-        );
+    pub fn open(mut archive: Archive) -> Result<Self> {
         let layout = match archive.word("format")?.as_str() {
             "csr" => Layout::Csr,
             "csc" => Layout::Csc,

@@ -1,26 +1,39 @@
-//! SciPy's sparse matrices, as `save_npz` writes them. Each row is a bare object.
+//! .npz files: SciPy's sparse matrices as `save_npz` writes them, and NumPy's archives of arrays.
 
 mod archive;
 mod matrix;
 
-use std::fs::File;
-
 use anyhow::{Context, Result, ensure};
 use pivotry::{Kind, Object, Similarity};
 
+use self::archive::Archive;
 use self::matrix::{Entry, Matrix};
-use super::{Content, Position, Reader, Record, Wanted, single};
+use super::{Content, Position, Reader, Source, Wanted, npy, single, source};
 
-pub(super) fn open(file: File, wanted: &Wanted) -> Result<Box<dyn Reader>> {
-    let file_bytes = file.metadata()?.len();
-    let matrix = Matrix::open(file)?;
-    Ok(Box::new(NpzReader { matrix, kind: wanted.bare, file_bytes, entries: Vec::new(), entries_read: 0, next_row: 0 }))
+pub(super) fn open(source: &Source, wanted: &Wanted) -> Result<Box<dyn Reader>> {
+    let mut archive = Archive::open(source.seekable()?)?;
+    let names = archive.names();
+    if ["format", "shape", "data"].iter().all(|part| names.iter().any(|name| name == part)) {
+        let matrix = Matrix::open(archive)?;
+        return Ok(Box::new(NpzReader {
+            matrix,
+            kind: wanted.bare,
+            entries: Vec::new(),
+            entries_read: 0,
+            next_row: 0,
+        }));
+    }
+    let field = wanted.bare_slot.map(|slot| &wanted.named[slot].0);
+    // With no field to fill, any array shows that the objects are bare.
+    let chosen = names.iter().find(|&name| names.len() == 1 || field.is_none_or(|field| field == name));
+    let name = chosen.with_context(|| format!("it holds the arrays {names:?}; give the field the name of one"))?;
+    let file = source::unpack(&source.path.join(name), || archive.bytes(name))?;
+    npy::open_file(file, wanted).with_context(|| format!("array {name:?}"))
 }
 
 struct NpzReader {
     matrix: Matrix,
     kind: Option<Kind>,
-    file_bytes: u64,
     /// Loaded for the first record, since some files are opened only to be checked.
     entries: Vec<Entry>,
     entries_read: usize,
@@ -55,7 +68,7 @@ impl NpzReader {
 }
 
 impl Reader for NpzReader {
-    fn next_record(&mut self) -> Result<Option<Record<'_>>> {
+    fn next_entry(&mut self) -> Result<Option<super::Entry<'_>>> {
         let (row, position) = (self.next_row, Position::Row(self.next_row.into()));
         if row == self.matrix.rows {
             return Ok(None);
@@ -65,13 +78,13 @@ impl Reader for NpzReader {
         }
         let rest = &self.entries[self.entries_read..];
         let count = rest.iter().take_while(|entry| entry.row == row).count();
-        let object = self.object(&rest[..count]).context(position)?;
+        let content = self.object(&rest[..count]).map(|object| Content::Bare(vec![object]));
         self.entries_read += count;
         self.next_row += 1;
-        Ok(Some(Record { position, content: Content::Bare(vec![object]) }))
+        Ok(Some(super::Entry { position, content }))
     }
 
-    fn bytes_read(&self) -> u64 {
-        (f64::from(self.next_row) / f64::from(self.matrix.rows.max(1)) * self.file_bytes as f64) as u64
+    fn share_read(&self) -> Option<f64> {
+        Some(f64::from(self.next_row) / f64::from(self.matrix.rows.max(1)))
     }
 }
