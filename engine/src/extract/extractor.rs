@@ -1,5 +1,7 @@
 //! What a field's recipe stands for.
 
+#[cfg(feature = "models")]
+use super::Model;
 use super::{Picture, look, sub_image};
 use crate::{Distance, Element, Error, Object, Recipe, Result, Similarity};
 
@@ -11,6 +13,8 @@ pub struct Extractor(Maker);
 enum Maker {
     Image,
     SubImage,
+    #[cfg(feature = "models")]
+    Model(Model),
 }
 
 impl Extractor {
@@ -24,12 +28,25 @@ impl Extractor {
         Self(Maker::SubImage)
     }
 
+    /// One vector for each picture or sentence, from the neural model that [`Model::open`] finds by this name.
+    #[cfg(feature = "models")]
+    pub fn model(name: &str) -> Result<Self> {
+        Model::open(name).map(Self::from)
+    }
+
     /// The one that made a field, unless the field's objects are given as they are.
     pub fn of(similarity: &Similarity) -> Result<Option<Self>> {
         let Some(recipe) = similarity.recipe() else { return Ok(None) };
         let extractor = match recipe {
             Recipe::Image => Self::image(),
             Recipe::SubImage => Self::sub_image(),
+            #[cfg(feature = "models")]
+            Recipe::Model { name, digest, .. } => {
+                let model = Model::open(name)?;
+                model.require_digest(digest)?;
+                model.into()
+            }
+            #[cfg(not(feature = "models"))]
             Recipe::Model { name, .. } => {
                 return Err(Error::Model { name: name.clone(), cause: "this build lacks the feature `models`".into() });
             }
@@ -49,6 +66,8 @@ impl Extractor {
         match &self.0 {
             Maker::Image => Similarity::vectors(Distance::L1, look::WIDTH).with_recipe(Recipe::Image),
             Maker::SubImage => Similarity::l2(sub_image::WIDTH).with_element(Element::U8).with_recipe(Recipe::SubImage),
+            #[cfg(feature = "models")]
+            Maker::Model(model) => Similarity::cosine(model.width()).with_recipe(model.recipe()),
         }
     }
 
@@ -57,6 +76,8 @@ impl Extractor {
         Ok(match &self.0 {
             Maker::Image => vec![look::describe(picture).into()],
             Maker::SubImage => sub_image::describe(picture).into_iter().map(Object::from).collect(),
+            #[cfg(feature = "models")]
+            Maker::Model(model) => vec![model.of_picture(picture)?.into()],
         })
     }
 
@@ -65,6 +86,15 @@ impl Extractor {
         match &self.0 {
             Maker::Image | Maker::SubImage if sentences.is_empty() => Ok(Vec::new()),
             Maker::Image | Maker::SubImage => Err(Error::Refused("this field is made from pictures, not words".into())),
+            #[cfg(feature = "models")]
+            Maker::Model(model) => Ok(model.of_sentences(sentences)?.into_iter().map(Object::from).collect()),
         }
+    }
+}
+
+#[cfg(feature = "models")]
+impl From<Model> for Extractor {
+    fn from(model: Model) -> Self {
+        Self(Maker::Model(model))
     }
 }

@@ -2,6 +2,8 @@
 
 mod extractor;
 mod look;
+#[cfg(feature = "models")]
+mod models;
 mod notes;
 mod picture;
 mod plane;
@@ -9,6 +11,8 @@ mod sub_image;
 
 pub use self::extractor::Extractor;
 pub use self::look::{Descriptor, IMAGE_DESCRIPTORS};
+#[cfg(feature = "models")]
+pub use self::models::{Hub, Model};
 pub use self::notes::Notes;
 pub use self::picture::Picture;
 pub use self::sub_image::SubImage;
@@ -17,3 +21,8 @@ pub use self::sub_image::SubImage;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/pictures.md")]
 struct Manual;
+
+/// Compiles the example of the page on models.
+#[cfg(all(doctest, feature = "models"))]
+#[doc = include_str!("../../../docs/models.md")]
+struct ModelsPage;

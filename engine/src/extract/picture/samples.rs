@@ -88,7 +88,9 @@ pub(super) fn to_bytes(samples: DecodingResult, bits: u8, row_samples: usize) ->
         (DecodingResult::F16(samples), _) => samples.iter().map(|sample| fraction(sample.to_f32())).collect(),
         (DecodingResult::F32(samples), _) => samples.iter().copied().map(fraction).collect(),
         _ => {
-            return Err(invalid(format!("its {bits}-bit samples are of a kind that is not read; save it with 8 or 16")));
+            return Err(invalid(format!(
+                "its {bits}-bit samples are of a kind that is not read; save it with 8 or 16"
+            )));
         }
     })
 }
