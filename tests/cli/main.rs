@@ -10,6 +10,7 @@ mod csv_files;
 mod csv_types;
 mod demo;
 mod documents;
+mod eval;
 mod examples;
 mod export;
 mod fields;

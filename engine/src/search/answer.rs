@@ -17,7 +17,8 @@ pub(super) fn answer(searcher: &Searcher, plan: &Plan, found: Option<Vec<Neighbo
     let (search, log) = (plan.search, &Log::new(plan.search.deadline, plan.search.explain));
     log.meter.check()?;
     let scope = &log.stage(["filter", ""], |meter| Scope::new(searcher, search.filter.as_ref(), meter))?;
-    let context = Context { scope, log, excluded: &plan.examples, fixed: search.candidates };
+    let context =
+        Context { scope, log, excluded: &plan.examples, fixed: search.candidates, uncalibrated: search.uncalibrated };
     let radius = search.radius.unwrap_or(f64::INFINITY);
     let first = plan.parts.iter().find_map(|part| part.near()).filter(|_| search.radius.is_some());
     let Some(first) = first.filter(|first| !ranks_by_distance(plan, first.ranks_by_distance())) else {

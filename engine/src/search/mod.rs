@@ -3,6 +3,7 @@
 mod answer;
 mod batch;
 mod cache;
+mod calibration;
 mod choice;
 mod explain;
 mod filter;
@@ -29,6 +30,7 @@ mod visible;
 
 pub(crate) use cache::Cache;
 pub use cache::CacheStats;
+pub use calibration::{Calibration, CalibrationStep};
 pub use explain::{Explanation, Stage};
 pub use filter::Filter;
 pub(crate) use filter::{Binder, Candour};

@@ -17,6 +17,7 @@ pub struct Search<'a> {
     pub(super) limit: Option<usize>,
     pub(super) offset: usize,
     pub(super) recall: Option<f64>,
+    pub(super) uncalibrated: bool,
     pub(super) single_page: bool,
     pub(super) candidates: Option<(usize, usize)>,
     pub(super) radius: Option<f64>,
@@ -135,6 +136,11 @@ impl<'a> Search<'a> {
         Self { recall: Some(recall.into()), ..self }
     }
 
+    /// Ignores the [`Calibration`](crate::Calibration) of every field, as the searches that measure one must.
+    pub fn uncalibrated(self) -> Self {
+        Self { uncalibrated: true, ..self }
+    }
+
     /// Asks for the true nearest documents.
     pub fn exact(self) -> Self {
         self.recall(1.0)
@@ -189,9 +195,10 @@ impl<'a> Search<'a> {
 
     /// For experiments: in each segment, a permutation method proposes `proposed` rows, and the `measured` of them whose
     /// sketches are nearest get true distances. Both are raised to the limit. The recall target then sets only how many
-    /// lists are read, and no longer holds. Other methods ignore this. It implies [`single_page`](Self::single_page).
+    /// lists are read, and no longer holds. Other methods ignore this. It implies [`single_page`](Self::single_page)
+    /// and [`uncalibrated`](Self::uncalibrated).
     pub fn candidates(self, proposed: usize, measured: usize) -> Self {
-        Self { candidates: Some((proposed, measured)), ..self.single_page() }
+        Self { candidates: Some((proposed, measured)), ..self.single_page().uncalibrated() }
     }
 }
 

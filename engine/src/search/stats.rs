@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::segment::Segment;
 use super::snapshot::Snapshot;
 use crate::storage::prefix;
-use crate::{ColumnStats, Schema, Similarity};
+use crate::{Calibration, ColumnStats, Schema, Similarity};
 
 /// The shape of one commit.
 #[derive(Debug, Serialize)]
@@ -55,6 +55,9 @@ pub struct FieldStats {
     pub similarity: Similarity,
     /// Its column in each segment, from the largest segment down.
     pub segments: Vec<ColumnStats>,
+    /// What corrects its recall targets, if anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calibration: Option<Calibration>,
 }
 
 impl Stats {
@@ -63,6 +66,7 @@ impl Stats {
             name: name.to_owned(),
             similarity: similarity.clone(),
             segments: snapshot.segments.iter().map(|segment| segment.content.columns[field].stats()).collect(),
+            calibration: snapshot.commit.payload.calibrations.get(name).cloned(),
         });
         let segment_list =
             Vec::from_iter(snapshot.segments.iter().map(|segment| SegmentStats::of(segment, &snapshot.schema)));

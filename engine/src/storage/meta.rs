@@ -9,7 +9,7 @@ use tantivy::IndexMeta;
 
 use super::is_index_file;
 use crate::fields::catalogue;
-use crate::{Damage, Error, Result, Schema};
+use crate::{Calibration, Damage, Error, Result, Schema};
 
 pub(super) const FILE: &str = "meta.json";
 
@@ -31,13 +31,16 @@ pub(crate) struct Payload {
     /// The shared files of each segment that has any, by its id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub shared_files: BTreeMap<String, Vec<String>>,
+    /// By the name of their similarity field.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub calibrations: BTreeMap<String, Calibration>,
 }
 
 impl Payload {
     pub fn new(schema: Schema) -> Self {
-        let (next_automatic_key, marker, mut fields, shared_files) = Default::default();
+        let (next_automatic_key, marker, mut fields, shared_files, calibrations) = Default::default();
         catalogue::declare(&mut fields, &schema);
-        Self { format: FORMAT_VERSION, schema, next_automatic_key, marker, fields, shared_files }
+        Self { format: FORMAT_VERSION, schema, next_automatic_key, marker, fields, shared_files, calibrations }
     }
 
     /// Takes the `known` schema if it is the same, since that has what was derived, such as a matrix's factors.

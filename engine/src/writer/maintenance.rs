@@ -90,7 +90,11 @@ impl Writer {
 
     /// Puts these documents in place of all segments. No merge may be running, and nothing be uncommitted.
     fn rewrite(&mut self, schema: Schema, documents: impl Iterator<Item = Result<Document<'static>>>) -> Result<()> {
-        let rewritten = self.commit_all(Payload { schema, fields: BTreeMap::new(), ..self.payload.clone() }, documents);
+        let mut payload = Payload { schema, fields: BTreeMap::new(), ..self.payload.clone() };
+        payload
+            .calibrations
+            .retain(|field, _| payload.schema.similarity(field) == self.payload.schema.similarity(field));
+        let rewritten = self.commit_all(payload, documents);
         self.folder.remove_unused_if_easy();
         rewritten
     }

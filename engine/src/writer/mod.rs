@@ -30,7 +30,7 @@ use crate::latest::Latest;
 use crate::meter::Meter;
 use crate::search::{Binder, Candour};
 use crate::storage::{FileLock, Payload, WritableFolder};
-use crate::{Document, Error, Filter, Key, Result, Schema, Similarity};
+use crate::{Calibration, Document, Error, Filter, Key, Result, Schema, Similarity};
 
 /// What a commit did, counted call by call: one key upserted thrice is added once and replaced twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -201,6 +201,17 @@ impl Writer {
         self.commit_as(Payload { marker: Some(marker), ..self.next_payload() })
     }
 
+    /// Commits, and in the same step gives a similarity field this calibration, or with `None` takes its own away.
+    /// It stays until then, or until a reindex changes the field's settings.
+    pub fn commit_calibration(&mut self, field: &str, calibration: Option<Calibration>) -> Result<Changes> {
+        self.schema().resolve(field)?;
+        calibration.iter().try_for_each(Calibration::validate)?;
+        let mut payload = self.next_payload();
+        payload.calibrations.remove(field);
+        payload.calibrations.extend(calibration.map(|calibration| (field.to_owned(), calibration)));
+        self.commit_as(payload)
+    }
+
     /// Discards every change since the last commit.
     pub fn rollback(&mut self) -> Result<()> {
         self.encoder = new_encoder(&self.segments, &self.payload)?;
@@ -243,7 +254,10 @@ impl Writer {
     fn commit_as(&mut self, payload: Payload) -> Result<Changes> {
         self.folder.check_running()?;
         let changes = self.transaction.changes;
-        if self.has_changes() || payload.marker != self.payload.marker {
+        if self.has_changes()
+            || payload.marker != self.payload.marker
+            || payload.calibrations != self.payload.calibrations
+        {
             let committed = self
                 .restart_transaction()
                 .finish()

@@ -6,6 +6,7 @@ mod check;
 mod completions;
 mod delete;
 mod demo;
+mod eval;
 mod export;
 mod get;
 mod merge;
@@ -33,6 +34,7 @@ pub enum Command {
     Reindex(reindex::Reindex),
     Backup(backup::Backup),
     Export(export::Export),
+    Eval(eval::Eval),
     Demo(demo::Demo),
     Completions(completions::Completions),
 }
@@ -52,6 +54,7 @@ impl Command {
             Self::Reindex(command) => command.run(output),
             Self::Backup(command) => command.run(output),
             Self::Export(command) => command.run(output),
+            Self::Eval(command) => command.run(output),
             Self::Demo(command) => command.run(output),
             Self::Completions(command) => command.run(output),
         };

@@ -7,6 +7,7 @@ use indicatif::HumanBytes;
 use pivotry::{Analyser, FieldStats, Index, Kind, SegmentStats, Similarity, Stats};
 use serde_json::{Value, json};
 
+use super::eval::describe_calibration;
 use crate::output::{Output, counted, table};
 
 /// Show an index's size, marker, fields and segments
@@ -41,6 +42,7 @@ impl StatsCommand {
             counts.into_iter().chain(language).chain(marker).map(|(name, value)| vec![name.to_owned(), value]),
         ))?;
         print_table(&["field", "distance", "objects", "method"], stats.fields.iter().map(field_row).collect(), output)?;
+        print_table(&["field", "calibration"], stats.fields.iter().filter_map(calibration_row).collect(), output)?;
         let declared =
             searcher.schema().fields().map(|(name, field_type)| vec![name.to_owned(), field_type.to_string()]);
         print_table(&["field", "type"], declared.collect(), output)?;
@@ -64,7 +66,7 @@ pub fn print_shape(index: &Index, done: &str, as_json: bool, output: &mut Output
 }
 
 /// Prints nothing if there are no rows.
-fn print_table(header: &[&str], rows: Vec<Vec<String>>, output: &mut Output) -> Result<()> {
+pub fn print_table(header: &[&str], rows: Vec<Vec<String>>, output: &mut Output) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
@@ -93,6 +95,10 @@ fn field_row(field: &FieldStats) -> Vec<String> {
         objects(similarity),
         format!("{}{}", similarity.method(), if similarity.is_compact() { ", compact" } else { "" }),
     ]
+}
+
+fn calibration_row(field: &FieldStats) -> Option<Vec<String>> {
+    Some(vec![field.name.clone(), describe_calibration(field.calibration.as_ref()?)])
 }
 
 fn objects(similarity: &Similarity) -> String {

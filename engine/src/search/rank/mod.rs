@@ -39,6 +39,7 @@ pub(super) struct Context<'a> {
     pub excluded: &'a [DocAddress],
     /// See [`Search::candidates`](crate::Search::candidates).
     pub fixed: Option<(usize, usize)>,
+    pub uncalibrated: bool,
 }
 
 /// A document's place in a ranking.

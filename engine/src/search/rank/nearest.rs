@@ -92,7 +92,17 @@ impl<'a> Nearest<'a> {
         // More, in case the examples find themselves.
         let limit = count.saturating_add(self.context.excluded.len()).max(1);
         let fixed = self.context.fixed.map(|(proposed, measured)| (proposed.max(limit), measured.max(limit)));
-        Request { limit, recall, fixed, within: self.within }
+        Request { limit, recall: recall.and_then(|target| self.aim(target)), fixed, within: self.within }
+    }
+
+    /// The target, or a harder one if the field's calibration calls for it.
+    fn aim(&self, target: f32) -> Recall {
+        match self.context.scope.snapshot.commit.payload.calibrations.get(self.field.name) {
+            Some(calibration) if !self.context.uncalibrated => {
+                Some(calibration.aim(target.into()) as f32).filter(|&aim| aim < 1.0)
+            }
+            _ => Some(target),
+        }
     }
 
     /// Whether a document in scope has an object.
@@ -172,7 +182,11 @@ impl<'a> Ranking<'a> for Nearest<'a> {
             1 => String::new(),
             count => format!(" to any of {count} objects"),
         };
-        vec![format!("nearest{objects} in {name:?} by {}: {how}", similarity.distance())]
+        let calibrated = match request.recall {
+            aim if aim == recall => String::new(),
+            aim => format!(", calibrated to aim for {}", aim.unwrap_or(1.0)),
+        };
+        vec![format!("nearest{objects} in {name:?} by {}: {how}{calibrated}", similarity.distance())]
     }
 }
 
