@@ -12,6 +12,8 @@ pub struct Document<'a> {
     pub(crate) fields: Map<String, Value>,
     /// The fields that an update is to remove.
     removed: Vec<String>,
+    /// Those of which it is to remove just the objects.
+    emptied: Vec<String>,
 }
 
 impl<'a> Document<'a> {
@@ -58,6 +60,21 @@ impl<'a> Document<'a> {
         self
     }
 
+    /// The same for a similarity field's objects alone, where an ordinary field [has its name](crate::Similarity::shares_its_name).
+    #[must_use]
+    pub fn without_objects(mut self, field: impl Into<String>) -> Self {
+        let field = field.into();
+        self.objects.retain(|(name, _)| *name != field);
+        self.emptied.push(field);
+        self
+    }
+
+    /// The same document, borrowing nothing.
+    pub fn into_owned(self) -> Document<'static> {
+        let objects = self.objects.into_iter().map(|(field, object)| (field.into_owned().into(), object.into_owned()));
+        Document { key: self.key, objects: objects.collect(), fields: self.fields, removed: self.removed, emptied: self.emptied }
+    }
+
     /// The key. A document that was read from an index always has one.
     pub fn key(&self) -> Option<&Key> {
         self.key.as_ref()
@@ -77,6 +94,7 @@ impl<'a> Document<'a> {
     pub(crate) fn updated(mut self, changes: Self) -> Self {
         changes.removed.iter().for_each(|name| self.remove(name));
         self.objects.retain(|(name, _)| changes.objects(name).next().is_none());
+        self.objects.retain(|(name, _)| !changes.emptied.iter().any(|emptied| emptied == name));
         self.objects.extend(changes.objects);
         self.fields.extend(changes.fields);
         self

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod extraction;
 mod input;
 mod keys;
 mod output;

@@ -5,9 +5,10 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{Distance, Element, Kind, Method, Object, Permutations, Similarity};
+use pivotry::{Distance, Element, Kind, Method, Object, Permutations, Recipe, Similarity};
 use serde::{Deserialize, Serialize};
 
+use super::measure::{Maker, Measure};
 use super::sample::{Examples, pin_pivots};
 use crate::input;
 
@@ -17,7 +18,9 @@ const PIVOTS: &str = "pivots";
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct FieldSettings {
-    pub(super) distance: Option<Distance>,
+    pub(super) distance: Option<Measure>,
+    /// Of the model that made an exported field.
+    model_digest: Option<String>,
     pub(super) method: Option<Method>,
     sparse: Option<bool>,
     element: Option<Element>,
@@ -39,12 +42,14 @@ impl FieldSettings {
 
     /// The settings that make this field again, whatever the data.
     pub(super) fn of(field: &Similarity) -> Result<Self> {
+        let is_given = field.recipe().is_none();
         Ok(Self {
-            distance: Some(field.distance()),
+            distance: Some(Measure::of(field)),
+            model_digest: model_digest(field),
             method: Some(field.method()),
             sparse: (field.kind() == Kind::Sparse).then_some(true),
-            element: (field.kind() == Kind::Vector).then(|| field.element()),
-            width: Some(field.width()).filter(|&width| width > 0),
+            element: (is_given && field.kind() == Kind::Vector).then(|| field.element()),
+            width: Some(field.width()).filter(|&width| is_given && width > 0),
             compact: Some(field.is_compact()),
             matrix: field.matrix().map(<[_]>::to_vec),
             matrix_file: None,
@@ -54,7 +59,15 @@ impl FieldSettings {
     }
 
     pub fn check_against(&self, stored: &Similarity) -> Result<()> {
-        require_same("distance", stored.distance(), self.distance)?;
+        match (&self.distance, stored.recipe()) {
+            // One folder has many spellings.
+            (Some(Measure::Made(maker @ Maker::Model(_), source)), Some(Recipe::Model { .. })) => {
+                let is_same = model_digest(&maker.similarity()?) == model_digest(stored);
+                ensure!(is_same && source.as_deref() == stored.source(), "it was made by {}", Measure::of(stored));
+            }
+            _ => require_same("distance", Measure::of(stored), self.distance.clone())?,
+        }
+        self.require_model_of(stored)?;
         require_same("method", stored.method(), self.method)?;
         require_same("setting sparse", stored.kind() == Kind::Sparse, self.sparse)?;
         require_same("element type", stored.element(), self.element)?;
@@ -72,8 +85,10 @@ impl FieldSettings {
     /// Completes the settings from a field that is to change, with those of its own that still make sense.
     pub fn over(self, stored: &Similarity) -> Result<Self> {
         let old = Self::of(stored)?;
-        let (distance, method) = (self.distance.or(old.distance), self.method.or(old.method));
-        let same_kind = distance.map(Distance::kind) == old.distance.map(Distance::kind);
+        // Naming a model again takes it as it is now.
+        let model_digest = self.model_digest.or(old.model_digest.filter(|_| self.distance.is_none()));
+        let (distance, method) = (self.distance.or(old.distance.clone()), self.method.or(old.method));
+        let same_kind = distance.as_ref().map(Measure::kind) == old.distance.as_ref().map(Measure::kind);
         let (same_distance, same_method) = (distance == old.distance, method == old.method);
         let matrix = self.matrix.or(old.matrix.clone().filter(|_| same_distance));
         let permutations = self.permutations.or(old.permutations.filter(|_| same_method));
@@ -82,6 +97,7 @@ impl FieldSettings {
         let same_pivots = same_pivots && self.method != Some(Method::SurrogateText);
         Ok(Self {
             distance,
+            model_digest,
             method,
             sparse: self.sparse.or(old.sparse.filter(|_| same_kind)),
             element: self.element.or(old.element.filter(|_| same_kind)),
@@ -96,16 +112,18 @@ impl FieldSettings {
 
     /// The field called `name`. Its examples supply the shape and the pivots, unless those are given.
     pub fn similarity(self, name: &str, examples: &dyn Examples) -> Result<Similarity> {
-        let distance = self.distance.with_context(|| format!("field {name:?} has no distance"))?;
-        let mut similarity = match (distance.kind(), self.sparse) {
-            (_, Some(true)) => {
-                ensure!(self.width.is_none(), "field {name:?} is sparse, and so has no width");
-                Similarity::sparse(distance)
+        let mut similarity = match self.distance.as_ref().with_context(|| format!("field {name:?} has no distance"))? {
+            Measure::Given(distance) => self.given(name, *distance, examples)?,
+            Measure::Made(maker, source) => {
+                let is_plain = self.sparse.is_none() && self.element.is_none() && self.width.is_none();
+                ensure!(is_plain, "field {name:?} makes its own objects, so it takes no width, element or sparse");
+                let made = maker.similarity()?;
+                self.require_model_of(&made).with_context(|| format!("field {name:?}"))?;
+                source.iter().filter(|&source| source != name).fold(made, Similarity::with_source)
             }
-            (Kind::Vector | Kind::Bits | Kind::Points, _) => self.shaped(name, distance, examples)?,
-            _ => Similarity::vectors(distance, self.width.unwrap_or_default()),
         };
-        similarity = similarity.with_method(self.method.unwrap_or(Method::Auto));
+        let own_method = similarity.method();
+        similarity = similarity.with_method(self.method.unwrap_or(own_method));
         similarity = similarity.with_compact(self.compact.unwrap_or_default());
         similarity = self.element.into_iter().fold(similarity, Similarity::with_element);
         similarity = self.matrix.into_iter().fold(similarity, Similarity::with_matrix);
@@ -119,6 +137,23 @@ impl FieldSettings {
             None if similarity.method() == Method::SurrogateText => pin_pivots(similarity, name, examples),
             None => Ok(similarity),
         }
+    }
+
+    fn require_model_of(&self, field: &Similarity) -> Result<()> {
+        let is_same = self.model_digest.is_none() || self.model_digest == model_digest(field);
+        ensure!(is_same, "{} is no longer the model that made its objects", Measure::of(field));
+        Ok(())
+    }
+
+    fn given(&self, name: &str, distance: Distance, examples: &dyn Examples) -> Result<Similarity> {
+        Ok(match (distance.kind(), self.sparse) {
+            (_, Some(true)) => {
+                ensure!(self.width.is_none(), "field {name:?} is sparse, and so has no width");
+                Similarity::sparse(distance)
+            }
+            (Kind::Vector | Kind::Bits | Kind::Points, _) => self.shaped(name, distance, examples)?,
+            _ => Similarity::vectors(distance, self.width.unwrap_or_default()),
+        })
     }
 
     /// The similarity of objects that have a width, or may prove to be sparse.
@@ -135,6 +170,10 @@ impl FieldSettings {
         })?;
         shaped.map_or_else(|| bail!(examples.lack("to show its width")?), Ok)
     }
+}
+
+fn model_digest(field: &Similarity) -> Option<String> {
+    if let Recipe::Model { digest, .. } = field.recipe()? { Some(digest.clone()) } else { None }
 }
 
 fn with_shape_of(object: &Object<'_>, distance: Distance, stated_width: Option<usize>) -> Result<Similarity> {

@@ -2,6 +2,7 @@
 
 mod field;
 mod file;
+mod measure;
 mod ordinary;
 mod sample;
 
@@ -10,24 +11,26 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{Analyser, Distance, KeyKind, Method, Schema, SchemaBuilder, Searcher};
+use pivotry::{Analyser, KeyKind, Medium, Method, Schema, SchemaBuilder, Searcher};
 use serde::{Deserialize, Serialize};
 
 pub use self::field::FieldSettings;
+use self::measure::Measure;
 use self::ordinary::Declaration;
 pub use self::sample::{Examples, Visit};
 use crate::arguments::{ForField, WrongCall, require_distinct_fields};
 use crate::keys;
 
 /// The `DISTANCE[:METHOD]` of `--similar`.
-#[derive(Clone, Copy)]
-struct DistanceAndMethod(Distance, Option<Method>);
+#[derive(Clone)]
+struct DistanceAndMethod(Measure, Option<Method>);
 
 impl FromStr for DistanceAndMethod {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Ok(match text.split_once(':') {
+        // A model's folder may have a colon.
+        Ok(match text.rsplit_once(':').filter(|(_, method)| !method.contains(')')) {
             Some((distance, method)) => Self(distance.parse()?, Some(method.parse()?)),
             None => Self(text.parse()?, None),
         })
@@ -38,7 +41,7 @@ impl FromStr for DistanceAndMethod {
 pub struct SettingFlags {
     /// A field to search by similarity. Distances: l2, l1, linf, lp(p=0.5), cosine, angular, dot, quadratic, hamming,
     /// kl, reverse-kl, js, hellinger, chi2, emd, jaccard, levenshtein, normalized-levenshtein, hausdorff, sqfd,
-    /// tree-edit. Methods: auto, sketch-lists, inverted-file, napp, mi-file, pp-index, surrogate-text, scan
+    /// tree-edit. For pictures: image, sub-image. For pictures or sentences: model(NAME). Methods: auto, sketch-lists, inverted-file, napp, mi-file, pp-index, surrogate-text, scan
     #[arg(long, value_name = "FIELD=DISTANCE[:METHOD]")]
     similar: Vec<ForField<DistanceAndMethod>>,
     /// Declare an ordinary field, which then refuses other values. Types: text, text:LANGUAGE, keyword, integer, float,
@@ -107,8 +110,8 @@ impl Settings {
             }
         }
         for (name, known) in &mut settings.similar {
-            let flag = similar.iter().find(|flag| flag.field == *name).map(|flag| flag.value);
-            join(&format!("the distance of {name:?}"), &mut known.distance, flag.map(|flag| flag.0))?;
+            let flag = similar.iter().find(|flag| flag.field == *name).map(|flag| &flag.value);
+            join(&format!("the distance of {name:?}"), &mut known.distance, flag.map(|flag| flag.0.clone()))?;
             join(&format!("the method of {name:?}"), &mut known.method, flag.and_then(|flag| flag.1))?;
             join(&format!("compact for {name:?}"), &mut known.compact, compact.then_some(true))?;
         }
@@ -144,6 +147,18 @@ impl Settings {
 
     pub fn field(&self, name: &str) -> Option<&FieldSettings> {
         self.similar.iter().find(|(known, _)| known == name).map(|(_, field)| field)
+    }
+
+    /// Whether they name a field that is made from pictures.
+    pub fn take_pictures(&self) -> Result<bool> {
+        for (_, field) in &self.similar {
+            if let Some(Measure::Made(maker, _)) = &field.distance
+                && maker.similarity()?.recipe().is_some_and(|recipe| recipe.medium() == Medium::Pictures)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Refuses keys that an existing index does not have.

@@ -23,15 +23,12 @@ pub struct Attachment<'a> {
 }
 
 impl<'a> Attachment<'a> {
-    pub fn open(argument: &'a ForField<PathBuf>, wanted: &Wanted) -> Result<Self> {
-        let fields = &wanted.named;
+    pub fn open(argument: &'a ForField<PathBuf>, fields: &[String], wanted: &Wanted) -> Result<Self> {
         let ForField { field, value: path } = argument;
-        let slot = fields.iter().position(|(known, _)| known == field).with_context(|| {
-            let known: Vec<_> = fields.iter().map(|(known, _)| known).collect();
-            format!("--attach names {field:?}, which is not a similarity field; those are {known:?}")
-        })?;
+        let unknown = || format!("--attach names {field:?}, which is not a similarity field; those are {fields:?}");
+        let slot = fields.iter().position(|known| known == field).with_context(unknown)?;
         let input =
-            Input::open(path, &Wanted { reading: wanted.reading.beside(path), ..Wanted::one(field, fields[slot].1) })?;
+            Input::open(path, &Wanted { reading: wanted.reading.beside(path), ..Wanted::one(field, wanted.named[slot].1) })?;
         Ok(Self { argument, slot, input, last_position: None, rows_read: 0 })
     }
 

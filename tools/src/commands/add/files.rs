@@ -5,27 +5,52 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::Add;
+use super::pictures::{Pictures, is_picture, is_readable};
 use crate::arguments::WrongCall;
 use crate::input::{Format, STANDARD_INPUT, files_in};
 use crate::output::{self, counted};
 
+const NO_PICTURE_FIELD: &str = "pictures need a field to search them by; add --similar picture=image";
+
 impl Add {
-    /// Puts the files of each folder in its place.
-    pub(super) fn expand_folders(&mut self) -> Result<()> {
+    /// Puts the files of each folder in its place, and sets the pictures apart.
+    pub(super) fn expand_folders(&mut self, takes_pictures: bool) -> Result<()> {
         let attached = self.attach.iter().map(|attachment| &attachment.value);
         if self.files.iter().chain(attached).filter(|&path| path == STANDARD_INPUT).count() > 1 {
             bail!(WrongCall("standard input can be read only once".to_owned()));
         }
         let mut files = Vec::new();
-        for path in &self.files {
-            if path != STANDARD_INPUT && path.is_dir() {
-                files.extend(self.data_files_in(path)?);
-            } else {
-                files.push(path.clone());
+        for path in std::mem::take(&mut self.files) {
+            let is_folder = path != STANDARD_INPUT && path.is_dir();
+            let pictures = match self.reading.format {
+                None if is_folder && takes_pictures => self.pictures_in(&path)?,
+                None if !is_folder && is_picture(&path) => Some(vec![path.clone()]),
+                _ => None,
+            };
+            match pictures {
+                Some(files) => self.pictures.push(Pictures { root: path, files }),
+                None if is_folder => files.extend(self.data_files_in(&path)?),
+                None => files.push(path),
             }
         }
         self.files = files;
+        ensure!(takes_pictures || self.pictures.is_empty(), NO_PICTURE_FIELD);
+        ensure!(!self.prune || self.pictures.iter().any(|one| one.root.is_dir()), "--prune needs a folder of pictures");
         Ok(())
+    }
+
+    /// `None` for a folder of other files.
+    fn pictures_in(&self, folder: &Path) -> Result<Option<Vec<PathBuf>>> {
+        let (files, others): (Vec<_>, Vec<_>) = files_in(folder, is_picture)?.into_iter().partition(|path| is_readable(path));
+        if let Some(first) = others.first() {
+            let (others, first) = (counted(others.len() as u64, "file"), first.display());
+            output::report("warning", &format!("passed over {others} such as {first}; convert them to JPEG, PNG or TIFF"));
+        }
+        // With every picture gone, there is still something to prune.
+        let records = || files_in(folder, |path| Format::of(path).is_some_and(Format::has_fields));
+        let is_album = !files.is_empty() || self.prune;
+        ensure!(is_album || !records()?.is_empty(), "{}: the folder has no picture or record", folder.display());
+        Ok(is_album.then_some(files))
     }
 
     /// Beside records, files of bare objects are left out: they are a README, or arrays to be attached.
@@ -40,6 +65,7 @@ impl Add {
         };
         let (files, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|path| Format::of(path).is_some_and(counts));
         let kinds = if self.reading.format.is_some() { "that format".to_owned() } else { Format::listed() };
+        ensure!(!files.is_empty() || !others.iter().any(|path| is_readable(path)), NO_PICTURE_FIELD);
         ensure!(!files.is_empty(), "{}: the folder has no file of {kinds}", folder.display());
         if let Some(first) = others.first().filter(|_| !self.json) {
             let others = counted(others.len() as u64, "file");

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{FieldType, Key, KeyKind, Kind, Object, Schema, Similarity};
+use pivotry::{FieldType, Key, KeyKind, Kind, Medium, Object, Schema, Similarity};
 
 use super::Add;
 use super::attachment::bare_field;
@@ -53,6 +53,13 @@ pub fn new_fields<'a>(settings: &'a Settings, known: &Schema, command: &Add) -> 
         // Its words would have been searched, had it been an ordinary field.
         if similarity.kind() == Kind::Text && settings.declaration(name).is_none() && examples.are_in_records()? {
             fields.ordinary.push((name, FieldType::Text));
+        }
+        // Whatever a table's cells look like, and so that --text does not search the folders above a picture.
+        if let Some(recipe) = similarity.recipe().filter(|_| similarity.shares_its_name())
+            && settings.declaration(name).is_none()
+        {
+            let is_path = recipe.medium() == Medium::Pictures;
+            fields.ordinary.push((name, if is_path { FieldType::Keyword } else { FieldType::Text }));
         }
         fields.similar.push((name, similarity));
     }

@@ -5,13 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use pivotry::{Changes, Document, Error, Object, Writer};
+use pivotry::{Changes, Document, Error, Kind, Object, Searcher, Writer};
 
 use super::Add;
 use super::attachment::{Attachment, bare_field, count_records};
+use super::backlog::{Backlog, Origin};
+use super::pictures::{Album, Pictures, anchored, annotate};
 use crate::commands::similarity_fields;
 use crate::commands::writing::close_committed;
-use crate::input::{Content, Entry, Input, KeyField, Known, Position, Remarks, Wanted, file_bytes, shown};
+use crate::extraction::{Extractors, objects_field};
+use crate::input::{Content, Entry, Input, KeyField, Known, Remarks, Wanted, file_bytes, shown};
 use crate::keys;
 use crate::output::{self, Progress};
 
@@ -22,6 +25,9 @@ pub struct Totals {
     pub added: u64,
     pub replaced: u64,
     pub skipped: u64,
+    /// Pictures that were not read again, and those that were deleted.
+    pub unchanged: u64,
+    pub pruned: u64,
 }
 
 impl Totals {
@@ -45,6 +51,7 @@ pub struct Loader<'a> {
     /// For each similarity field, how many records had no object in it, and where the first was.
     gaps: Vec<Option<(u64, String)>>,
     attachments: Vec<Attachment<'a>>,
+    backlog: Backlog<'a>,
     writer: Writer,
     progress: Progress,
     /// Those that were read, good or bad.
@@ -59,20 +66,22 @@ impl Loader<'_> {
     pub fn load(
         command: &Add,
         key_field: Option<&str>,
-        known: Known,
+        (searcher, known): (&Searcher, Known),
         writer: Writer,
         committed: &mut Totals,
     ) -> Result<()> {
         let schema = writer.schema().clone();
         let object_fields = similarity_fields(&schema);
-        let named: Vec<_> = schema.similarities().map(|(name, field)| (name.to_owned(), field.kind())).collect();
+        let named: Vec<_> = schema.similarities().map(|(name, field)| (objects_field(name, field), field.kind())).collect();
+        let extractors = &Extractors::new(&schema);
         if let Some(listed) = command.reading.columns.iter().find(|listed| !object_fields.contains(&listed.field)) {
             bail!("--columns names {:?}, which is not a similarity field; those are {object_fields:?}", listed.field);
         }
         let key_field = key_field.or(schema.key_field());
         let bare_slot = bare_field(&object_fields, &command.attach).ok();
+        let is_made = |slot: usize| extractors.field(&object_fields[slot]).is_some();
         let wanted = &Wanted {
-            bare: bare_slot.map(|slot| named[slot].1),
+            bare: bare_slot.map(|slot| if is_made(slot) { Kind::Text } else { named[slot].1 }),
             bare_slot,
             named,
             key: key_field.map(|name| KeyField { name: name.to_owned(), kind: Some(schema.key_kind()) }),
@@ -80,7 +89,7 @@ impl Loader<'_> {
             reading: command.reading.clone(),
         };
         let open_attachments =
-            || -> Result<Vec<_>> { command.attach.iter().map(|argument| Attachment::open(argument, wanted)).collect() };
+            || -> Result<Vec<_>> { command.attach.iter().map(|argument| Attachment::open(argument, &object_fields, wanted)).collect() };
         // Types are settled, and remarked on, only when a file is read in earnest.
         let untyped = &Wanted { known: None, ..wanted.clone() };
         // A mistyped name should fail now, and not after the files before it have been read.
@@ -93,7 +102,9 @@ impl Loader<'_> {
 
         let attached_files = command.attach.iter().map(|attachment| &attachment.value);
         let attachments = open_attachments()?;
-        let total_bytes = command.files.iter().chain(attached_files).map(|path| file_bytes(path)).sum();
+        let pictures = command.pictures.iter().flat_map(|pictures| &pictures.files);
+        let total_bytes = command.files.iter().chain(attached_files).chain(pictures).map(|path| file_bytes(path)).sum();
+        let album = (!command.pictures.is_empty()).then(|| Album::new(searcher, extractors)).transpose()?;
         let loader = Loader {
             command,
             key_field,
@@ -102,22 +113,24 @@ impl Loader<'_> {
             wanted,
             gaps: vec![None; object_fields.len()],
             attachments,
+            backlog: Backlog::new(extractors),
             writer,
             progress: Progress::over_bytes(total_bytes)?,
             records: 0,
             remarks: HashSet::new(),
             committed,
         };
-        loader.run()
+        loader.run(album)
     }
 
-    fn run(mut self) -> Result<()> {
+    fn run(mut self, album: Option<Album>) -> Result<()> {
         let mut bytes_before = 0;
         for path in &self.command.files {
             self.add_file(path, bytes_before)?;
             bytes_before += file_bytes(path);
         }
         self.attachments.iter_mut().try_for_each(|attachment| attachment.require_rows(self.records))?;
+        album.into_iter().try_for_each(|album| self.add_pictures(album, bytes_before))?;
         // The marker stands for the whole add, so only the last commit has it.
         self.commit(|writer| self.command.marker.commit(writer))?;
         self.progress.during("merging segments", || close_committed(self.writer));
@@ -145,16 +158,59 @@ impl Loader<'_> {
             if let Err(fault) = self.add_entry(entry, path)? {
                 self.skip(fault)?;
             }
-            self.records += 1;
+            self.count_record()?;
             if self.records.is_multiple_of(RECORDS_BETWEEN_PROGRESS_UPDATES) {
                 let attached: u64 = self.attachments.iter().map(Attachment::bytes_read).sum();
                 self.progress.set_bytes_read(bytes_before + input.bytes_read() + attached);
             }
-            if self.command.commit_every.is_some_and(|every| self.records.is_multiple_of(every)) {
-                self.commit(Writer::commit)?;
-            }
         }
         self.show(input.remarks(), path);
+        Ok(())
+    }
+
+    fn add_pictures(&mut self, mut album: Album, mut bytes_read: u64) -> Result<()> {
+        for Pictures { root, files } in &self.command.pictures {
+            if self.command.prune && root.is_dir() {
+                for key in album.vanished(root)? {
+                    self.writer.delete(key)?;
+                    self.committed.pruned += 1;
+                }
+            }
+            for path in files {
+                bytes_read += file_bytes(path);
+                self.progress.set_bytes_read(bytes_read);
+                match album.document(path, root).with_context(|| shown(path)) {
+                    // As an update, so that the fields which others gave it stay.
+                    Ok(Some(document)) => self.backlog.push(document, Some(annotate), Origin { place: shown(path), is_update: true }),
+                    Ok(None) => {
+                        self.committed.unchanged += 1;
+                        continue;
+                    }
+                    Err(fault) => self.skip(fault)?,
+                }
+                self.count_record()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn count_record(&mut self) -> Result<()> {
+        self.records += 1;
+        match self.command.commit_every {
+            Some(every) if self.records.is_multiple_of(every) => self.commit(Writer::commit),
+            _ if self.backlog.is_full() => self.clear_backlog(),
+            _ => Ok(()),
+        }
+    }
+
+    fn clear_backlog(&mut self) -> Result<()> {
+        for (document, Origin { place, is_update }) in self.backlog.drain()? {
+            let written = match document {
+                Ok(document) => self.write(document, is_update, &|| place.clone())?,
+                Err(fault) => Err(fault),
+            };
+            written.or_else(|fault| self.skip(fault))?;
+        }
         Ok(())
     }
 
@@ -200,28 +256,37 @@ impl Loader<'_> {
             Ok(joined) => joined,
             Err(fault) => return Ok(Err(fault)),
         };
-        let mut gaps = Vec::new();
-        for (slot, (field, objects)) in self.object_fields.iter().zip(objects).enumerate() {
-            match (objects.as_deref(), self.command.update) {
-                (Some([]), true) => document = document.without(field),
-                (Some([]) | None, false) => gaps.push(slot),
-                _ => {}
+        for (field, objects) in self.object_fields.iter().zip(objects) {
+            if self.command.update && objects.as_ref().is_some_and(Vec::is_empty) {
+                document = document.without_objects(field);
             }
             document =
                 objects.into_iter().flatten().fold(document, |document, object| document.with_object(field, object));
         }
-        let written = if self.command.update { self.writer.update(document) } else { self.writer.upsert(document) };
+        if !self.backlog.is_in_use() {
+            return self.write(document, self.command.update, &place);
+        }
+        let document = anchored(document.into_owned(), path, self.backlog.extractors);
+        self.backlog.push(document, None, Origin { place: place(), is_update: self.command.update });
+        Ok(Ok(()))
+    }
+
+    fn write(&mut self, document: Document<'_>, is_update: bool, place: &dyn Fn() -> String) -> Result<Verdict> {
+        let is_gap = |&slot: &usize| !is_update && document.objects(&self.object_fields[slot]).next().is_none();
+        let gaps = Vec::from_iter((0..self.object_fields.len()).filter(is_gap));
+        let written = if is_update { self.writer.update(document) } else { self.writer.upsert(document) };
         if let Err(error) = written {
-            return self.blame(error, position, path).map(Err);
+            return self.blame(error, place()).map(Err);
         }
         gaps.into_iter().for_each(|slot| self.gaps[slot].get_or_insert_with(|| (0, place())).0 += 1);
         Ok(Ok(()))
     }
 
     /// The record's fault in an error of the writer, if it is one.
-    fn blame(&self, error: Error, position: Position, path: &Path) -> Result<anyhow::Error> {
-        let place = position.in_file(path);
+    fn blame(&self, error: Error, place: String) -> Result<anyhow::Error> {
         let place = match &error {
+            // The attachments are ahead of a record that has waited.
+            Error::UnfitObject { .. } if self.backlog.is_in_use() => place,
             Error::UnfitObject { field, .. } => {
                 self.attachments.iter().find_map(|attachment| attachment.place_of(field)).unwrap_or(place)
             }
@@ -243,8 +308,14 @@ impl Loader<'_> {
             }
             (Content::Bare(bare), _) => {
                 let mut objects = vec![None; self.object_fields.len()];
-                objects[bare_field(self.object_fields, &self.command.attach)?] = Some(bare);
-                Ok((document, objects))
+                let slot = bare_field(self.object_fields, &self.command.attach)?;
+                match (self.backlog.extractors.field(&self.object_fields[slot]), &bare[..]) {
+                    (Some(made), [Object::Text(source)]) => Ok((document.with_field(made.source_field(), &**source), objects)),
+                    _ => {
+                        objects[slot] = Some(bare);
+                        Ok((document, objects))
+                    }
+                }
             }
             (Content::Named { objects, mut fields }, Some(key_field))
                 if self.needs_keys || fields.contains_key(key_field) =>
@@ -256,6 +327,7 @@ impl Loader<'_> {
     }
 
     fn commit(&mut self, commit: impl FnOnce(&mut Writer) -> Result<Changes, Error>) -> Result<()> {
+        self.clear_backlog()?;
         let changes = self.progress.during("building the index and committing", || commit(&mut self.writer))?;
         self.committed.added += changes.added as u64;
         self.committed.replaced += changes.replaced as u64;

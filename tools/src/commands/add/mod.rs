@@ -1,11 +1,13 @@
 //! `pivotry add`
 
 mod attachment;
+mod backlog;
 mod exported;
 mod files;
 mod inference;
 mod loader;
 mod new_index;
+mod pictures;
 
 use std::path::PathBuf;
 use std::thread;
@@ -13,13 +15,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use pivotry::{Error, Index, KeyKind};
+use pivotry::{Error, Index, KeyKind, Medium, Searcher};
 use serde_json::json;
 
 use self::loader::{Loader, Totals};
 use self::new_index::NewIndex;
+use self::pictures::Pictures;
 use super::writing::{Marker, Wait, clear_up_after};
 use crate::arguments::{ForField, Threads, WrongCall, require_distinct_fields};
+use crate::extraction::Extractors;
 use crate::input::{Known, Reading};
 use crate::output::{Output, counted};
 use crate::settings::{SettingFlags, Settings};
@@ -27,6 +31,8 @@ use crate::settings::{SettingFlags, Settings};
 const EXAMPLES: &str = "\
 Examples:
   pivotry add shop products.jsonl --key sku --similar embedding=cosine
+  pivotry add album ~/Pictures --similar picture=image
+  pivotry add notes notes.csv --similar 'text=model(sentence-transformers/all-MiniLM-L6-v2)'
   pivotry add shop more.csv parts/ --skip-bad
   zcat dump.gz | pivotry add shop - --format jsonl
   pivotry add places places.csv --similar at=l2 --columns at=lat,lon
@@ -44,9 +50,11 @@ pub struct Add {
     /// The index's folder
     index: PathBuf,
     /// Records (.jsonl, .json, .csv, .tsv, .parquet, .arrow, .fasta) or bare objects (.npy, .npz, .fvecs, .bvecs, .txt),
-    /// also as .gz or .zst; a folder of them; or - for standard input
+    /// also as .gz or .zst; pictures; a folder of either; or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[arg(skip)]
+    pictures: Vec<Pictures>,
     /// The field that names each record; a known key replaces its document [default: automatic keys]
     #[arg(long, value_name = "FIELD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key: Option<String>,
@@ -61,6 +69,9 @@ pub struct Add {
     /// Change only the fields that a record gives; a similarity field that is null loses its objects
     #[arg(long)]
     update: bool,
+    /// Delete the pictures of these folders whose files are gone
+    #[arg(long)]
+    prune: bool,
     /// Commit after every N records; a failure then keeps the earlier commits
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     commit_every: Option<u64>,
@@ -90,11 +101,15 @@ impl Add {
         if self.key_type.is_some_and(|kind| *settings.key_type.get_or_insert(kind) != kind) {
             bail!(WrongCall("--key-type contradicts the schema file".to_owned()));
         }
-        self.expand_folders()?;
+        self.threads.start()?;
+        self.expand_folders(self.takes_pictures(&settings)?)?;
         if !Index::exists(&self.index) {
             self.follow_export(&mut settings)?;
+            if !self.pictures.is_empty() {
+                settings.key.get_or_insert_with(|| pictures::PATH.to_owned());
+                settings.key_type.get_or_insert(KeyKind::Text);
+            }
         }
-        self.threads.start()?;
 
         let (index, new_index) = self.open_or_create(&settings)?;
         let mut committed = Totals::default();
@@ -109,12 +124,27 @@ impl Add {
             return Err(error);
         }
 
-        let Totals { added, replaced, skipped } = committed;
+        let Totals { added, replaced, skipped, unchanged, pruned } = committed;
         let mut sentence = format!("Added {} and replaced {replaced}.", counted(added, "document"));
         if skipped > 0 {
             sentence += &format!(" Skipped {}.", counted(skipped, "bad record"));
         }
-        output.outcome(self.json, json!({"added": added, "replaced": replaced, "skipped": skipped}), sentence)
+        let mut facts = json!({"added": added, "replaced": replaced, "skipped": skipped + unchanged});
+        if unchanged > 0 {
+            sentence += &format!(" Found {} unchanged.", counted(unchanged, "picture"));
+        }
+        if self.prune {
+            sentence += &format!(" Deleted {pruned}.");
+            facts["deleted"] = pruned.into();
+        }
+        output.outcome(self.json, facts, sentence)
+    }
+
+    /// Whether the settings or the index have a field of pictures.
+    fn takes_pictures(&self, settings: &Settings) -> Result<bool> {
+        let stored = Index::exists(&self.index).then(|| Index::inspect(&self.index)?.searcher()).transpose()?;
+        let has_one = |searcher: &Searcher| Extractors::new(searcher.schema()).of(Medium::Pictures).next().is_some();
+        Ok(stored.as_ref().is_some_and(has_one) || settings.take_pictures()?)
     }
 
     fn open_or_create(&self, settings: &Settings) -> Result<(Index, Option<NewIndex>)> {
@@ -147,7 +177,8 @@ impl Add {
         new.ordinary.into_iter().try_for_each(|(name, field_type)| writer.add_field(name, field_type))?;
         writer.reserve_keys_through(settings.highest_key.unwrap_or(-1));
         let undeclared = settings.fields.iter().filter(|(_, declared)| declared.0.is_none());
-        let known = Known::new(index.searcher()?, writer.schema(), undeclared.map(|(name, _)| name.as_str()));
-        Loader::load(self, settings.key.as_deref(), known, writer, committed)
+        let searcher = index.searcher()?;
+        let known = Known::new(searcher.clone(), writer.schema(), undeclared.map(|(name, _)| name.as_str()));
+        Loader::load(self, settings.key.as_deref(), (&searcher, known), writer, committed)
     }
 }

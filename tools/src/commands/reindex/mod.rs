@@ -5,12 +5,13 @@ mod stored;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use pivotry::{FieldType, Index, Kind, Schema, Searcher};
+use pivotry::{FieldType, Index, Kind, Schema, Searcher, Similarity};
 
-use self::stored::{InIndex, with_objects_from_json};
+use self::stored::{InIndex, with_objects_from_json, with_objects_made_anew};
 use super::stats::print_shape;
 use super::writing::{Wait, close_committed};
 use crate::arguments::{Threads, WrongCall};
+use crate::extraction::{Extractors, source_field};
 use crate::output::{self, Output, Progress};
 use crate::settings::{FieldSettings, SettingFlags, Settings, keyed};
 
@@ -55,12 +56,19 @@ impl Reindex {
         let mut writer = self.wait.writer(&index)?;
         let (old, new) = (writer.schema().clone(), self.new_schema(&settings, &index.searcher()?)?);
 
-        let from_json = new.similarities().filter(|(name, _)| old.similarity(name).is_none());
+        let from_json = new.similarities().filter(|(name, field)| old.similarity(name).is_none() && field.recipe().is_none());
         let from_json = Vec::from_iter(from_json.map(|(name, field)| (name.to_owned(), field.kind())));
+        let is_made_alike = |name: &str| {
+            let making = |schema: &Schema| schema.similarity(name).map(|field| (field.recipe().cloned(), field.source().map(str::to_owned)));
+            making(&old) == making(&new)
+        };
+        let mut extractors = Extractors::new(&new);
+        extractors.retain(|made| !is_made_alike(&made.name));
         Progress::over_bytes(0)?.during("building the index anew", || {
             let rebuilt = writer.reindex_with(new, |document| {
                 let kept = self.drop.iter().fold(document, |document, name| document.without(name));
-                from_json.iter().try_fold(kept, |document, (name, kind)| with_objects_from_json(document, name, *kind))
+                let made = with_objects_made_anew(kept, &extractors)?;
+                from_json.iter().try_fold(made, |document, (name, kind)| with_objects_from_json(document, name, *kind))
             });
             rebuilt.map(|()| close_committed(writer))
         })?;
@@ -85,10 +93,12 @@ impl Reindex {
         for (name, stated) in settings.similar.iter().filter(|(name, _)| old.similarity(name).is_none()) {
             ensure!(old.key_field() != Some(name), "the field {name:?} is the key, and cannot be a similarity field");
             let examples = InIndex { searcher, name };
-            schema = schema.similar(name, stated.clone().similarity(name, &examples)?);
-            if !examples.is_in_any_document()? {
-                output::report("warning", &format!("no document has a field {name:?}, so it starts empty"));
+            let similarity = stated.clone().similarity(name, &examples)?;
+            let source = source_field(name, &similarity);
+            if !(InIndex { searcher, name: source }).is_in_any_document()? {
+                output::report("warning", &format!("no document has a field {source:?}, so it starts empty"));
             }
+            schema = schema.similar(name, similarity);
         }
         let fields = self.ordinary_fields(settings, old, &schema.clone().build()?);
         Ok(fields.into_iter().fold(schema, |schema, (name, field_type)| schema.field(name, field_type)).build()?)
@@ -97,13 +107,14 @@ impl Reindex {
     /// Those that are stated, and those of the `old` schema that still suit the `new` one's similarity fields.
     fn ordinary_fields(&self, settings: &Settings, old: &Schema, new: &Schema) -> Vec<(String, FieldType)> {
         let suits = |name: &str, field_type: FieldType| {
-            new.similarity(name).is_none_or(|similarity| similarity.kind() == Kind::Text && field_type.is_text())
+            let takes_words = |similarity: &Similarity| similarity.kind() == Kind::Text && field_type.is_text();
+            new.similarity(name).is_none_or(|similarity| similarity.shares_its_name() || takes_words(similarity))
         };
         let kept = old.fields().filter(|&(name, field_type)| !self.drops(name) && suits(name, field_type));
         // An undeclared string that becomes an object keeps its words.
         let was_undeclared = |name: &str| old.similarity(name).is_none() && old.field_type(name).is_none();
-        let strings = new.similarities().map(|(name, _)| (name, FieldType::Text));
-        let strings = strings.filter(|&(name, text)| was_undeclared(name) && suits(name, text));
+        let strings = new.similarities().filter(|(_, field)| field.kind() == Kind::Text).map(|(name, _)| (name, FieldType::Text));
+        let strings = strings.filter(|&(name, _)| was_undeclared(name));
         let unstated = kept.chain(strings).filter(|(name, _)| settings.declaration(name).is_none());
         unstated.chain(settings.declared()).map(|(name, field_type)| (name.to_owned(), field_type)).collect()
     }

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use pivotry::{Document, Error, Kind, Object, Searcher};
 
+use crate::extraction::Extractors;
 use crate::settings::{Examples, Visit};
 use crate::{input, keys};
 
@@ -49,6 +50,17 @@ pub fn with_objects_from_json(document: Document<'static>, name: &str, kind: Kin
     Ok(objects
         .into_iter()
         .fold(document.without(name), |document, object| document.with_object(name.to_owned(), object)))
+}
+
+/// Replaces the objects of the extractors' fields by those that their sources give now.
+pub fn with_objects_made_anew(document: Document<'static>, extractors: &Extractors) -> Result<Document<'static>, Error> {
+    if extractors.fields().is_empty() {
+        return Ok(document);
+    }
+    let place = place(&document);
+    let bare = extractors.fields().iter().fold(document, |document, made| document.without_objects(&made.name));
+    let filled = extractors.fill(vec![(bare, None)]).and_then(|mut filled| filled.remove(0).context(place));
+    filled.map_err(|error| Error::InvalidDocument(format!("{error:#}")))
 }
 
 fn parsed(document: &Document, name: &str, kind: Kind) -> Result<Vec<Object<'static>>> {

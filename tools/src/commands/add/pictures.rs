@@ -1,0 +1,149 @@
+//! Pictures' files as documents, of which only the new and the changed ones are read.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use pivotry::extract::Notes;
+use pivotry::tantivy::time::OffsetDateTime;
+use pivotry::tantivy::time::format_description::well_known::Rfc3339;
+use pivotry::{Document, Key, KeyKind, Medium, Searcher};
+use serde_json::Value;
+
+use crate::extraction::{Extractors, Made};
+
+/// The key of an index that starts with pictures.
+pub const PATH: &str = "path";
+
+const READABLE: &[&str] = &["jpg", "jpeg", "jpe", "jfif", "png", "webp", "gif", "tif", "tiff"];
+/// Named alone they are refused with advice, and in a folder they are counted.
+const UNREADABLE: &[&str] = &["pdf", "heic", "heif", "avif", "jxl", "bmp", "dng", "cr2", "cr3", "nef", "arw"];
+
+/// The fields that tell whether a file has changed.
+const STAMP: [&str; 2] = ["bytes", "modified"];
+
+/// The pictures that one argument stands for.
+pub struct Pictures {
+    /// The folder or the file.
+    pub root: PathBuf,
+    pub files: Vec<PathBuf>,
+}
+
+fn has_extension(path: &Path, known: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+pub fn is_readable(path: &Path) -> bool {
+    has_extension(path, READABLE)
+}
+
+pub fn is_picture(path: &Path) -> bool {
+    is_readable(path) || has_extension(path, UNREADABLE)
+}
+
+/// The pictures that an index has, by their files.
+pub struct Album<'a> {
+    fields: Vec<&'a Made>,
+    known: HashMap<PathBuf, Known>,
+    keys: HashMap<Key, PathBuf>,
+    seen: HashSet<PathBuf>,
+}
+
+struct Known {
+    key: Key,
+    /// Absent if a field has no objects, so that the file is read again.
+    stamp: Option<[Value; 2]>,
+}
+
+impl<'a> Album<'a> {
+    pub fn new(searcher: &Searcher, extractors: &'a Extractors) -> Result<Self> {
+        let fields = Vec::from_iter(extractors.of(Medium::Pictures));
+        let has_text_keys = searcher.schema().key_kind() == KeyKind::Text;
+        ensure!(has_text_keys, "a picture's key is its path, but the index has integer keys; name it in a record");
+        let mut album = Self { fields, known: HashMap::new(), keys: HashMap::new(), seen: HashSet::new() };
+        for document in searcher.documents() {
+            album.learn(&document?);
+        }
+        Ok(album)
+    }
+
+    fn learn(&mut self, document: &Document) {
+        let file = self.fields.iter().find_map(|made| made.source(document)?.as_str());
+        let [Some(bytes), Some(modified)] = STAMP.map(|name| document.fields().get(name).cloned()) else { return };
+        let Some((key, file)) = document.key().zip(file) else { return };
+        let is_whole = self.fields.iter().all(|made| document.objects(&made.name).next().is_some());
+        self.known.insert(file.into(), Known { key: key.clone(), stamp: is_whole.then_some([bytes, modified]) });
+        self.keys.insert(key.clone(), file.into());
+    }
+
+    /// The changes to make for the file at `path`, which was found under `root`. `None` if there are none.
+    pub fn document(&mut self, path: &Path, root: &Path) -> Result<Option<Document<'static>>> {
+        let (file, metadata) = (path.canonicalize()?, path.metadata()?);
+        let modified = OffsetDateTime::from(metadata.modified()?).format(&Rfc3339)?;
+        let stamp = [Value::from(metadata.len()), Value::from(modified)];
+        let known = self.known.get(&file);
+        if !self.seen.insert(file.clone()) || known.is_some_and(|known| known.stamp.as_ref() == Some(&stamp)) {
+            return Ok(None);
+        }
+        let as_given = Key::from(text(path.strip_prefix(".").unwrap_or(path))?);
+        let key = match known {
+            Some(known) => known.key.clone(),
+            // The same path led to another picture from another working folder.
+            None if self.keys.get(&as_given).is_some_and(|other| other.exists()) => Key::from(text(&file)?),
+            None => as_given,
+        };
+        let within = path.strip_prefix(root).ok().and_then(Path::parent).filter(|folder| folder != &Path::new(""));
+        let mut document = Document::new().with_key(key);
+        document = document.with_field("name", text(Path::new(path.file_stem().unwrap_or_default()))?);
+        document = within.map(text).transpose()?.into_iter().fold(document, |document, folder| document.with_field("folder", folder));
+        for made in &self.fields {
+            document = document.with_field(made.source_field(), text(&file)?);
+        }
+        Ok(Some(STAMP.into_iter().zip(stamp).fold(document, |document, (name, value)| document.with_field(name, value))))
+    }
+
+    /// The keys of the pictures under `folder` whose files are gone.
+    pub fn vanished(&self, folder: &Path) -> Result<Vec<Key>> {
+        let folder = folder.canonicalize().with_context(|| folder.display().to_string())?;
+        let is_gone = |file: &Path| file.starts_with(&folder) && file.try_exists().is_ok_and(|exists| !exists);
+        Ok(self.known.iter().filter(|(file, _)| is_gone(file)).map(|(_, known)| known.key.clone()).collect())
+    }
+}
+
+/// Gives a file's document what only its bytes tell.
+pub fn annotate(document: Document<'static>, bytes: &[u8], size: (u32, u32), pages: usize) -> Document<'static> {
+    let Notes { caption, taken, .. } = Notes::read(bytes);
+    let noted = [("caption", caption), ("taken", taken)].into_iter().fold(document, |document, (name, note)| match note {
+        Some(note) => document.with_field(name, note),
+        None => document.without(name),
+    });
+    noted.with_field("width", size.0).with_field("height", size.1).with_field("pages", pages)
+}
+
+/// Makes the paths in a record absolute. They start from the folder of its file or, if nothing is there, from the working one.
+pub fn anchored<'r>(document: Document<'r>, records: &Path, extractors: &Extractors) -> Document<'r> {
+    let anchor = |value: &Value| {
+        let given = value.as_str().filter(|given| !given.trim().is_empty());
+        let found = given.and_then(|given| {
+            let beside = records.with_file_name("").join(given).canonicalize();
+            beside.or_else(|_| Path::new(given).canonicalize()).ok()
+        });
+        found.as_deref().and_then(Path::to_str).map_or_else(|| value.clone(), Value::from)
+    };
+    extractors.of(Medium::Pictures).fold(document, |document, made| {
+        let anchored = match made.source(&document) {
+            Some(Value::Array(pages)) => pages.iter().map(anchor).collect(),
+            // In a table's cell, a list is text.
+            Some(Value::String(cell)) if let Ok(pages) = serde_json::from_str::<Vec<Value>>(cell) => {
+                pages.iter().map(anchor).collect()
+            }
+            Some(path) => anchor(path),
+            None => return document,
+        };
+        document.with_field(made.source_field(), anchored)
+    })
+}
+
+fn text(path: &Path) -> Result<&str> {
+    path.to_str().context("its path is not valid Unicode; rename it")
+}

@@ -1,0 +1,196 @@
+//! The objects of fields that have a recipe, made from pictures' files and from sentences.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, bail, ensure};
+use pivotry::extract::{Extractor, Picture};
+use pivotry::{Document, Medium, Object, Schema, Similarity};
+use rayon::prelude::*;
+use serde_json::Value;
+
+const MAX_PICTURE_BYTES: u64 = 1 << 30;
+
+/// The ordinary field that holds what the objects of the field `name` are made from.
+pub fn source_field<'a>(name: &'a str, similarity: &'a Similarity) -> &'a str {
+    similarity.source().unwrap_or(name)
+}
+
+/// What a record calls the objects of a field. The field's own name may go to their source.
+pub fn objects_field(name: &str, similarity: &Similarity) -> String {
+    if similarity.shares_its_name() { format!("{name}#objects") } else { name.to_owned() }
+}
+
+/// Its errors do not name the file.
+pub fn read_picture_file(path: &Path) -> Result<Vec<u8>> {
+    // Opening a pipe would wait for ever.
+    let metadata = path.metadata()?;
+    ensure!(metadata.is_file(), "this is a folder, pipe or device, not a picture");
+    ensure!(metadata.len() <= MAX_PICTURE_BYTES, "a picture's file has at most {} MiB", MAX_PICTURE_BYTES >> 20);
+    Ok(std::fs::read(path)?)
+}
+
+/// The fields of a schema that have a recipe. A model is loaded when it is first needed.
+pub struct Extractors(Vec<Made>);
+
+pub struct Made {
+    pub name: String,
+    pub medium: Medium,
+    similarity: Similarity,
+    extractor: OnceLock<Result<Option<Extractor>, pivotry::Error>>,
+}
+
+/// For a document that is one picture's file. It gets the bytes, the first page's size and the number of pages.
+pub type Annotate = fn(Document<'static>, &[u8], (u32, u32), usize) -> Document<'static>;
+
+impl Extractors {
+    pub fn new(schema: &Schema) -> Self {
+        let made = schema.similarities().filter_map(|(name, similarity)| {
+            let (medium, similarity) = (similarity.recipe()?.medium(), similarity.clone());
+            Some(Made { name: name.to_owned(), medium, similarity, extractor: OnceLock::new() })
+        });
+        Self(made.collect())
+    }
+
+    pub fn fields(&self) -> &[Made] {
+        &self.0
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Made> {
+        self.0.iter().find(|made| made.name == name)
+    }
+
+    pub fn of(&self, medium: Medium) -> impl Iterator<Item = &Made> {
+        self.0.iter().filter(move |made| made.medium == medium)
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Made) -> bool) {
+        self.0.retain(keep);
+    }
+
+    /// The objects of all the pages of a picture.
+    pub fn of_bytes(&self, field: &str, bytes: &[u8]) -> Result<Vec<Object<'static>>> {
+        let made = self.made_from(field, Medium::Pictures)?;
+        let mut objects = [Vec::new()];
+        describe_pages(&[made], bytes, &mut objects)?;
+        Ok(objects.into_iter().flatten().collect())
+    }
+
+    pub fn of_text(&self, field: &str, text: &str) -> Result<Vec<Object<'static>>> {
+        Ok(self.made_from(field, Medium::Sentences)?.extractor()?.of_sentences(&[text])?)
+    }
+
+    /// Gives each document the objects that it lacks and has a source for. The outer error is no document's fault.
+    pub fn fill(&self, documents: Vec<(Document<'static>, Option<Annotate>)>) -> Result<Vec<Result<Document<'static>>>> {
+        // Loading uses the pool, so no worker may wait for it.
+        for made in self.0.iter().filter(|made| documents.iter().any(|(document, _)| made.is_due(document))) {
+            made.extractor()?;
+        }
+        let each = documents.into_par_iter().with_max_len(1);
+        let mut filled: Vec<_> = each.map(|(document, annotate)| self.with_pictures(document, annotate)).collect();
+        for made in self.of(Medium::Sentences) {
+            filled = made.with_sentences(filled)?;
+        }
+        Ok(filled)
+    }
+
+    /// Fields that have the same files share their decoding.
+    fn with_pictures(&self, mut document: Document<'static>, annotate: Option<Annotate>) -> Result<Document<'static>> {
+        let mut due = Vec::from_iter(self.of(Medium::Pictures).filter(|made| made.is_due(&document)));
+        while let Some(&first) = due.first() {
+            let together: Vec<&Made>;
+            (together, due) = due.iter().partition(|made| made.source(&document) == first.source(&document));
+            let mut objects = vec![Vec::new(); together.len()];
+            for path in Vec::from_iter(first.texts(&document)?.into_iter().map(str::to_owned)) {
+                let described = read_picture_file(Path::new(&path))
+                    .and_then(|bytes| Ok((describe_pages(&together, &bytes, &mut objects)?, bytes)));
+                document = match annotate {
+                    Some(annotate) => described.map(|((size, pages), bytes)| annotate(document, &bytes, size, pages))?,
+                    None => described.map(|_| document).context(format!("field {:?}: {path}", first.source_field()))?,
+                };
+            }
+            document = together.iter().zip(objects).fold(document, |document, (made, objects)| made.give(document, objects));
+        }
+        Ok(document)
+    }
+
+    fn made_from(&self, name: &str, medium: Medium) -> Result<&Made> {
+        let wanted = if medium == Medium::Pictures { "pictures" } else { "sentences" };
+        let made = self.of(medium).find(|made| made.name == name);
+        made.with_context(|| format!("the field {name:?} is not made from {wanted}"))
+    }
+}
+
+/// Appends to each field's objects. Returns the first page's size, and the number of pages.
+fn describe_pages(fields: &[&Made], bytes: &[u8], objects: &mut [Vec<Object<'static>>]) -> Result<((u32, u32), usize)> {
+    let (mut size, mut pages) = (None, 0);
+    for page in Picture::pages(bytes)? {
+        let page = page?;
+        size.get_or_insert((page.width(), page.height()));
+        pages += 1;
+        for (made, objects) in fields.iter().zip(&mut *objects) {
+            objects.extend(made.extractor()?.of_picture(&page)?);
+        }
+    }
+    Ok((size.unwrap_or_default(), pages))
+}
+
+impl Made {
+    pub fn source_field(&self) -> &str {
+        source_field(&self.name, &self.similarity)
+    }
+
+    pub fn source<'d>(&self, document: &'d Document) -> Option<&'d Value> {
+        document.fields().get(self.source_field())
+    }
+
+    fn is_due(&self, document: &Document) -> bool {
+        self.source(document).is_some() && document.objects(&self.name).next().is_none()
+    }
+
+    /// The paths or sentences that are not blank.
+    fn texts<'d>(&self, document: &'d Document) -> Result<Vec<&'d str>> {
+        let source = self.source(document).unwrap_or(&Value::Null);
+        let mut texts = Vec::new();
+        for value in source.as_array().map_or(std::slice::from_ref(source), Vec::as_slice) {
+            match value {
+                Value::String(text) if !text.trim().is_empty() => texts.push(text.as_str()),
+                Value::String(_) | Value::Null => {}
+                _ if self.medium == Medium::Pictures => {
+                    bail!("field {:?} takes a picture's path or a list of them, not {value}", self.source_field())
+                }
+                _ => bail!("field {:?} takes a string or a list of them, not {value}", self.source_field()),
+            }
+        }
+        Ok(texts)
+    }
+
+    fn with_sentences(&self, documents: Vec<Result<Document<'static>>>) -> Result<Vec<Result<Document<'static>>>> {
+        let counted = |document: Document<'static>| {
+            let count = self.is_due(&document).then(|| self.texts(&document).map(|texts| texts.len())).transpose()?;
+            Ok((document, count))
+        };
+        let counted: Vec<Result<_>> = documents.into_iter().map(|document| document.and_then(counted)).collect();
+        let due = counted.iter().flatten().filter(|(_, count)| count.is_some());
+        let texts = Vec::from_iter(due.flat_map(|(document, _)| self.texts(document)).flatten());
+        let mut objects = if texts.is_empty() { Vec::new() } else { self.extractor()?.of_sentences(&texts)? }.into_iter();
+        let mut given = |(document, count)| match count {
+            Some(count) => self.give(document, objects.by_ref().take(count).collect()),
+            None => document,
+        };
+        Ok(counted.into_iter().map(|counted| counted.map(&mut given)).collect())
+    }
+
+    /// With no objects, an update must take away those of the earlier source.
+    fn give(&self, document: Document<'static>, objects: Vec<Object<'static>>) -> Document<'static> {
+        if objects.is_empty() {
+            return document.without_objects(&self.name);
+        }
+        objects.into_iter().fold(document, |document, object| document.with_object(self.name.clone(), object))
+    }
+
+    fn extractor(&self) -> Result<&Extractor> {
+        let loaded = self.extractor.get_or_init(|| Extractor::of(&self.similarity)).as_ref().map_err(Clone::clone)?;
+        loaded.as_ref().with_context(|| format!("the field {:?} has no recipe", self.name))
+    }
+}
