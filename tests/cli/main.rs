@@ -22,6 +22,7 @@ mod manners;
 mod mishaps;
 mod npy;
 mod parquet_files;
+mod pictures;
 mod rewrites;
 mod round_trips;
 mod sandbox;

@@ -85,3 +85,34 @@ fn users_text_cannot_act_on_a_terminal() {
     let refused = sandbox.command("search ix --like").arg("z\u{1b}\nerror: forged").output().unwrap();
     assert_eq!(refused.stderr, b"error: there is no document with key z\\u{1b}\\nerror: forged\n");
 }
+
+#[test]
+fn a_mistyped_name_gets_a_suggestion() {
+    let sandbox = Sandbox::with_index(r#"{"id": 1, "price": 2, "v": [0]}"#);
+    for (call, meant) in [
+        ("add ix first.jsonl --similar w=cosnie", "cosine"),
+        ("add ix first.jsonl --similar w=imgae", "image"),
+        ("add ix first.jsonl --similar w=l2:mi_file", "mi-file"),
+        ("add ix first.jsonl --field w=keywrd", "keyword"),
+        ("add ix first.jsonl --language englsh", "english"),
+        ("search ix --near V=[0]", "v"),
+        ("search ix --filter prcie:2", "price"),
+    ] {
+        let (code, _, stderr) = sandbox.run(call);
+        assert!(code != 0 && stderr.contains(&format!("did you mean {meant:?}?")), "{call}: {stderr}");
+    }
+    assert!(!sandbox.run("search ix --filter weight:2").2.contains("did you mean"));
+}
+
+#[test]
+fn every_command_has_examples_and_completions() {
+    let sandbox = Sandbox::new();
+    let (help, script) = (sandbox.succeed("--help"), sandbox.succeed("completions bash"));
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands = Vec::from_iter(listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()));
+    assert!(commands.contains(&"add") && script.contains("--skip-bad"));
+    for command in commands.into_iter().filter(|&command| !["", "help"].contains(&command)) {
+        assert!(sandbox.succeed(&format!("{command} --help")).contains(&format!("  pivotry {command}")), "{command}");
+        assert!(script.contains(command), "{command}");
+    }
+}

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -35,7 +35,7 @@ fn files(sandbox: &Sandbox, index: &str) -> BTreeSet<String> {
     names.filter(|name| !name.ends_with(".lock")).collect()
 }
 
-/// Sends SIGKILL once the folder has been seen to change so many times, which paces itself on any machine.
+/// Sends SIGKILL, or after an even number of changes the SIGINT of Ctrl-C, once the folder has been seen to change so many times, which paces itself on any machine.
 /// Returns false if the command had ended by then.
 fn kill_after(changes: usize, sandbox: &Sandbox, call: &str) -> bool {
     let (mut last, mut seen) = (files(sandbox, "ix"), 0);
@@ -46,9 +46,12 @@ fn kill_after(changes: usize, sandbox: &Sandbox, call: &str) -> bool {
         seen += usize::from(now != last);
         last = now;
     }
-    child.kill().unwrap();
+    let signal = if changes.is_multiple_of(2) { 2 } else { 9 };
+    if child.try_wait().unwrap().is_none() {
+        assert!(Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id())).status().unwrap().success());
+    }
     let status = child.wait().unwrap();
-    assert!(status.success() || status.signal() == Some(9), "{call}: {status}");
+    assert!(status.success() || status.signal() == Some(signal), "{call}: {status}");
     !status.success()
 }
 

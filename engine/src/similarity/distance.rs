@@ -113,8 +113,9 @@ impl FromStr for Distance {
         let call = plain.strip_suffix(')').and_then(|call| call.split_once('('));
         let (name, argument) = call.unwrap_or((&plain, ""));
         let Some(mut distance) = Self::ALL.iter().copied().find(|known| known.name() == name) else {
-            let names =
-                Vec::from_iter(Self::ALL.iter().filter(|&&known| known != Self::Custom).map(|known| known.name()));
+            let names = Self::ALL.iter().filter(|&&known| known != Self::Custom).map(|known| known.name());
+            // Those are recipes, which users write in the same place.
+            let names = Vec::from_iter(names.chain(["image", "sub-image", "model(NAME)"]));
             return Err(Unfit::unknown(text, "a distance", &names));
         };
         match (distance.parameter(), argument) {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use anyhow::{Error, Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, bail, ensure};
 use pivotry::extract::Extractor;
 use pivotry::{Distance, Kind, Recipe, Similarity};
 use serde::{Deserialize, Serialize};
@@ -66,13 +66,7 @@ impl FromStr for Measure {
             ("image" | "sub-image", _) => bail!("{name} takes only from=FIELD, but {text:?} gives more"),
             ("model", "") => bail!("model needs a name or a folder, as in model(timm/resnet18.a1_in1k)"),
             ("model", model) => Maker::Model(model.to_owned()),
-            _ => {
-                let is_named = |error: &str| !error.contains("is not a distance");
-                return text.parse().map(Self::Given).map_err(|error| match error.to_string() {
-                    error if is_named(&error) => anyhow!(error),
-                    error => anyhow!("{error}; or for pictures and sentences, image, sub-image or model(NAME)"),
-                });
-            }
+            _ => return Ok(Self::Given(text.parse()?)),
         };
         ensure!(source != Some(""), "from= needs a field's name");
         Ok(Self::Made(maker, source.map(str::to_owned)))

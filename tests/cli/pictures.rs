@@ -1,0 +1,130 @@
+//! Folders of pictures, and records that name them.
+
+use std::fs;
+
+use fastrand::Rng;
+use pivotry::extract::Picture;
+use serde_json::json;
+
+use crate::sandbox::Sandbox;
+
+/// A JPEG of coloured tiles, seen through a square window.
+pub fn view(seed: u64, corner: u64, side: u32) -> Vec<u8> {
+    let tile = move |x: u64, y: u64| {
+        let shade = Rng::with_seed(seed << 16 | (x / 6) << 8 | (y / 6)).u8(..128);
+        [1, 2, 3].map(|channel| shade + Rng::with_seed(8 * seed + channel).u8(..128))
+    };
+    let places = corner..corner + u64::from(side);
+    let pixels = places.clone().flat_map(|y| places.clone().flat_map(move |x| tile(x, y)));
+    Picture::from_rgb(side, side, pixels.collect()).unwrap().thumbnail(side).unwrap()
+}
+
+/// With three pictures in `photos`, and a smaller copy of the second.
+fn with_photos() -> Sandbox {
+    let sandbox = Sandbox::new();
+    fs::create_dir_all(sandbox.path("photos/summer trip")).unwrap();
+    for (name, seed) in [("a.jpg", 1), ("red_kite.JPG", 2), ("summer trip/c.jpeg", 3)] {
+        sandbox.write(&format!("photos/{name}"), view(seed, 0, 160));
+    }
+    sandbox.write("photos/notes.txt", "no picture");
+    sandbox.write("copy.jpg", Picture::decode(&view(2, 0, 160)).unwrap().thumbnail(100).unwrap());
+    sandbox
+}
+
+fn counts(added: u64, replaced: u64, skipped: u64) -> serde_json::Value {
+    json!({"added": added, "replaced": replaced, "skipped": skipped})
+}
+
+#[test]
+fn a_folder_is_searched_by_a_picture_and_by_names() {
+    let sandbox = with_photos();
+    assert_eq!(sandbox.json("add album photos --similar picture=image"), counts(3, 0, 0));
+    let kite = json!(["photos/red_kite.JPG"]);
+    assert_eq!(sandbox.keys("search album --near picture=copy.jpg -k 1"), kite);
+    assert_eq!(sandbox.keys("search album --text kite"), kite);
+    assert_eq!(sandbox.keys("search album --text trip --filter width:160"), json!(["photos/summer trip/c.jpeg"]));
+    assert_eq!(sandbox.keys("search album --text photos"), json!([]));
+    let fields = &sandbox.json("search album --text kite --fields picture")["hits"][0]["fields"];
+    assert_eq!(fields, &json!({"picture": sandbox.path("photos/red_kite.JPG").canonicalize().unwrap()}));
+}
+
+#[test]
+fn adding_again_takes_only_what_changed_and_keeps_other_fields() {
+    let sandbox = with_photos();
+    sandbox.succeed("add album photos --similar picture=image");
+    sandbox.write("stars.jsonl", r#"{"path": "photos/a.jpg", "stars": 5}"#);
+    assert_eq!(sandbox.json("add album stars.jsonl --update"), counts(0, 1, 0));
+    assert_eq!(sandbox.json("add album ./photos/../photos"), counts(0, 0, 3));
+
+    sandbox.write("photos/a.jpg", view(4, 0, 120));
+    sandbox.write("photos/d.jpg", view(5, 0, 120));
+    fs::remove_file(sandbox.path("photos/red_kite.JPG")).unwrap();
+    assert_eq!((sandbox.json("add album photos"), sandbox.documents("album")), (counts(1, 1, 1), json!(4)));
+    let hit = &sandbox.json("search album --near picture=photos/a.jpg -k 1")["hits"][0];
+    assert_eq!([&hit["distance"], &hit["fields"]["stars"], &hit["fields"]["width"]], [&json!(0.0), &json!(5), &json!(120)]);
+    assert_eq!((&sandbox.json("add album photos --prune")["deleted"], sandbox.documents("album")), (&json!(1), json!(3)));
+}
+
+#[test]
+fn the_same_path_from_another_folder_replaces_no_picture() {
+    let sandbox = with_photos();
+    sandbox.succeed("add album photos --similar picture=image");
+    fs::create_dir_all(sandbox.path("other/photos")).unwrap();
+    sandbox.write("other/photos/a.jpg", view(9, 0, 60));
+    let status = sandbox.command("add ../album photos").current_dir(sandbox.path("other")).output().unwrap().status;
+    assert_eq!((status.success(), sandbox.documents("album")), (true, json!(4)));
+}
+
+#[test]
+fn a_bad_picture_changes_nothing_unless_it_is_skipped() {
+    let sandbox = with_photos();
+    sandbox.write("photos/broken.png", "not a picture");
+    sandbox.write("paper.pdf", "%PDF-1.7\n");
+    sandbox.fail("add album photos --similar picture=image", &["photos/broken.png", "cannot read the picture"]);
+    sandbox.fail("add album paper.pdf --similar picture=image", &["paper.pdf", "PDF"]);
+    sandbox.fail("add album copy.jpg --similar v=l2", &["--similar picture=image"]);
+    assert!(!sandbox.path("album").exists());
+    let (code, stdout, stderr) = sandbox.run("add album photos --similar picture=image --skip-bad --json");
+    assert_eq!((code, serde_json::from_str(&stdout).ok()), (0, Some(counts(3, 0, 1))));
+    assert!(stderr.contains("photos/broken.png"), "{stderr}");
+}
+
+#[test]
+fn a_record_names_a_picture_or_its_pages() {
+    let sandbox = with_photos();
+    let records = [json!({"id": 1, "scan": "a.jpg"}), json!({"id": 2, "scan": ["summer trip/c.jpeg", "red_kite.JPG"]})];
+    sandbox.write("photos/papers.json", json!(records).to_string());
+    sandbox.succeed("add papers photos/papers.json --key id --similar scan=image");
+    let hit = &sandbox.json("search papers --near scan=copy.jpg")["hits"][0];
+    assert_eq!([&hit["key"], &hit["object"]], [2, 1]);
+
+    sandbox.write("more.csv", "id,scan\n3,gone.jpg\n");
+    sandbox.fail("add papers more.csv", &["more.csv: line 2", "\"scan\"", "gone.jpg"]);
+    sandbox.write("none.jsonl", r#"{"id": 2, "scan": null}"#);
+    sandbox.succeed("add papers none.jsonl --update");
+    assert_eq!(sandbox.keys("search papers --near scan=copy.jpg"), json!([1]));
+}
+
+#[test]
+fn an_export_comes_back_without_the_pictures() {
+    let sandbox = with_photos();
+    sandbox.succeed("add album photos --similar picture=image --similar parts=sub-image(from=picture)");
+    fs::remove_dir_all(sandbox.path("photos")).unwrap();
+    for format in ["jsonl", "parquet"] {
+        sandbox.succeed(&format!("export album out.{format}"));
+        sandbox.succeed(&format!("add {format} out.{format}"));
+        for flags in ["--near picture=copy.jpg", "--like photos/a.jpg --like-field parts"] {
+            assert_eq!(sandbox.json(&format!("search {format} {flags}")), sandbox.json(&format!("search album {flags}")));
+        }
+    }
+}
+
+#[test]
+fn a_reindex_makes_a_new_field_from_the_stored_paths() {
+    let sandbox = with_photos();
+    sandbox.succeed("add album photos --similar picture=image");
+    sandbox.succeed("reindex album --similar parts=sub-image(from=picture)");
+    sandbox.write("crop.jpg", view(3, 50, 80));
+    assert_eq!(sandbox.keys("search album --near parts=crop.jpg -k 1"), json!(["photos/summer trip/c.jpeg"]));
+    assert_eq!(sandbox.json("add album photos"), counts(0, 0, 3));
+}
