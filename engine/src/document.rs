@@ -72,7 +72,13 @@ impl<'a> Document<'a> {
     /// The same document, borrowing nothing.
     pub fn into_owned(self) -> Document<'static> {
         let objects = self.objects.into_iter().map(|(field, object)| (field.into_owned().into(), object.into_owned()));
-        Document { key: self.key, objects: objects.collect(), fields: self.fields, removed: self.removed, emptied: self.emptied }
+        Document {
+            key: self.key,
+            objects: objects.collect(),
+            fields: self.fields,
+            removed: self.removed,
+            emptied: self.emptied,
+        }
     }
 
     /// The key. A document that was read from an index always has one.

@@ -61,8 +61,14 @@ fn adding_again_takes_only_what_changed_and_keeps_other_fields() {
     fs::remove_file(sandbox.path("photos/red_kite.JPG")).unwrap();
     assert_eq!((sandbox.json("add album photos"), sandbox.documents("album")), (counts(1, 1, 1), json!(4)));
     let hit = &sandbox.json("search album --near picture=photos/a.jpg -k 1")["hits"][0];
-    assert_eq!([&hit["distance"], &hit["fields"]["stars"], &hit["fields"]["width"]], [&json!(0.0), &json!(5), &json!(120)]);
-    assert_eq!((&sandbox.json("add album photos --prune")["deleted"], sandbox.documents("album")), (&json!(1), json!(3)));
+    assert_eq!(
+        [&hit["distance"], &hit["fields"]["stars"], &hit["fields"]["width"]],
+        [&json!(0.0), &json!(5), &json!(120)]
+    );
+    assert_eq!(
+        (&sandbox.json("add album photos --prune")["deleted"], sandbox.documents("album")),
+        (&json!(1), json!(3))
+    );
 }
 
 #[test]
@@ -114,7 +120,10 @@ fn an_export_comes_back_without_the_pictures() {
         sandbox.succeed(&format!("export album out.{format}"));
         sandbox.succeed(&format!("add {format} out.{format}"));
         for flags in ["--near picture=copy.jpg", "--like photos/a.jpg --like-field parts"] {
-            assert_eq!(sandbox.json(&format!("search {format} {flags}")), sandbox.json(&format!("search album {flags}")));
+            assert_eq!(
+                sandbox.json(&format!("search {format} {flags}")),
+                sandbox.json(&format!("search album {flags}"))
+            );
         }
     }
 }

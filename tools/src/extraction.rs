@@ -1,5 +1,6 @@
 //! The objects of fields that have a recipe, made from pictures' files and from sentences.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -17,8 +18,9 @@ pub fn source_field<'a>(name: &'a str, similarity: &'a Similarity) -> &'a str {
 }
 
 /// What a record calls the objects of a field. The field's own name may go to their source.
-pub fn objects_field(name: &str, similarity: &Similarity) -> String {
-    if similarity.shares_its_name() { format!("{name}#objects") } else { name.to_owned() }
+pub fn objects_field<'a>(schema: &Schema, name: &'a str) -> Cow<'a, str> {
+    let is_taken = schema.similarity(name).is_some_and(Similarity::shares_its_name);
+    if is_taken { format!("{name}#objects").into() } else { name.into() }
 }
 
 /// Its errors do not name the file.
@@ -81,7 +83,10 @@ impl Extractors {
     }
 
     /// Gives each document the objects that it lacks and has a source for. The outer error is no document's fault.
-    pub fn fill(&self, documents: Vec<(Document<'static>, Option<Annotate>)>) -> Result<Vec<Result<Document<'static>>>> {
+    pub fn fill(
+        &self,
+        documents: Vec<(Document<'static>, Option<Annotate>)>,
+    ) -> Result<Vec<Result<Document<'static>>>> {
         // Loading uses the pool, so no worker may wait for it.
         for made in self.0.iter().filter(|made| documents.iter().any(|(document, _)| made.is_due(document))) {
             made.extractor()?;
@@ -105,11 +110,14 @@ impl Extractors {
                 let described = read_picture_file(Path::new(&path))
                     .and_then(|bytes| Ok((describe_pages(&together, &bytes, &mut objects)?, bytes)));
                 document = match annotate {
-                    Some(annotate) => described.map(|((size, pages), bytes)| annotate(document, &bytes, size, pages))?,
+                    Some(annotate) => {
+                        described.map(|((size, pages), bytes)| annotate(document, &bytes, size, pages))?
+                    }
                     None => described.map(|_| document).context(format!("field {:?}: {path}", first.source_field()))?,
                 };
             }
-            document = together.iter().zip(objects).fold(document, |document, (made, objects)| made.give(document, objects));
+            document =
+                together.iter().zip(objects).fold(document, |document, (made, objects)| made.give(document, objects));
         }
         Ok(document)
     }
@@ -173,7 +181,8 @@ impl Made {
         let counted: Vec<Result<_>> = documents.into_iter().map(|document| document.and_then(counted)).collect();
         let due = counted.iter().flatten().filter(|(_, count)| count.is_some());
         let texts = Vec::from_iter(due.flat_map(|(document, _)| self.texts(document)).flatten());
-        let mut objects = if texts.is_empty() { Vec::new() } else { self.extractor()?.of_sentences(&texts)? }.into_iter();
+        let mut objects =
+            if texts.is_empty() { Vec::new() } else { self.extractor()?.of_sentences(&texts)? }.into_iter();
         let mut given = |(document, count)| match count {
             Some(count) => self.give(document, objects.by_ref().take(count).collect()),
             None => document,

@@ -6,6 +6,8 @@ use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
+use crate::extraction::objects_field;
+
 pub type Fields = Map<String, Value>;
 
 /// The one float whose shortest digits, 7.038531e-26, lead to its neighbour when they are read by way of a double.
@@ -23,12 +25,13 @@ pub fn with_key_field(schema: &Schema, key: &Key, stored: Fields) -> Fields {
 /// Every field of a document.
 pub fn all_fields(schema: &Schema, document: &Document) -> Result<Fields> {
     let object_fields = &Vec::from_iter(schema.similarities().map(|(name, _)| name));
-    let mut record = serde_json::to_value(Record { key_field: schema.key_field(), object_fields, document })?;
+    let mut record = serde_json::to_value(Record { schema, key_field: schema.key_field(), object_fields, document })?;
     Ok(record.as_object_mut().map(std::mem::take).unwrap_or_default())
 }
 
 /// Serialises as `add` reads it: the key, the ordinary fields, and then the objects.
 pub struct Record<'a> {
+    pub schema: &'a Schema,
     pub key_field: Option<&'a str>,
     pub object_fields: &'a [&'a str],
     pub document: &'a Document<'a>,
@@ -42,8 +45,8 @@ impl Serialize for Record<'_> {
         for name in self.object_fields {
             match &Vec::from_iter(self.document.objects(name).map(Written::of))[..] {
                 [] => {}
-                [only] => record.serialize_entry(name, only)?,
-                several => record.serialize_entry(name, several)?,
+                [only] => record.serialize_entry(&objects_field(self.schema, name), only)?,
+                several => record.serialize_entry(&objects_field(self.schema, name), several)?,
             }
         }
         record.end()

@@ -82,7 +82,11 @@ impl Display for Measure {
             Self::Made(Maker::Model(model), source) => ("model", Some(model.clone()), source),
         };
         let arguments = Vec::from_iter(model.into_iter().chain(source.iter().map(|field| format!("from={field}"))));
-        if arguments.is_empty() { formatter.write_str(name) } else { write!(formatter, "{name}({})", arguments.join(",")) }
+        if arguments.is_empty() {
+            formatter.write_str(name)
+        } else {
+            write!(formatter, "{name}({})", arguments.join(","))
+        }
     }
 }
 

@@ -27,8 +27,10 @@ impl<'a> Attachment<'a> {
         let ForField { field, value: path } = argument;
         let unknown = || format!("--attach names {field:?}, which is not a similarity field; those are {fields:?}");
         let slot = fields.iter().position(|known| known == field).with_context(unknown)?;
-        let input =
-            Input::open(path, &Wanted { reading: wanted.reading.beside(path), ..Wanted::one(field, wanted.named[slot].1) })?;
+        let input = Input::open(
+            path,
+            &Wanted { reading: wanted.reading.beside(path), ..Wanted::one(field, wanted.named[slot].1) },
+        )?;
         Ok(Self { argument, slot, input, last_position: None, rows_read: 0 })
     }
 

@@ -41,10 +41,14 @@ impl Add {
 
     /// `None` for a folder of other files.
     fn pictures_in(&self, folder: &Path) -> Result<Option<Vec<PathBuf>>> {
-        let (files, others): (Vec<_>, Vec<_>) = files_in(folder, is_picture)?.into_iter().partition(|path| is_readable(path));
+        let (files, others): (Vec<_>, Vec<_>) =
+            files_in(folder, is_picture)?.into_iter().partition(|path| is_readable(path));
         if let Some(first) = others.first() {
             let (others, first) = (counted(others.len() as u64, "file"), first.display());
-            output::report("warning", &format!("passed over {others} such as {first}; convert them to JPEG, PNG or TIFF"));
+            output::report(
+                "warning",
+                &format!("passed over {others} such as {first}; convert them to JPEG, PNG or TIFF"),
+            );
         }
         // With every picture gone, there is still something to prune.
         let records = || files_in(folder, |path| Format::of(path).is_some_and(Format::has_fields));

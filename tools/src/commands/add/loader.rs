@@ -72,7 +72,10 @@ impl Loader<'_> {
     ) -> Result<()> {
         let schema = writer.schema().clone();
         let object_fields = similarity_fields(&schema);
-        let named: Vec<_> = schema.similarities().map(|(name, field)| (objects_field(name, field), field.kind())).collect();
+        let named: Vec<_> = schema
+            .similarities()
+            .map(|(name, field)| (objects_field(&schema, name).into_owned(), field.kind()))
+            .collect();
         let extractors = &Extractors::new(&schema);
         if let Some(listed) = command.reading.columns.iter().find(|listed| !object_fields.contains(&listed.field)) {
             bail!("--columns names {:?}, which is not a similarity field; those are {object_fields:?}", listed.field);
@@ -88,8 +91,9 @@ impl Loader<'_> {
             known: Some(Arc::new(known)),
             reading: command.reading.clone(),
         };
-        let open_attachments =
-            || -> Result<Vec<_>> { command.attach.iter().map(|argument| Attachment::open(argument, &object_fields, wanted)).collect() };
+        let open_attachments = || -> Result<Vec<_>> {
+            command.attach.iter().map(|argument| Attachment::open(argument, &object_fields, wanted)).collect()
+        };
         // Types are settled, and remarked on, only when a file is read in earnest.
         let untyped = &Wanted { known: None, ..wanted.clone() };
         // A mistyped name should fail now, and not after the files before it have been read.
@@ -181,7 +185,9 @@ impl Loader<'_> {
                 self.progress.set_bytes_read(bytes_read);
                 match album.document(path, root).with_context(|| shown(path)) {
                     // As an update, so that the fields which others gave it stay.
-                    Ok(Some(document)) => self.backlog.push(document, Some(annotate), Origin { place: shown(path), is_update: true }),
+                    Ok(Some(document)) => {
+                        self.backlog.push(document, Some(annotate), Origin { place: shown(path), is_update: true })
+                    }
                     Ok(None) => {
                         self.committed.unchanged += 1;
                         continue;
@@ -310,7 +316,9 @@ impl Loader<'_> {
                 let mut objects = vec![None; self.object_fields.len()];
                 let slot = bare_field(self.object_fields, &self.command.attach)?;
                 match (self.backlog.extractors.field(&self.object_fields[slot]), &bare[..]) {
-                    (Some(made), [Object::Text(source)]) => Ok((document.with_field(made.source_field(), &**source), objects)),
+                    (Some(made), [Object::Text(source)]) => {
+                        Ok((document.with_field(made.source_field(), &**source), objects))
+                    }
                     _ => {
                         objects[slot] = Some(bare);
                         Ok((document, objects))

@@ -95,11 +95,17 @@ impl<'a> Album<'a> {
         let within = path.strip_prefix(root).ok().and_then(Path::parent).filter(|folder| folder != &Path::new(""));
         let mut document = Document::new().with_key(key);
         document = document.with_field("name", text(Path::new(path.file_stem().unwrap_or_default()))?);
-        document = within.map(text).transpose()?.into_iter().fold(document, |document, folder| document.with_field("folder", folder));
+        document = within
+            .map(text)
+            .transpose()?
+            .into_iter()
+            .fold(document, |document, folder| document.with_field("folder", folder));
         for made in &self.fields {
             document = document.with_field(made.source_field(), text(&file)?);
         }
-        Ok(Some(STAMP.into_iter().zip(stamp).fold(document, |document, (name, value)| document.with_field(name, value))))
+        Ok(Some(
+            STAMP.into_iter().zip(stamp).fold(document, |document, (name, value)| document.with_field(name, value)),
+        ))
     }
 
     /// The keys of the pictures under `folder` whose files are gone.
@@ -113,10 +119,11 @@ impl<'a> Album<'a> {
 /// Gives a file's document what only its bytes tell.
 pub fn annotate(document: Document<'static>, bytes: &[u8], size: (u32, u32), pages: usize) -> Document<'static> {
     let Notes { caption, taken, .. } = Notes::read(bytes);
-    let noted = [("caption", caption), ("taken", taken)].into_iter().fold(document, |document, (name, note)| match note {
-        Some(note) => document.with_field(name, note),
-        None => document.without(name),
-    });
+    let noted =
+        [("caption", caption), ("taken", taken)].into_iter().fold(document, |document, (name, note)| match note {
+            Some(note) => document.with_field(name, note),
+            None => document.without(name),
+        });
     noted.with_field("width", size.0).with_field("height", size.1).with_field("pages", pages)
 }
 

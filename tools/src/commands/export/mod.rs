@@ -166,7 +166,10 @@ fn write_lines(
     for key in &survey.keys {
         let document = &document(searcher, key)?;
         line.clear();
-        serde_json::to_writer(&mut line, &Record { key_field: Some(&survey.key_field), object_fields, document })?;
+        serde_json::to_writer(
+            &mut line,
+            &Record { schema: searcher.schema(), key_field: Some(&survey.key_field), object_fields, document },
+        )?;
         warn_if_too_long(line.len(), || format!("the record of key {}", keys::quoted(key)));
         line.push(b'\n');
         file.write_all(&line).with_context(|| draft.failure())?;

@@ -18,6 +18,7 @@ use serde_json::{Map, Value};
 use super::shape::{Members, Shape};
 use super::survey::Survey;
 use super::vectors::Vectors;
+use crate::extraction::objects_field;
 use crate::input::arrow::{spelling, value};
 use crate::output::documents::Record;
 
@@ -84,7 +85,12 @@ impl<'a> Table<'a> {
     }
 
     fn record(&self, document: &Document) -> Result<Map<String, Value>> {
-        let record = Record { key_field: Some(&self.survey.key_field), object_fields: &self.object_fields, document };
+        let record = Record {
+            schema: self.searcher.schema(),
+            key_field: Some(&self.survey.key_field),
+            object_fields: &self.object_fields,
+            document,
+        };
         Ok(serde_json::to_value(record)?.as_object_mut().map(std::mem::take).unwrap_or_default())
     }
 
@@ -108,7 +114,9 @@ impl<'a> Table<'a> {
             fields.push(Arc::new(Field::new(name, column.data_type().clone(), true)));
             columns.push(column);
         };
-        self.vectors.iter().for_each(|vectors| push(vectors.field, vectors.column(documents)));
+        self.vectors
+            .iter()
+            .for_each(|vectors| push(&objects_field(self.searcher.schema(), vectors.field), vectors.column(documents)));
         if has_spelling {
             push(spelling::COLUMN, Arc::new(StringArray::from(spellings(documents, &typed)?)));
         }

@@ -56,10 +56,13 @@ impl Reindex {
         let mut writer = self.wait.writer(&index)?;
         let (old, new) = (writer.schema().clone(), self.new_schema(&settings, &index.searcher()?)?);
 
-        let from_json = new.similarities().filter(|(name, field)| old.similarity(name).is_none() && field.recipe().is_none());
+        let from_json =
+            new.similarities().filter(|(name, field)| old.similarity(name).is_none() && field.recipe().is_none());
         let from_json = Vec::from_iter(from_json.map(|(name, field)| (name.to_owned(), field.kind())));
         let is_made_alike = |name: &str| {
-            let making = |schema: &Schema| schema.similarity(name).map(|field| (field.recipe().cloned(), field.source().map(str::to_owned)));
+            let making = |schema: &Schema| {
+                schema.similarity(name).map(|field| (field.recipe().cloned(), field.source().map(str::to_owned)))
+            };
             making(&old) == making(&new)
         };
         let mut extractors = Extractors::new(&new);
@@ -113,7 +116,8 @@ impl Reindex {
         let kept = old.fields().filter(|&(name, field_type)| !self.drops(name) && suits(name, field_type));
         // An undeclared string that becomes an object keeps its words.
         let was_undeclared = |name: &str| old.similarity(name).is_none() && old.field_type(name).is_none();
-        let strings = new.similarities().filter(|(_, field)| field.kind() == Kind::Text).map(|(name, _)| (name, FieldType::Text));
+        let strings =
+            new.similarities().filter(|(_, field)| field.kind() == Kind::Text).map(|(name, _)| (name, FieldType::Text));
         let strings = strings.filter(|&(name, _)| was_undeclared(name));
         let unstated = kept.chain(strings).filter(|(name, _)| settings.declaration(name).is_none());
         unstated.chain(settings.declared()).map(|(name, field_type)| (name.to_owned(), field_type)).collect()

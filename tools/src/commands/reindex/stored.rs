@@ -53,7 +53,10 @@ pub fn with_objects_from_json(document: Document<'static>, name: &str, kind: Kin
 }
 
 /// Replaces the objects of the extractors' fields by those that their sources give now.
-pub fn with_objects_made_anew(document: Document<'static>, extractors: &Extractors) -> Result<Document<'static>, Error> {
+pub fn with_objects_made_anew(
+    document: Document<'static>,
+    extractors: &Extractors,
+) -> Result<Document<'static>, Error> {
     if extractors.fields().is_empty() {
         return Ok(document);
     }
