@@ -21,7 +21,7 @@ impl Add {
         }
         let mut files = Vec::new();
         for path in std::mem::take(&mut self.files) {
-            let is_folder = path != STANDARD_INPUT && path.is_dir();
+            let is_folder = path.as_os_str() != STANDARD_INPUT && path.is_dir();
             let pictures = match self.reading.format {
                 None if is_folder && takes_pictures => self.pictures_in(&path)?,
                 None if !is_folder && is_picture(&path) => Some(vec![path.clone()]),

@@ -10,6 +10,7 @@ use pivotry::{Changes, Document, Error, Kind, Object, Searcher, Writer};
 use super::Add;
 use super::attachment::{Attachment, bare_field, count_records};
 use super::backlog::{Backlog, Origin};
+use super::gaps::Gaps;
 use super::pictures::{Album, Pictures, anchored, annotate};
 use crate::commands::similarity_fields;
 use crate::commands::writing::close_committed;
@@ -48,8 +49,7 @@ pub struct Loader<'a> {
     needs_keys: bool,
     object_fields: &'a [String],
     wanted: &'a Wanted,
-    /// For each similarity field, how many records had no object in it, and where the first was.
-    gaps: Vec<Option<(u64, String)>>,
+    gaps: Gaps<'a>,
     attachments: Vec<Attachment<'a>>,
     backlog: Backlog<'a>,
     writer: Writer,
@@ -115,7 +115,7 @@ impl Loader<'_> {
             needs_keys: command.update || schema.key_field().is_some(),
             object_fields: &object_fields,
             wanted,
-            gaps: vec![None; object_fields.len()],
+            gaps: Gaps::new(&object_fields),
             attachments,
             backlog: Backlog::new(extractors),
             writer,
@@ -139,20 +139,7 @@ impl Loader<'_> {
         self.commit(|writer| self.command.marker.commit(writer))?;
         self.progress.during("merging segments", || close_committed(self.writer));
         drop(self.progress);
-
-        let records = self.records - self.committed.skipped;
-        for (field, gaps) in self.object_fields.iter().zip(self.gaps) {
-            let warning = match gaps {
-                None => continue,
-                Some((count, _)) if count == records => {
-                    format!("none of these records has a value in the field {field:?}")
-                }
-                Some((count, first)) => {
-                    format!("the field {field:?} has no value in {count} of {records} records; the first is {first}")
-                }
-            };
-            output::report("warning", &warning);
-        }
+        self.gaps.warn(self.records - self.committed.skipped);
         Ok(())
     }
 
@@ -212,7 +199,10 @@ impl Loader<'_> {
     fn clear_backlog(&mut self) -> Result<()> {
         for (document, Origin { place, is_update }) in self.backlog.drain()? {
             let written = match document {
-                Ok(document) => self.write(document, is_update, &|| place.clone())?,
+                Ok(document) => {
+                    let written = self.gaps.write(&mut self.writer, document, is_update, || place.clone());
+                    self.verdict(written, || place)?
+                }
                 Err(fault) => Err(fault),
             };
             written.or_else(|fault| self.skip(fault))?;
@@ -270,26 +260,18 @@ impl Loader<'_> {
                 objects.into_iter().flatten().fold(document, |document, object| document.with_object(field, object));
         }
         if !self.backlog.is_in_use() {
-            return self.write(document, self.command.update, &place);
+            let written = self.gaps.write(&mut self.writer, document, self.command.update, place);
+            return self.verdict(written, place);
         }
         let document = anchored(document.into_owned(), path, self.backlog.extractors);
         self.backlog.push(document, None, Origin { place: place(), is_update: self.command.update });
         Ok(Ok(()))
     }
 
-    fn write(&mut self, document: Document<'_>, is_update: bool, place: &dyn Fn() -> String) -> Result<Verdict> {
-        let is_gap = |&slot: &usize| !is_update && document.objects(&self.object_fields[slot]).next().is_none();
-        let gaps = Vec::from_iter((0..self.object_fields.len()).filter(is_gap));
-        let written = if is_update { self.writer.update(document) } else { self.writer.upsert(document) };
-        if let Err(error) = written {
-            return self.blame(error, place()).map(Err);
-        }
-        gaps.into_iter().for_each(|slot| self.gaps[slot].get_or_insert_with(|| (0, place())).0 += 1);
-        Ok(Ok(()))
-    }
-
     /// The record's fault in an error of the writer, if it is one.
-    fn blame(&self, error: Error, place: String) -> Result<anyhow::Error> {
+    fn verdict(&self, written: Result<(), Error>, place: impl FnOnce() -> String) -> Result<Verdict> {
+        let Err(error) = written else { return Ok(Ok(())) };
+        let place = place();
         let place = match &error {
             // The attachments are ahead of a record that has waited.
             Error::UnfitObject { .. } if self.backlog.is_in_use() => place,
@@ -302,7 +284,7 @@ impl Loader<'_> {
             Error::Io(_) => bail!(error),
             _ => return Err(anyhow!(error).context(place)),
         };
-        Ok(anyhow!(error).context(place))
+        Ok(Err(anyhow!(error).context(place)))
     }
 
     /// A document with the record's key and ordinary fields, and apart from it the objects of each similarity field.

@@ -4,6 +4,7 @@ mod attachment;
 mod backlog;
 mod exported;
 mod files;
+mod gaps;
 mod inference;
 mod loader;
 mod new_index;
