@@ -45,6 +45,7 @@ pub struct Made {
 /// For a document that is one picture's file. It gets the bytes, the first page's size and the number of pages.
 pub type Annotate = fn(Document<'static>, &[u8], (u32, u32), usize) -> Document<'static>;
 
+#[allow(dead_code)]
 impl Extractors {
     pub fn new(schema: &Schema) -> Self {
         let made = schema.similarities().filter_map(|(name, similarity)| {
