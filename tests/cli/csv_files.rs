@@ -36,6 +36,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         CLEAN.replace('\n', ",\n\n  \n,,,,,,\n"),
         CLEAN.replace("id,", "ID,").replace(",v\n", ",V \n").replace("true", "TRUE").replace("false", "False"),
         CLEAN.replace("1234.5", "\"1,234.5\"").replace("-2.25", "−2.25"),
+        CLEAN.replace("1234.5", "\"$1,234.5\"").replace("-2.25", "($2.25)"),
         days("31/01/2026", "01/02/2026"),
         days("1/31/2026", "2/1/2026"),
         days("31-Jan-2026", "\"February 1, 2026\""),
@@ -116,7 +117,7 @@ fn strings_and_sets_are_read_from_cells() {
 #[test]
 fn what_could_be_misread_is_refused_with_its_line_and_remedy() {
     let sandbox = Sandbox::new();
-    let cases: [(&str, &[&str]); 10] = [
+    let cases: [(&str, &[&str]); 11] = [
         ("a,v\n\"two\nlines\",1\n\nb,1,2\n", &["line 5", "3 cells", "2 columns"]),
         ("a,b,v\nx,y,1\nx,1\n", &["line 3", "2 cells"]),
         ("a,v\n\"open,1\nb,2\n", &["line 2", "not closed", "--no-quotes"]),
@@ -124,6 +125,7 @@ fn what_could_be_misread_is_refused_with_its_line_and_remedy() {
         ("a,a,v\n1,2,3\n", &["two columns", "\"a\""]),
         ("a,v\nx,1\na,v\n", &["line 3", "repeats the header"]),
         ("a,n,v\nx,2,1\ny,3,1\nTotal,5,\n", &["line 4", "totals"]),
+        ("a,v0,v1\nx,2,1\ny,3,1\nTotal,5,2\n", &["line 4", "totals"]),
         ("day,v\n01/02/2026,1\n", &["\"day\"", "line 2", "--dates day-first"]),
         ("n;v\n1,234;1\n", &["\"n\"", "line 2", "--decimal comma"]),
         ("0,1\n2,3\n", &["line 1", "--header-line 0"]),
@@ -136,4 +138,12 @@ fn what_could_be_misread_is_refused_with_its_line_and_remedy() {
     sandbox.write("t.csv", "a;n;day;v\n\"open;1,234;01/02/2026 1:05 PM;1\n");
     sandbox.succeed("add ix t.csv --similar v=l2 --no-quotes --decimal comma --dates month-first");
     assert_eq!(fields(&sandbox, "ix 0"), json!([{"a": "\"open", "n": 1.234, "day": "2026-01-02 13:05", "v": [1.0]}]));
+}
+
+#[test]
+fn the_cells_of_a_single_column_may_hold_separators() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "name\nSmith, Ann\na|b; c, d\n");
+    sandbox.succeed("add ix t.csv --similar name=levenshtein");
+    assert_eq!(fields(&sandbox, "ix 0 1"), json!([{"name": "Smith, Ann"}, {"name": "a|b; c, d"}]));
 }

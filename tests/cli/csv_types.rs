@@ -69,3 +69,12 @@ fn the_files_of_one_add_agree() {
     sandbox.succeed("add ix a.csv b.csv --similar v=l2");
     assert_eq!(fields(&sandbox, "ix 1")[0]["zip"], "12345");
 }
+
+#[test]
+fn what_only_looks_like_numbers_or_dates_stays_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "cost,part,note,version,v\n$5,1001-1-2,(1),2026.1.2,1\n€5,1001-1-3,(0.5),2026.1.3,1\n");
+    sandbox.succeed("add ix t.csv --similar v=l2");
+    let expected = json!([{"cost": "€5", "part": "1001-1-3", "note": "(0.5)", "version": "2026.1.3", "v": [1.0]}]);
+    assert_eq!(fields(&sandbox, "ix 1"), expected);
+}

@@ -23,6 +23,7 @@ fn line_i_is_key_i_however_the_file_was_saved() {
         sandbox.write("lines.TXT", file);
         sandbox.write("unended.txt", "last");
         assert_eq!(sandbox.json("add ix lines.TXT unended.txt --similar v=levenshtein")["added"], 6);
+        assert!(sandbox.run("add noted lines.TXT --similar v=levenshtein").2.contains("kept; the first is line 2"));
         let printed = sandbox.json_lines("get ix 0 1 2 3 4 5");
         assert!(printed.iter().map(|line| &line["fields"]["v"]).eq(lines.into_iter().chain(["last"])), "{printed:?}");
         let answers = sandbox.json_lines("search ix --queries v=lines.TXT -k 1");

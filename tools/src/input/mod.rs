@@ -45,7 +45,7 @@ trait Reader {
         None
     }
 
-    /// How a table's columns have been understood.
+    /// How the file has been understood so far.
     fn remarks(&self) -> Remarks {
         Remarks::default()
     }

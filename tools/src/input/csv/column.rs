@@ -65,10 +65,16 @@ pub struct Column {
     pub class: Class,
     pub ground: Ground,
     pub decimal: Option<Decimal>,
+    /// Amounts in another would not compare.
+    pub currency: Option<char>,
     pub order: Option<DateOrder>,
 }
 
 impl Column {
+    pub fn plain(class: Class, ground: Ground) -> Self {
+        Self { class, ground, decimal: None, currency: None, order: None }
+    }
+
     /// The value of a cell that is not empty, unless it stands for none.
     pub fn read(self, name: &str, cell: &str) -> Result<Option<Value>> {
         let bare = cell.trim();
@@ -77,6 +83,7 @@ impl Column {
             _ if is_missing(bare) => return Ok(None),
             Class::Boolean => boolean(bare).map(Value::from),
             Class::Number if number::is_code(bare) && self.ground != Ground::Declared => None,
+            Class::Number if number::currency(bare).is_some_and(|symbol| self.currency != Some(symbol)) => None,
             Class::Number => number::parse(bare, self.decimal).map(Value::from).or_else(|| infinity(bare)),
             Class::Date => date::parse(bare, self.order).map(Value::from),
             Class::Json => json(bare),
@@ -91,7 +98,13 @@ impl Column {
             (Class::Date, _, Some(DateOrder::MonthFirst)) => ", month first",
             _ => "",
         };
-        format!("{}{manner}", self.class.name())
+        let currency = self.currency.map(|symbol| format!(" in {symbol}")).unwrap_or_default();
+        format!("{}{currency}{manner}", self.class.name())
+    }
+
+    pub fn hint_for_marks(self, cell: &str) -> &'static str {
+        let has_other_marks = number::looks_numeric(cell) && number::parse(cell, self.decimal).is_none();
+        if has_other_marks { "; --decimal says which mark is which" } else { "" }
     }
 
     fn contradiction(self, name: &str, cell: &str) -> anyhow::Error {
@@ -102,7 +115,7 @@ impl Column {
             Ground::Guessed => ("the first rows are", as_typed(&field, "keyword")),
         };
         let spelling = match self.class {
-            Class::Number if Class::of_cell(cell) == Class::Number => "; --decimal says which mark is which",
+            Class::Number => self.hint_for_marks(cell),
             Class::Date if Class::of_cell(cell) == Class::Date => "; --dates says which part is the day",
             _ => "",
         };

@@ -51,7 +51,8 @@ fn day(text: &str, order: Option<DateOrder>) -> Option<String> {
     let (month, day) = (small(month, 12).or_else(named)?, small(day, 31)?);
     let year = year.parse::<u16>().ok().filter(|_| year.len() == 4)?;
     Date::from_calendar_date(year.into(), Month::try_from(month).ok()?, day).ok()?;
-    Some(format!("{year:04}-{month:02}-{day:02}"))
+    // 1001-1-2 is a part's number.
+    Some(format!("{year:04}-{month:02}-{day:02}")).filter(|standard| standard == text || (1500..2200).contains(&year))
 }
 
 fn time(text: &str) -> Option<String> {

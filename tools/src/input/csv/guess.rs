@@ -1,6 +1,6 @@
 //! How to read each column, by the first rows.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use super::column::{Class, Column, as_typed, is_missing};
 use super::date::{self, DateOrder};
@@ -52,40 +52,35 @@ impl Habits {
         let likely = [Class::Number, Class::Date, Class::Boolean, Class::Json]
             .into_iter()
             .find(|&class| count(class) > 0 && 2 * count(class) >= classes.len());
-        let text = Column { class: Class::Text, ground: Ground::Guessed, decimal: None, order: None };
+        let text = Column::plain(Class::Text, Ground::Guessed);
         let has_codes = values.iter().any(|value| number::is_code(value) && number::looks_numeric(value));
-        let Some(class) = likely.filter(|_| {
-            !has_codes && !values.iter().all(|value| number::is_label(value) && number::looks_numeric(value))
-        }) else {
-            return Ok((text, None));
+        let are_labels = values.iter().all(|value| number::is_label(value));
+        let Some(class) = likely.filter(|_| !has_codes && !are_labels) else { return Ok((text, None)) };
+        let warning = |&(line, cell): &(u64, &str), hint| {
+            let (cell, class) = (excerpt(cell), class.name());
+            Some(format!("field {name:?} is read as text, not {class}, since line {line} has {cell:?}{hint}"))
         };
-        let odd = cells.iter().find(|(_, cell)| !is_missing(cell) && Class::of_cell(cell) != class);
-        let column = if odd.is_none() { Some(self.column(name, cells, class, Ground::Guessed)?) } else { None };
-        let unfit = column.and_then(|column| cells.iter().find(|(_, cell)| column.read(name, cell).is_err()));
-        Ok(match odd.or(unfit) {
-            None => (column.unwrap_or(text), None),
-            Some((line, cell)) => {
-                let hint = if unfit.is_some() && class == Class::Number { "; see --decimal" } else { "" };
-                let (cell, class) = (excerpt(cell), class.name());
-                (
-                    text,
-                    Some(format!("field {name:?} is read as text, not {class}, since line {line} has {cell:?}{hint}")),
-                )
-            }
-        })
+        if let Some(odd) = cells.iter().find(|(_, cell)| !is_missing(cell) && Class::of_cell(cell) != class) {
+            return Ok((text, warning(odd, "")));
+        }
+        let column = self.column(name, cells, class, Ground::Guessed)?;
+        let unfit = cells.iter().find(|(_, cell)| column.read(name, cell).is_err());
+        Ok(unfit.map_or((column, None), |unfit| (text, warning(unfit, column.hint_for_marks(unfit.1)))))
     }
 
     /// A column whose class is settled.
     pub fn column(&self, name: &str, cells: &Cells, class: Class, ground: Ground) -> Result<Column> {
-        let mut column = Column { class, ground, decimal: None, order: None };
+        let column = Column::plain(class, ground);
+        let currency = || cells.iter().find_map(|(_, cell)| number::currency(cell));
         let settled = match class {
-            Class::Number => self.decimal(cells, ground).map(|decimal| column.decimal = decimal),
-            Class::Date => self.order(cells).map(|order| column.order = order),
-            _ => Ok(()),
+            Class::Number => {
+                self.decimal(cells, ground).map(|decimal| Column { decimal, currency: currency(), ..column })
+            }
+            Class::Date => self.order(cells).map(|order| Column { order, ..column }),
+            _ => Ok(column),
         };
         let remedy = if ground == Ground::Guessed { as_typed(&shell_word(name), "keyword") } else { String::new() };
-        settled.map_err(|doubt| anyhow::anyhow!("{doubt:#}{remedy}")).with_context(|| format!("field {name:?}"))?;
-        Ok(column)
+        settled.map_err(|doubt| anyhow!("field {name:?}: {doubt}{remedy}"))
     }
 
     fn decimal(&self, cells: &Cells, ground: Ground) -> Result<Option<Decimal>> {

@@ -40,10 +40,14 @@ impl Header {
         let fields = Vec::from_iter(wanted.names().map(plain));
         let names_a_field = |row: &Sampled| row.cells.iter().any(|cell| fields.contains(&plain(cell)));
         let best = readings.into_iter().min_by_key(|(dialect, rows)| {
-            let evenness = evenness(rows);
-            // One column whose cells have separators of their own.
-            let starts_well = rows.first().is_some_and(names_a_field);
-            Reverse((starts_well, evenness, evenness == 0 && dialect.separator == b','))
+            let first = rows.first().filter(|&first| names_a_field(first));
+            let fit = match first {
+                // One column, whose cells may have separators of their own.
+                Some(first) if first.cells.len() == 1 => evenness(rows, |width| width == 1),
+                _ => evenness(rows, |width| width > 1),
+            };
+            let is_one_column = rows.iter().all(|row| row.cells.len() == 1);
+            Reverse((first.is_some(), fit, is_one_column && dialect.separator == b','))
         });
         let Some((mut dialect, rows)) = best else { return Ok(None) };
 
@@ -74,10 +78,10 @@ fn separator_hint(source: &Source) -> Result<Option<u8>> {
     })
 }
 
-/// In how many of a hundred rows there are equally many cells, and more than one.
-fn evenness(rows: &[Sampled]) -> usize {
+/// In how many of a hundred rows there are equally many cells, of a number that `counts`.
+fn evenness(rows: &[Sampled], counts: fn(usize) -> bool) -> usize {
     let alike = |row: &Sampled| rows.iter().filter(|other| other.cells.len() == row.cells.len()).count();
-    100 * rows.iter().filter(|row| row.cells.len() > 1).map(alike).max().unwrap_or(0) / rows.len().max(1)
+    100 * rows.iter().filter(|row| counts(row.cells.len())).map(alike).max().unwrap_or(0) / rows.len().max(1)
 }
 
 /// How many rows stand above the header.

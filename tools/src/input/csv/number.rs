@@ -5,6 +5,8 @@ use serde_json::Number;
 /// No-break spaces and the Swiss apostrophe, which can only stand between thousands.
 const SURE_GROUPING: [char; 3] = ['\u{a0}', '\u{202f}', '’'];
 
+const CURRENCIES: [char; 7] = ['$', '€', '£', '¥', '₹', '₩', '₽'];
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Decimal {
     /// 1,234.5
@@ -15,8 +17,7 @@ pub enum Decimal {
 
 /// Keeps every digit. Without a `decimal`, a point is taken for it and a comma for nothing.
 pub fn parse(text: &str, decimal: Option<Decimal>) -> Option<Number> {
-    let unsigned = text.strip_prefix(['-', '−', '+']).unwrap_or(text);
-    let sign = if text.starts_with(['-', '−']) { "-" } else { "" };
+    let (sign, unsigned) = split_sign(text)?;
     let (digits, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
     let (mark, thousands) = match decimal {
         Some(Decimal::Comma) => (',', Some('.')),
@@ -40,6 +41,29 @@ pub fn parse(text: &str, decimal: Option<Decimal>) -> Option<Number> {
     format!("{sign}{whole}{}{fraction}{exponent}", if fraction.is_empty() { "" } else { "." }).parse().ok()
 }
 
+/// Also takes off a currency's symbol, which may stand on either side of the sign or of the digits.
+fn split_sign(text: &str) -> Option<(&'static str, &str)> {
+    fn bare(text: &str) -> &str {
+        text.strip_prefix(CURRENCIES).or_else(|| text.strip_suffix(CURRENCIES)).map_or(text, str::trim)
+    }
+    let amount = bare(text);
+    let (sign, unsigned) = match amount.strip_prefix(['-', '−']).or_else(|| as_in_accounts(amount)) {
+        Some(unsigned) => ("-", unsigned),
+        None => ("", amount.strip_prefix('+').unwrap_or(amount)),
+    };
+    (text.matches(CURRENCIES).count() <= 1).then(|| (sign, bare(unsigned)))
+}
+
+/// The digits of a negative number that is written as (1.50) or 1.50-. Without decimals it is more likely a footnote.
+fn as_in_accounts(text: &str) -> Option<&str> {
+    let digits = text.strip_suffix('-').or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
+    digits.filter(|digits| digits.contains(['.', ',']))
+}
+
+pub fn currency(text: &str) -> Option<char> {
+    text.chars().find(|letter| CURRENCIES.contains(letter))
+}
+
 pub fn looks_numeric(text: &str) -> bool {
     [Decimal::Point, Decimal::Comma].into_iter().any(|decimal| parse(text, Some(decimal)).is_some())
 }
@@ -53,9 +77,10 @@ pub fn is_code(text: &str) -> bool {
     }
 }
 
-/// Whether it is more likely a label, such as the well 1E5, than the number that it could be.
+/// Whether it could be a number, but by itself is more likely a label: the well 1E5, the remark (0.5).
 pub fn is_label(text: &str) -> bool {
-    text.contains(['e', 'E']) && !text.contains(['.', ',', '+', '-'])
+    let lacks_marks = text.contains(['e', 'E']) && !text.contains(['.', ',', '+', '-']);
+    (lacks_marks || text.starts_with('(')) && looks_numeric(text)
 }
 
 /// The marks under which all of a column's numbers can be read.

@@ -121,6 +121,9 @@ impl Table {
         cells.resize(self.header.len(), "");
         ensure!(!self.holds_totals(&cells), "the row holds the totals of those above; remove it, or give --skip-bad");
 
+        for column in self.layout.objects.iter().flatten().map(|place| place.columns()[0]) {
+            self.sums[column] += self.number(column, cells[column]).unwrap_or_default();
+        }
         let mut fields = Map::new();
         for at in 0..self.layout.ordinary.len() {
             let column = self.layout.ordinary[at];
@@ -155,23 +158,26 @@ impl Table {
             Place::Spread(columns) if columns.iter().all(|&column| cells[column].is_empty()) => Ok(None),
             Place::Spread(columns) => {
                 let numbers = columns.iter().map(|&column| {
-                    let (cell, decimal) = (cells[column], self.columns[column].and_then(|column| column.decimal));
-                    let plain = cell.parse().ok().filter(|_| decimal != Some(Decimal::Comma));
-                    plain.or_else(|| number::parse(cell, decimal)?.as_f64()).with_context(|| {
-                        format!("column {:?}: {:?} is not a number", self.layout.names[column], cell::excerpt(cell))
-                    })
+                    let (name, cell) = (&self.layout.names[column], cells[column]);
+                    let fault = || format!("column {name:?}: {:?} is not a number", cell::excerpt(cell));
+                    self.number(column, cell).with_context(fault)
                 });
                 Ok(Some(vec![cell::vector(numbers.collect::<Result<_>>()?, kind)?]))
             }
         }
     }
 
+    fn number(&self, column: usize, cell: &str) -> Option<f64> {
+        let decimal = self.columns[column]?.decimal;
+        let plain = cell.parse().ok().filter(|_| decimal != Some(Decimal::Comma));
+        plain.or_else(|| number::parse(cell, decimal)?.as_f64())
+    }
+
     fn holds_totals(&self, cells: &[&str]) -> bool {
-        is_total(cells[0])
-            && self.columns.iter().zip(cells).zip(&self.sums).any(|((column, cell), &sum)| {
-                let total = column.and_then(|column| number::parse(cell, column.decimal)?.as_f64());
-                total.is_some_and(|total| sum != 0.0 && (total - sum).abs() <= 1e-4 * sum.abs())
-            })
+        let is_sum = |(column, &sum): (usize, &f64)| {
+            sum != 0.0 && self.number(column, cells[column]).is_some_and(|total| (total / sum - 1.0).abs() < 1e-4)
+        };
+        is_total(cells[0]) && self.sums.iter().enumerate().any(is_sum)
     }
 
     pub fn remarks(&self) -> Remarks {
