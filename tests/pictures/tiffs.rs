@@ -60,6 +60,7 @@ fn every_page_counts_whatever_its_colours() {
             greys(&[0, 255, 0, 255, 0, 255]),
         ),
         (Page { bits: 4, strip: &[0x1f], ..GREY }, greys(&[17, 255])),
+        (Page { tags: &[(FillOrder, &[2])], strip: &[1, 3], ..GREY }, greys(&[128, 192])),
         (Page { tags: &[(Orientation, &[3])], ..GREY }, greys(&[20, 10])),
         (Page { photometric: 3, bits: 2, tags: &palette, strip: &[0b0111_0000], ..GREY }, vec![255, 0, 0, 16, 32, 48]),
         (

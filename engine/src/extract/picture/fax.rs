@@ -1,4 +1,4 @@
-//! A TIFF's fax pages. The TIFF decoder lacks Group 3, and the reversed bits that fax software writes.
+//! A TIFF's fax pages. The TIFF decoder lacks Group 3.
 
 use fax::decoder::{decode_g3, decode_g4};
 use tiff::tags::Tag;
@@ -37,7 +37,6 @@ impl Coding {
     pub fn read(self, decoder: &mut Decoder) -> Result<Vec<u8>> {
         let (width, height) = decoder.dimensions().map_err(fault)?;
         let strip_height = decoder.chunk_dimensions().1.min(height);
-        let is_reversed = number(decoder, Tag::FillOrder)? == Some(2u16);
         let paper = if number(decoder, Tag::PhotometricInterpretation)? == Some(0u16) { 255 } else { 0 };
         let starts = decoder.get_tag_u64_vec(Tag::StripOffsets).map_err(fault)?;
         let lengths = decoder.get_tag_u64_vec(Tag::StripByteCounts).map_err(fault)?;
@@ -48,7 +47,7 @@ impl Coding {
         let strips = pixels.chunks_mut(row_bytes * strip_height as usize);
         for (strip, (start, length)) in strips.zip(starts.into_iter().zip(lengths)) {
             let coded = file.get(start as usize..).and_then(|rest| rest.get(..length as usize)).ok_or_else(damaged)?;
-            let coded = coded.iter().map(|&byte| if is_reversed { byte.reverse_bits() } else { byte });
+            let coded = coded.iter().copied();
             let mut rows = strip.chunks_exact_mut(row_bytes);
             let lines = rows.len() as u32;
             let paint = |changes: &[u32]| rows.next().into_iter().for_each(|row| ink(row, changes, !paper));

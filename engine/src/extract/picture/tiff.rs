@@ -18,6 +18,7 @@ const MAX_PIXELS_IN_ALL: u64 = 50_000_000_000;
 const NO_PAGE: u32 = 0b101;
 const BLACK_IS_ZERO: u16 = 1;
 const PALETTE: u16 = 3;
+const LOWEST_BIT_FIRST: u16 = 2;
 
 pub(super) type Decoder<'a> = tiff::decoder::Decoder<Cursor<Cow<'a, [u8]>>>;
 
@@ -60,10 +61,14 @@ impl<'a> Pages<'a> {
         decoder.seek_to_image(directory).map_err(fault)?;
         let (width, height) = decoder.dimensions().map_err(fault)?;
         let orientation = number(decoder, Tag::Orientation).ok().flatten().and_then(Orientation::from_exif);
-        let pixels = match fax::Coding::of(decoder)? {
-            Some(coding) => coding.read(decoder)?,
-            None => read_samples(decoder, directory)?,
+        let coding = fax::Coding::of(decoder)?;
+        toggle_bit_order(decoder)?;
+        let pixels = match coding {
+            Some(coding) => coding.read(decoder),
+            None => read_samples(decoder, directory),
         };
+        // Another page may have the same data.
+        let pixels = toggle_bit_order(decoder).and(pixels)?;
         Ok(Picture::from_rgb(width, height, pixels)?.upright(orientation.unwrap_or(Orientation::NoTransforms)))
     }
 }
@@ -136,6 +141,21 @@ fn read_samples(decoder: &mut Decoder, directory: usize) -> Result<Vec<u8>> {
     }
     let pixel = |at: usize| colours.pixel(alpha, |sample| bytes[at * pixel_step + sample * sample_step]);
     Ok(Vec::from_iter((0..pixels).map(pixel)).into_flattened())
+}
+
+/// Fax software writes each byte's lowest bit first, which the decoder ignores. This turns them in a copy of the file.
+fn toggle_bit_order(decoder: &mut Decoder) -> Result<()> {
+    if number(decoder, Tag::FillOrder)? != Some(LOWEST_BIT_FIRST) {
+        return Ok(());
+    }
+    for tags in [[Tag::StripOffsets, Tag::StripByteCounts], [Tag::TileOffsets, Tag::TileByteCounts]] {
+        let [starts, lengths] = tags.map(|tag| decoder.find_tag_unsigned_vec::<usize>(tag).map_err(fault));
+        let file = decoder.inner().get_mut().to_mut();
+        for (start, length) in starts?.into_iter().flatten().zip(lengths?.into_iter().flatten()) {
+            file.iter_mut().skip(start).take(length).for_each(|byte| *byte = byte.reverse_bits());
+        }
+    }
+    Ok(())
 }
 
 /// The decoder refuses a palette's indices, but reads the same samples if a copy of the file calls them grey.
