@@ -109,6 +109,20 @@ fn the_check_tells_a_picture_from_its_shuffled_tiles() -> Result<()> {
     Ok(())
 }
 
+/// Stored objects must stay comparable with new queries.
+#[test]
+fn the_recipes_do_not_drift() -> Result<()> {
+    let known = picture(&scene(7, 400, 300));
+    let digest =
+        |values: Vec<f64>| values.iter().zip(1..).map(|(value, place)| value * f64::from(place % 7)).sum::<f64>();
+    let look = digest(Extractor::image().of_picture(&known)?[0].to_f64s());
+    let spots = Extractor::sub_image().of_picture(&known)?;
+    let first = digest(spots[0].to_f64s());
+    assert!((look - 7.323).abs() < 0.01, "{look}");
+    assert!(spots.len() == 400 && (first - 16_239.0).abs() < 20.0, "{first}");
+    Ok(())
+}
+
 #[test]
 fn misuse_is_refused() -> Result<()> {
     let (_folder, index) = album(&Extractor::sub_image(), 1)?;

@@ -9,7 +9,7 @@ from harness.results import Entry, SetResult
 from harness.scorecard import duration
 
 TARGET = 1.5
-ROUNDS = 2
+ROUNDS = {IMAGE: 3, SUB_IMAGE: 1}
 SMALL = "1,024 pixels long"
 
 
@@ -18,8 +18,8 @@ def measure(workshop: Workshop, result: SetResult) -> None:
     small = workshop.edited(SMALL, lambda pixels, _: resized(pixels, 1024))
     for name, files in {"The original files": workshop.originals, SMALL: small}.items():
         entries = result.entries[name] = {}
-        for recipe in (IMAGE, SUB_IMAGE):
-            replies = [workshop.run(recipe, list(map(Item, files))) for _ in range(ROUNDS)]
+        for recipe, rounds in ROUNDS.items():
+            replies = [workshop.run(recipe, list(map(Item, files))) for _ in range(rounds)]
             counts = {"decoding": min(each.decode_seconds for each in replies) / count}
             counts["bytes"] = replies[0].index_bytes / count
             entries[recipe] = Entry(count / min(each.index_seconds for each in replies), counts=counts)

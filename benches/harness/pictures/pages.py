@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.hybrid.scores import cell
 from harness.pictures.edits import Pixels, brightened, clipped, recompressed, resized, turned
-from harness.pictures.workshop import FIRST, IMAGE, MRR, Item, Workshop, judged
+from harness.pictures.workshop import FIRST, IMAGE, MRR, SUB_IMAGE, Item, Workshop, judged
 from harness.report import table
 from harness.results import SetResult
 from harness.sets.definitions import wordnet_records
@@ -77,6 +77,8 @@ def measure(workshop: Workshop, result: SetResult) -> None:
         documents = [Item(scan, misread(text, rate, rng)) for scan, text in zip(scans, texts, strict=True)]
         answers = workshop.ask(IMAGE, documents, cases)
         result.entries[f"{rate:.0%}"] = {name: judged(each) for name, each in answers.items()}
+    by_parts = workshop.run(SUB_IMAGE, list(map(Item, scans)), cases["Picture"]).answers
+    result.entries["Any"] = {"Picture, by `sub-image`": judged(by_parts)}
 
 
 def describe(result: SetResult) -> Iterator[str]:

@@ -16,6 +16,8 @@ from harness.vectors import Doubles
 
 TASKS = ("Copies found first", "Other halves found first")
 FITTED, BUILT_IN = "Fitted", "Built in"
+# Of the usual distance, for each descriptor. Two halves never share their layout, though two like pictures do.
+LEAST_SHARE = 0.1
 
 
 class Descriptor(msgspec.Struct):
@@ -37,15 +39,17 @@ def distances(queries: Described, documents: Described) -> Doubles:
     return np.asarray(np.add.reduceat(gaps, starts, axis=2) / [each.weight for each in queries.descriptors])
 
 
-def fit(tasks: list[Doubles]) -> Doubles:
+def fit(tasks: list[Doubles], usual: Doubles) -> Doubles:
     """The likeliest weights, if a query picks a document by the softmax of minus the distance. Tasks count equally."""
 
-    def loss(weights: Doubles) -> float:
-        sums = (task @ weights for task in tasks)
+    def weights(shares: Doubles) -> Doubles:
+        return np.asarray((shares * (1 - LEAST_SHARE * len(usual)) + LEAST_SHARE * shares.sum()) / usual)
+
+    def loss(shares: Doubles) -> float:
+        sums = (task @ weights(shares) for task in tasks)
         return float(sum(np.mean(np.diagonal(each, 0, 1, 2) + logsumexp(-each, axis=2)) for each in sums))
 
-    count = tasks[0].shape[-1]
-    return np.asarray(minimize(loss, np.ones(count), bounds=[(0, None)] * count).x)
+    return weights(minimize(loss, np.ones(len(usual)), bounds=[(0, None)] * len(usual)).x)
 
 
 def measure(workshop: Workshop, result: SetResult) -> None:
@@ -62,7 +66,7 @@ def measure(workshop: Workshop, result: SetResult) -> None:
     names = [each.name for each in originals.descriptors]
     usual = distances(originals, originals)[::2, ::2].mean((0, 1))
     choices = {f"Only the {name}": row for name, row in zip(names, np.eye(len(names)), strict=True)}
-    choices |= {"Equal shares": 1 / usual, FITTED: fit([task[:, ::2, ::2] for task in tasks])}
+    choices |= {"Equal shares": 1 / usual, FITTED: fit([task[:, ::2, ::2] for task in tasks], usual)}
     choices[BUILT_IN] = np.array([each.weight for each in originals.descriptors])
     entries = result.entries["weights"] = {}
     for choice, weights in choices.items():

@@ -2,6 +2,9 @@
 
 use super::Picture;
 
+/// So many bytes add up within 16 bits.
+const ROWS_IN_A_TOTAL: usize = 256;
+
 /// One value for each pixel, row by row.
 #[derive(Clone)]
 pub(super) struct Plane {
@@ -40,12 +43,20 @@ pub(super) fn resample<T>(picture: &Picture, width: usize, height: usize, conver
     let (old_width, old_height) = (picture.width() as usize, picture.height() as usize);
     let columns = Vec::from_iter((0..width).map(|x| shares(x, width, old_width)));
     let (mut sums, mut pixels) = (vec![0.0f32; 3 * old_width], Vec::with_capacity(width * height));
+    let mut totals = vec![0u16; 3 * old_width];
     for y in 0..height {
         // Whole rows are added first, since that vectorises and is most of the work.
         sums.fill(0.0);
         let (first, weights) = shares(y, height, old_height);
-        for (row, weight) in picture.rgb().chunks_exact(3 * old_width).skip(first).zip(weights) {
-            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += weight * f32::from(value));
+        let mut rows = picture.rgb().chunks_exact(3 * old_width).skip(first);
+        // Rows of equal weight add up faster as integers.
+        for run in weights.chunk_by(f32::eq).flat_map(|run| run.chunks(ROWS_IN_A_TOTAL)) {
+            totals.fill(0);
+            for row in rows.by_ref().take(run.len()) {
+                totals.iter_mut().zip(row).for_each(|(total, &value)| *total += u16::from(value));
+            }
+            let weight = run[0];
+            sums.iter_mut().zip(&totals).for_each(|(sum, &total)| *sum += weight * f32::from(total));
         }
         pixels.extend(columns.iter().map(|(first, weights)| {
             let mut mean = [0.0; 3];

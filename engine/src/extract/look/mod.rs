@@ -25,11 +25,11 @@ pub struct Descriptor {
 
 /// The stretches in their order. `benches/run pictures weights` fits the weights.
 pub const IMAGE_DESCRIPTORS: [Descriptor; 5] = [
-    Descriptor { name: "colour histogram", width: colour::HISTOGRAM, weight: 0.1 },
-    Descriptor { name: "colour structure", width: colour::STRUCTURE, weight: 0.05 },
-    Descriptor { name: "colour layout", width: colour::LAYOUT, weight: 0.1 },
-    Descriptor { name: "edge histogram", width: shape::EDGES, weight: 0.05 },
-    Descriptor { name: "texture", width: shape::TEXTURE, weight: 0.05 },
+    Descriptor { name: "colour histogram", width: colour::HISTOGRAM, weight: 0.096 },
+    Descriptor { name: "colour structure", width: colour::STRUCTURE, weight: 0.018 },
+    Descriptor { name: "colour layout", width: colour::LAYOUT, weight: 0.017 },
+    Descriptor { name: "edge histogram", width: shape::EDGES, weight: 0.019 },
+    Descriptor { name: "texture", width: shape::TEXTURE, weight: 0.032 },
 ];
 
 pub(super) const WIDTH: usize = colour::HISTOGRAM + colour::STRUCTURE + colour::LAYOUT + shape::EDGES + shape::TEXTURE;

@@ -5,11 +5,11 @@ use super::place::Place;
 use crate::{Error, Filter, Hit, Key, Matching, Near, Object, Recipe, Result, Search, Searcher};
 
 /// So many of a query's first objects are used.
-const VOTERS: usize = 200;
+const VOTERS: usize = 128;
 /// Each votes for so many documents.
 const VOTES: usize = 2;
 /// Spots that are farther apart are not alike.
-const MAX_DISTANCE: f64 = 220.0;
+const MAX_DISTANCE: f64 = 160.0;
 /// Fewer pairs agree by chance.
 const LEAST_AGREEING: usize = 5;
 
