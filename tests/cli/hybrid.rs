@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::npy;
 use crate::sandbox::{Sandbox, hit_keys};
 
-fn shop() -> Sandbox {
+pub fn shop() -> Sandbox {
     let sandbox = Sandbox::new();
     let records = [
         json!({"id": 1, "v": [1, 0], "name": "cup", "brand": "acme", "note": "a <b>white</b> cup"}),

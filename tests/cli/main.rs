@@ -27,6 +27,7 @@ mod rewrites;
 mod round_trips;
 mod sandbox;
 mod search;
+mod serve;
 mod sources;
 mod sparse_files;
 mod text_files;

@@ -45,7 +45,6 @@ pub struct Made {
 /// For a document that is one picture's file. It gets the bytes, the first page's size and the number of pages.
 pub type Annotate = fn(Document<'static>, &[u8], (u32, u32), usize) -> Document<'static>;
 
-#[allow(dead_code)]
 impl Extractors {
     pub fn new(schema: &Schema) -> Self {
         let made = schema.similarities().filter_map(|(name, similarity)| {
@@ -71,12 +70,8 @@ impl Extractors {
         self.0.retain(keep);
     }
 
-    /// The objects of all the pages of a picture.
-    pub fn of_bytes(&self, field: &str, bytes: &[u8]) -> Result<Vec<Object<'static>>> {
-        let made = self.made_from(field, Medium::Pictures)?;
-        let mut objects = [Vec::new()];
-        describe_pages(&[made], bytes, &mut objects)?;
-        Ok(objects.into_iter().flatten().collect())
+    pub fn of_picture(&self, field: &str, picture: &Picture) -> Result<Vec<Object<'static>>> {
+        Ok(self.made_from(field, Medium::Pictures)?.extractor()?.of_picture(picture)?)
     }
 
     pub fn of_text(&self, field: &str, text: &str) -> Result<Vec<Object<'static>>> {

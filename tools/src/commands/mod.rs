@@ -13,6 +13,7 @@ mod merge;
 mod reindex;
 mod repair;
 mod search;
+mod serve;
 mod stats;
 mod writing;
 
@@ -25,6 +26,7 @@ use crate::output::Output;
 pub enum Command {
     Add(add::Add),
     Search(Box<search::SearchCommand>),
+    Serve(serve::Serve),
     Get(get::Get),
     Delete(delete::Delete),
     Stats(stats::StatsCommand),
@@ -45,6 +47,7 @@ impl Command {
         let outcome = match self {
             Self::Add(command) => command.run(output),
             Self::Search(command) => command.run(output),
+            Self::Serve(command) => command.run(output),
             Self::Get(command) => command.run(output),
             Self::Delete(command) => command.run(output),
             Self::Stats(command) => command.run(output),

@@ -26,7 +26,7 @@ impl StatsCommand {
         let searcher = Index::inspect(&self.index)?.searcher()?;
         let stats = searcher.stats()?;
         if self.json {
-            return output.json(&with_pivots_counted(serde_json::to_value(&stats)?));
+            return output.json(&json(&stats)?);
         }
         let counts = [
             ("documents", stats.documents.to_string()),
@@ -74,13 +74,14 @@ pub fn print_table(header: &[&str], rows: Vec<Vec<String>>, output: &mut Output)
     output.line(format_args!("\n{}", table::render([header].into_iter().chain(rows))))
 }
 
-/// Pinned pivots are stored rows, which mean nothing outside the index.
-fn with_pivots_counted(mut stats: Value) -> Value {
+/// Pinned pivots are only counted: they are stored rows, which mean nothing outside the index.
+pub fn json(stats: &Stats) -> Result<Value> {
+    let mut stats = serde_json::to_value(stats)?;
     let fields = stats["fields"].as_array_mut().into_iter().flatten();
     for pivots in fields.filter_map(|field| field.pointer_mut("/similarity/pivots")) {
         *pivots = pivots.as_array().map(Vec::len).into();
     }
-    stats
+    Ok(stats)
 }
 
 fn field_row(field: &FieldStats) -> Vec<String> {

@@ -44,7 +44,7 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 pub struct Marker {
     /// A text to record with the last commit, such as a place in a log; stats shows it
     #[arg(long, value_name = "TEXT", allow_negative_numbers = true, value_parser = parse_marker)]
-    marker: Option<String>,
+    pub marker: Option<String>,
 }
 
 impl Marker {

@@ -25,7 +25,7 @@ use pivotry::{Kind, Object};
 
 pub use self::folder::files_in;
 pub use self::format::Format;
-pub use self::json::{form, parse_field};
+pub use self::json::{form, parse_field, parse_record};
 pub use self::known::Known;
 pub use self::record::{Content, Entry, Position, Record};
 use self::source::Source;

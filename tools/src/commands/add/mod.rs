@@ -8,7 +8,7 @@ mod gaps;
 mod inference;
 mod loader;
 mod new_index;
-mod pictures;
+pub mod pictures;
 
 use std::path::PathBuf;
 use std::thread;

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::parts::Parts;
 use super::question::Question;
 use super::shown::{ShownHit, ShownPart};
+use crate::extraction::objects_field;
 use crate::input;
 use crate::output::documents::{self, Fields};
 
@@ -52,11 +53,10 @@ impl<'a> Layout<'a> {
     }
 
     /// Objects are left out unless they are named.
-    fn shows(&self, schema: &Schema, field: &str) -> bool {
-        match (self.named_fields, schema.similarity(field)) {
-            (Some(names), _) => names.iter().any(|name| name == field),
-            (None, Some(similarity)) => self.strings && input::is_text(similarity.kind()),
-            (None, None) => true,
+    fn shows_objects(&self, schema: &Schema, name: &str) -> bool {
+        match self.named_fields {
+            Some(names) => names.iter().any(|named| *named == objects_field(schema, name)),
+            None => self.strings && schema.similarity(name).is_some_and(|field| input::is_text(field.kind())),
         }
     }
 
@@ -64,13 +64,15 @@ impl<'a> Layout<'a> {
         let schema = searcher.schema();
         let mut fields = if self.named_fields.is_some_and(<[_]>::is_empty) {
             Fields::new()
-        } else if schema.similarities().any(|(name, _)| self.shows(schema, name)) {
+        } else if schema.similarities().any(|(name, _)| self.shows_objects(schema, name)) {
             documents::all_fields(schema, &searcher.document(hit)?)?
         } else {
             documents::with_key_field(schema, &hit.key, searcher.fields(hit)?)
         };
         let Some(names) = self.named_fields else {
-            fields.retain(|name, _| self.shows(schema, name));
+            for (name, _) in schema.similarities().filter(|(name, _)| !self.shows_objects(schema, name)) {
+                fields.shift_remove(&*objects_field(schema, name));
+            }
             return Ok(fields);
         };
         Ok(names.iter().filter_map(|name| Some((name.clone(), value_at(&fields, name)?))).collect())

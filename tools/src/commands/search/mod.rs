@@ -7,36 +7,33 @@ mod layout;
 mod objects;
 mod parts;
 mod printer;
+mod queries;
 mod question;
 mod rules;
 mod shown;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use pivotry::{Answer, Error, Index, Searcher};
+use pivotry::{Answer, Index, Searcher};
 
+pub use self::forms::{KeyText, Spelling};
 use self::keys_file::KeysFile;
 pub use self::layout::Layout;
 pub use self::parts::Parts;
 pub use self::printer::{Format, Printer};
 pub use self::question::Question;
-use super::similarity;
-use crate::arguments::{ForField, Threads, WrongCall};
-use crate::input::{Input, Wanted};
+pub use self::shown::ShownAnswer;
+use crate::arguments::{Threads, WrongCall};
+use crate::extraction::Extractors;
 use crate::output::{ClosedPipe, Output};
-
-/// An exact batch is answered in chunks of at most this many queries, and fewer if they would bring more hits than this.
-const QUERIES_IN_A_CHUNK: usize = 4096;
-const HITS_IN_A_CHUNK: usize = 1 << 20;
-/// Approximate searches share no work, and gain from queries and hits that stay in the cache.
-const APPROXIMATE_QUERIES_A_THREAD: usize = 64;
 
 const EXAMPLES: &str = "\
 Examples:
   pivotry search shop --near 'embedding=[0.1, 0.7, 0.2]'
   pivotry search shop --near name=ketle --radius 2
+  pivotry search album --near picture=photo.jpg --text sunset
   pivotry search shop --like A-17 --text 'blue kettle' --filter 'price:<40 AND brand:acme' -k 20
   pivotry search shop --like A-17 --dislike B-02 --group-by brand --facet colour
   pivotry search shop --near name=ketle --text steel --weight text=2 --explain
@@ -73,7 +70,9 @@ impl SearchCommand {
         let out =
             self.out.as_deref().map(|path| question.limit().map(|k| (path, k)).ok_or_else(needs_k)).transpose()?;
         let searcher = Index::inspect(&self.index)?.searcher()?;
-        let parts = Parts::new(question, &searcher)?;
+        // Before a model can start the pool at its default size.
+        question.queries.iter().try_for_each(|_| self.threads.join())?;
+        let parts = Parts::new(question, &searcher, &Extractors::new(searcher.schema()))?;
         let mut keys_file = out.map(|(path, columns)| KeysFile::create(path, &searcher, columns)).transpose()?;
         let prints = self.json || self.out.is_none() || question.has_extras();
         let mut printer = prints.then(|| self.printer(&searcher, &parts)).transpose()?;
@@ -88,8 +87,8 @@ impl SearchCommand {
             Ok(())
         };
         match &question.queries {
-            Some(queries) => self.answer_file(&searcher, &parts, queries, deliver)?,
-            None => deliver(&searcher.answer(&parts.search([]))?)?,
+            Some(queries) => queries::answer_file(&searcher, question, &parts, queries, deliver)?,
+            None => deliver(&searcher.answer(&parts.search([])?)?)?,
         }
         printer.iter().for_each(Printer::warn_of_fields_never_found);
         keys_file.map_or(Ok(()), KeysFile::finish)
@@ -106,43 +105,6 @@ impl SearchCommand {
         };
         Ok(Printer::new(searcher, format, Layout::new(question, parts, searcher)?))
     }
-
-    /// Hands each query's answer to `deliver`, in order.
-    fn answer_file(
-        &self,
-        searcher: &Searcher,
-        parts: &Parts,
-        ForField { field, value: path }: &ForField<PathBuf>,
-        mut deliver: impl FnMut(&Answer) -> Result<()>,
-    ) -> Result<()> {
-        let (question, wanted) = (&self.question, Wanted::one(field, similarity(searcher.schema(), field)?.kind()));
-        self.threads.join()?;
-        let mut input = Input::open(path, &wanted)?;
-        let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(searcher.len());
-        let threads = rayon::current_num_threads();
-        let most = if question.recall() == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
-        let chunk = (HITS_IN_A_CHUNK / hits_a_query.max(1)).min(most).max(threads);
-        loop {
-            let queries = input.next_queries(chunk)?;
-            if queries.is_empty() {
-                return Ok(());
-            }
-            let searches = queries.iter().map(|(_, objects)| parts.search(objects));
-            let answers = searcher.answer_batch(&Vec::from_iter(searches)).map_err(|error| match error {
-                Error::InBatch { number, cause } if is_of_one_query(&cause, field) => {
-                    anyhow!(cause).context(queries[number].0.in_file(path))
-                }
-                Error::InBatch { cause, .. } => anyhow!(cause),
-                other => anyhow!(other),
-            })?;
-            answers.iter().try_for_each(&mut deliver)?;
-        }
-    }
-}
-
-/// Whether an error is about what the file gave for the field, and not about the flags.
-fn is_of_one_query(error: &Error, queried: &str) -> bool {
-    matches!(error, Error::UnfitObject { field, .. } if field == queried) || matches!(error, Error::DeadlinePassed(_))
 }
 
 fn require_npy(path: PathBuf) -> Result<PathBuf, &'static str> {

@@ -1,12 +1,14 @@
 //! A question read for one index: a part for each similarity field, and one for the words.
 
-use anyhow::{Context, Result, bail};
-use pivotry::{Fusion, Key, Matching, Near, Object, Search, Searcher, Words};
+use anyhow::{Context, Result, bail, ensure};
+use pivotry::extract::SubImage;
+use pivotry::{Fusion, Key, Matching, Near, Object, Recipe, Search, Searcher, Words};
 
 use super::forms::{Given, KeyText, Rerank};
 use super::question::{Match, Question};
 use crate::arguments::{ForField, WrongCall};
 use crate::commands::similarity;
+use crate::extraction::Extractors;
 use crate::keys;
 
 /// What `--weight` and the output call the part of `--text`, and that of a similarity field which has the same name.
@@ -17,7 +19,10 @@ pub const RERANK: &str = "rerank:";
 
 pub struct Parts<'a> {
     question: &'a Question,
+    searcher: &'a Searcher,
     similar: Vec<Similar<'a>>,
+    /// The place of the part whose hits get the geometric check of a sub-image search.
+    checked: Option<usize>,
     rerank: Option<Similar<'a>>,
     liked: Vec<Key>,
     disliked: Vec<Key>,
@@ -30,15 +35,15 @@ struct Similar<'a> {
 }
 
 impl<'a> Parts<'a> {
-    pub fn new(question: &'a Question, searcher: &'a Searcher) -> Result<Self> {
+    pub fn new(question: &'a Question, searcher: &'a Searcher, extractors: &Extractors) -> Result<Self> {
         let schema = searcher.schema();
         let keys =
             |texts: &[KeyText]| texts.iter().map(|text| keys::parse(&text.0, schema.key_kind())).collect::<Result<_>>();
         let objects = |flag: &str, field: &str, value: &'a Given| {
-            value.objects(field, similarity(schema, field)?).with_context(|| question.spelling.of(flag))
+            value.objects(field, similarity(schema, field)?, extractors).with_context(|| question.spelling.of(flag))
         };
         let (liked, disliked) = (keys(&question.like)?, keys(&question.dislike)?);
-        let mut parts = Self { question, similar: Vec::new(), rerank: None, liked, disliked };
+        let mut parts = Self { question, searcher, similar: Vec::new(), checked: None, rerank: None, liked, disliked };
         question.queries.iter().for_each(|queries| _ = parts.of_field(&queries.field));
         for ForField { field, value } in &question.near {
             parts.of_field(field).objects.extend(objects("--near", field, value)?);
@@ -48,16 +53,18 @@ impl<'a> Parts<'a> {
             parts.rerank =
                 Some(Similar { field, takes_examples: objects.is_none(), objects: objects.unwrap_or_default() });
         }
-        for field in parts.like_fields(searcher)? {
+        for field in parts.like_fields()? {
             parts.of_field(field).takes_examples = true;
         }
+        parts.checked = (0..parts.similar.len()).find(|&place| parts.can_check(place));
+        parts.check_candidates()?;
         parts.check_weights().map(|()| parts)
     }
 
     /// The search, whose first part also has the objects of one of `--queries`.
-    pub fn search(&'a self, from_file: impl IntoIterator<Item = &'a Object<'a>>) -> Search<'a> {
+    pub fn search(&'a self, from_file: impl IntoIterator<Item = &'a Object<'a>>) -> Result<Search<'a>> {
         let question = self.question;
-        let mut search = self.ranking(from_file).offset(question.offset).recall(question.recall());
+        let mut search = self.ranking(from_file)?.offset(question.offset).recall(question.recall());
         search = question.filter.iter().fold(search, Search::filter);
         search = question.k.into_iter().fold(search, Search::limit);
         search = question.radius.into_iter().fold(search, Search::radius);
@@ -69,20 +76,29 @@ impl<'a> Parts<'a> {
         search = question.distinct.iter().fold(search, |search, apart| search.distinct(&apart.field, apart.distance));
         search = question.facet.iter().fold(search, |search, field| search.facet(field, question.facet_values()));
         search = if question.single_page { search.single_page() } else { search };
-        if question.explain { search.explain() } else { search }
+        Ok(if question.explain { search.explain() } else { search })
     }
 
-    fn ranking(&'a self, from_file: impl IntoIterator<Item = &'a Object<'a>>) -> Search<'a> {
+    fn ranking(&'a self, from_file: impl IntoIterator<Item = &'a Object<'a>>) -> Result<Search<'a>> {
         let (mut search, mut from_file) = (Search::default(), from_file.into_iter());
-        for part in &self.similar {
-            let near = self.near(part, &mut from_file);
+        for (place, part) in self.similar.iter().enumerate() {
+            let near = if self.checked == Some(place) {
+                let query = match &self.liked[..] {
+                    [key] if part.takes_examples => SubImage::like(self.searcher, part.field, key)?,
+                    _ => SubImage::new(self.searcher, part.field, from_file.by_ref().chain(&part.objects))?,
+                };
+                search = query.check(search, place, self.question.candidates());
+                query.votes()
+            } else {
+                self.near(part, &mut from_file)
+            };
             search = search.and(self.weight(self.name(part)).into_iter().fold(near, Near::weight));
         }
         let words = self.question.text.as_deref().map(|text| {
             let words = self.question.text_fields.iter().fold(Words::new(text), |words, field| words.field(field));
             self.weight(WORDS).into_iter().fold(words, Words::weight)
         });
-        words.into_iter().fold(search, Search::and)
+        Ok(words.into_iter().fold(search, Search::and))
     }
 
     /// In the order of a hit's parts.
@@ -95,10 +111,43 @@ impl<'a> Parts<'a> {
         !self.similar.is_empty() || self.rerank.is_some()
     }
 
+    /// Whether the list ends with the candidates.
+    pub fn is_reranked(&self) -> bool {
+        self.rerank.is_some() || self.checked.is_some()
+    }
+
     /// Whether the hits come in the order of their distances.
     pub fn ranks_by_distance(&self) -> bool {
         let alone = self.rerank.as_ref().or(self.similar.first().filter(|_| self.ranking_names().count() == 1));
-        alone.is_some_and(|part| !self.question.counts_votes() && (self.disliked.is_empty() || !part.takes_examples))
+        alone.is_some_and(|part| {
+            !matches!(self.matching(part), Matching::Votes(_)) && (self.disliked.is_empty() || !part.takes_examples)
+        })
+    }
+
+    /// The check compares places within one picture, and is a re-ranking itself.
+    fn can_check(&self, place: usize) -> bool {
+        let (question, part) = (self.question, &self.similar[place]);
+        let near = question.near.iter().filter(|near| near.field == part.field).count();
+        let (liked, disliked) = if part.takes_examples { (self.liked.len(), self.disliked.len()) } else { (0, 0) };
+        let pictures = near + liked + usize::from(place == 0 && question.queries.is_some());
+        self.is_sub_image(part)
+            && (pictures, disliked) == (1, 0)
+            && question.matching.is_none()
+            && self.rerank.is_none()
+    }
+
+    fn check_candidates(&self) -> Result<()> {
+        let Question { offset, candidates, spelling, .. } = self.question;
+        let (end, most) = (offset.saturating_add(self.question.limit().unwrap_or(0)), self.question.candidates());
+        ensure!(
+            self.is_reranked() || candidates.is_none(),
+            spelling.of("--candidates needs --rerank, or a sub-image search by one picture")
+        );
+        ensure!(
+            self.checked.is_none() || end <= most,
+            spelling.of(&format!("a sub-image search checks {most} documents; raise --candidates to {end}"))
+        );
+        Ok(())
     }
 
     fn check_weights(&self) -> Result<()> {
@@ -126,15 +175,25 @@ impl<'a> Parts<'a> {
     }
 
     fn near(&'a self, part: &'a Similar, more: impl IntoIterator<Item = &'a Object<'a>>) -> Near<'a> {
-        let near = Near::any(part.field, more.into_iter().chain(&part.objects)).by(match self.question.matching {
-            None | Some(Match::Best) => Matching::Best,
-            Some(Match::Sum) => Matching::Sum,
-            Some(Match::Votes) => Matching::Votes(self.question.votes()),
-        });
+        let near = Near::any(part.field, more.into_iter().chain(&part.objects)).by(self.matching(part));
         if !part.takes_examples {
             return near;
         }
         self.disliked.iter().fold(self.liked.iter().fold(near, Near::liked), Near::disliked)
+    }
+
+    fn matching(&self, part: &Similar) -> Matching {
+        match self.question.matching {
+            // With more votes each, every picture of a small album would get nearly all of them.
+            None if self.is_sub_image(part) => Matching::Votes(1),
+            None | Some(Match::Best) => Matching::Best,
+            Some(Match::Sum) => Matching::Sum,
+            Some(Match::Votes) => Matching::Votes(self.question.votes()),
+        }
+    }
+
+    fn is_sub_image(&self, part: &Similar) -> bool {
+        self.searcher.schema().similarity(part.field).is_some_and(|field| field.recipe() == Some(&Recipe::SubImage))
     }
 
     fn of_field(&mut self, field: &'a str) -> &mut Similar<'a> {
@@ -145,8 +204,8 @@ impl<'a> Parts<'a> {
         &mut self.similar[place]
     }
 
-    fn like_fields(&self, searcher: &'a Searcher) -> Result<Vec<&'a str>> {
-        let keys = Vec::from_iter(self.liked.iter().chain(&self.disliked));
+    fn like_fields(&self) -> Result<Vec<&'a str>> {
+        let (searcher, keys) = (self.searcher, Vec::from_iter(self.liked.iter().chain(&self.disliked)));
         if !self.question.like_field.is_empty() {
             return Ok(self.question.like_field.iter().map(String::as_str).collect());
         }

@@ -35,7 +35,7 @@ pub struct Question {
     /// The fields that --like and --dislike compare [default: those of the query's objects, or else all that they have]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub like_field: Vec<String>,
-    /// How a query's several objects count [default: best]
+    /// How a query's several objects count [default: best, and on a sub-image field votes]
     #[arg(long = "match", value_name = "HOW")]
     #[serde(rename = "match")]
     pub matching: Option<Match>,
@@ -82,7 +82,7 @@ pub struct Question {
     /// Find the true nearest documents
     #[arg(long)]
     pub exact: bool,
-    /// How many documents --rerank orders [default: 100]
+    /// How many documents --rerank orders, or a sub-image search checks [default: 100]
     #[arg(long, value_name = "N")]
     pub candidates: Option<usize>,
     /// Keep only the best document of those that have the same value in this field

@@ -65,7 +65,7 @@ impl Question {
             ),
             (self.like.is_empty() && reranks_by_examples, "--rerank needs a value for its field, or else --like"),
             (self.votes.is_some() && !self.counts_votes(), "--votes needs --match votes"),
-            (self.candidates.is_some() && self.rerank.is_none(), "--candidates needs --rerank"),
+            (self.candidates.is_some() && self.rerank.is_none() && !measures, "--candidates needs --rerank"),
             (self.facet_values.is_some() && self.facet.is_empty(), "--facet-values needs --facet"),
             (self.exact && self.recall.is_some(), "--exact takes no --recall"),
             (self.single_page && self.offset > 0, "--single-page takes no --offset"),

@@ -10,6 +10,7 @@ use pivotry::Kind;
 use serde::Deserialize;
 
 pub use self::objects::{form, parse_field};
+pub use self::record::parse as parse_record;
 use self::splitter::{Piece, Splitter};
 use super::text::Decoded;
 use super::{Entry, Reader, Source, Wanted};

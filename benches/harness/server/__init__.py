@@ -1,0 +1,1 @@
+"""Times `pivotry serve` under wrk. docs/server.md has the figures."""
