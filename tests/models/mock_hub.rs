@@ -45,7 +45,7 @@ impl MockHub {
     }
 }
 
-/// As the real hub does, it sends the client on to where the file is.
+/// As the real hub does, it sends the client on to where the file is. As a mirror does, it names the commit only to HEAD.
 fn answer(mut stream: &TcpStream, folder: &Path, state: &mut State) {
     let head = Vec::from_iter(BufReader::new(stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()));
     let path = head[0].split(' ').nth(1).unwrap();
@@ -56,7 +56,10 @@ fn answer(mut stream: &TcpStream, folder: &Path, state: &mut State) {
     let (status, body) = match (asked, content) {
         _ if !is_allowed => ("401 Unauthorized".to_owned(), Vec::new()),
         (Some(file), _) => (format!("307 Temporary Redirect\r\nlocation: /files/{file}"), Vec::new()),
-        (_, Some(content)) => (format!("200 OK\r\nx-repo-commit: {}", state.commit.unwrap_or(COMMIT)), content),
+        (_, Some(_)) if head[0].starts_with("HEAD ") => {
+            (format!("200 OK\r\nx-repo-commit: {}", state.commit.unwrap_or(COMMIT)), Vec::new())
+        }
+        (_, Some(content)) => ("200 OK".to_owned(), content),
         _ => ("404 Not Found".to_owned(), Vec::new()),
     };
     let sent = if state.breaks_off && path.ends_with(".safetensors") { body.len() / 2 } else { body.len() };

@@ -15,7 +15,7 @@ use crate::error::at_path;
 
 const WEIGHTS: &str = "model.safetensors";
 const MOST_WEIGHT_BYTES: u64 = 2 << 30;
-pub(super) const MOST_JSON_BYTES: u64 = 64 << 20;
+const MOST_JSON_BYTES: u64 = 64 << 20;
 
 pub(super) struct Files<'a> {
     name: String,

@@ -7,11 +7,10 @@ use std::time::Duration;
 use std::{env, fs};
 
 use ureq::config::RedirectAuthHeaders;
-use ureq::http::Response;
+use ureq::http::{Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use super::files::MOST_JSON_BYTES;
 use super::{CONFIG, Cause};
 use crate::error::at_path;
 
@@ -48,16 +47,22 @@ impl Hub {
     }
 
     /// `None` if the hub has no such file.
-    fn get(&self, repository: &str, revision: &str, file: &str) -> Result<Option<Response<Body>>, Cause> {
+    fn ask(
+        &self,
+        method: Method,
+        repository: &str,
+        revision: &str,
+        file: &str,
+    ) -> Result<Option<Response<Body>>, Cause> {
         if self.offline {
             return Err(format!("its {file} is not in {}, and HF_HUB_OFFLINE is set", self.cache.display()).into());
         }
         let url = format!("{}/{repository}/resolve/{revision}/{file}", self.endpoint.trim_end_matches('/'));
-        let mut request = agent().get(&url);
+        let mut request = Request::builder().method(method).uri(&url);
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
-        let cause = match request.call() {
+        let cause = match agent().run(request.body(())?) {
             Ok(response) if response.status() == 200 => return Ok(Some(response)),
             Err(ureq::Error::StatusCode(404)) => return Ok(None),
             Err(ureq::Error::StatusCode(status @ (401 | 403))) => {
@@ -109,11 +114,11 @@ impl<'a> Snapshot<'a> {
             return Ok(snapshot(commit));
         }
         let unknown = || format!("it is neither a folder nor a model with a {CONFIG} on {}", hub.endpoint);
-        let response = hub.get(repository, revision, CONFIG)?.ok_or_else(unknown)?;
+        // Mirrors name the commit only in answer to HEAD, which is how the Python client asks.
+        let response = hub.ask(Method::HEAD, repository, revision, CONFIG)?.ok_or_else(unknown)?;
         let commit = response.headers().get("x-repo-commit").and_then(|value| value.to_str().ok());
         let commit = commit.filter(|text| is_commit(text));
         let snapshot = snapshot(commit.ok_or_else(|| format!("{} does not name its commit", hub.endpoint))?.to_owned());
-        snapshot.keep(CONFIG, response, MOST_JSON_BYTES)?;
         store(&reference, snapshot.commit.as_bytes())?;
         Ok(snapshot)
     }
@@ -122,7 +127,7 @@ impl<'a> Snapshot<'a> {
     pub fn fetch(&self, file: &str, most_bytes: u64) -> Result<PathBuf, Cause> {
         let (path, absence) = (self.path("snapshots", file), self.path(".no_exist", file));
         if !path.exists() && !absence.exists() {
-            match self.hub.get(&self.repository, &self.commit, file)? {
+            match self.hub.ask(Method::GET, &self.repository, &self.commit, file)? {
                 Some(response) => self.keep(file, response, most_bytes)?,
                 None => store(&absence, io::empty())?,
             }
