@@ -20,6 +20,7 @@ mod kinds;
 mod maintenance;
 mod manners;
 mod mishaps;
+mod models;
 mod npy;
 mod parquet_files;
 mod pictures;
