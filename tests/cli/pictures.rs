@@ -137,3 +137,48 @@ fn a_reindex_makes_a_new_field_from_the_stored_paths() {
     assert_eq!(sandbox.keys("search album --near parts=crop.jpg -k 1"), json!(["photos/summer trip/c.jpeg"]));
     assert_eq!(sandbox.json("add album photos"), counts(0, 0, 3));
 }
+
+#[test]
+fn a_caption_of_the_users_outlasts_a_change_of_the_file() {
+    let sandbox = with_photos();
+    sandbox.succeed("add album photos --similar picture=image");
+    sandbox.write("caption.jsonl", r#"{"path": "photos/a.jpg", "caption": "grandmother"}"#);
+    sandbox.succeed("add album caption.jsonl --update");
+    sandbox.write("photos/a.jpg", view(4, 0, 120));
+    assert_eq!(sandbox.json("add album photos"), counts(0, 1, 2));
+    assert_eq!(sandbox.keys("search album --text grandmother"), json!(["photos/a.jpg"]));
+}
+
+#[test]
+fn paths_come_from_lines_a_single_column_or_the_records_of_a_folder() {
+    let sandbox = with_photos();
+    sandbox.write("photos/x;y.jpg", view(7, 0, 60));
+    sandbox.write("list.txt", "photos/x;y.jpg\nphotos/red_kite.JPG\n");
+    sandbox.write("list.csv", "Scan\nphotos/x;y.jpg\nphotos/red_kite.JPG\n");
+    sandbox.write("photos/stock.csv", "sku,scan\n0,a.jpg\n1,red_kite.JPG\n");
+    for (index, arguments) in ["list.txt", "list.csv", "photos --key sku"].into_iter().enumerate() {
+        assert_eq!(sandbox.json(&format!("add {index} {arguments} --similar scan=image")), counts(2, 0, 0));
+        assert_eq!(sandbox.keys(&format!("search {index} --near scan=copy.jpg")), json!([1, 0]));
+    }
+    assert!(sandbox.run("add album photos --similar scan=image").2.contains("photos/stock.csv"));
+    sandbox.fail("add ix list.csv --key Scan --similar look=image(from=Scan)", &["\"look\"", "ordinary field"]);
+}
+
+#[test]
+fn a_reindex_loses_no_value_to_a_made_field() {
+    let sandbox = with_photos();
+    sandbox.write("rows.jsonl", r#"{"id": 1, "v": [0], "file": "copy.jpg", "scan": "photos/a.jpg"}"#);
+    sandbox.succeed("add ix rows.jsonl --key id --similar v=l2 --similar file=levenshtein");
+    let before = sandbox.contents("ix");
+    sandbox.fail("reindex ix --similar v=image", &["key 1", "\"v\" would be lost"]);
+    sandbox.fail("reindex ix --drop scan --similar look=image(from=scan)", &["\"scan\" cannot be dropped"]);
+    assert_eq!(sandbox.contents("ix"), before);
+
+    sandbox.succeed("reindex ix --similar file=image --similar look=sub-image(from=scan)");
+    sandbox.succeed("reindex ix --similar look=image");
+    for (field, source, file) in [("file", "file", "copy.jpg"), ("look", "scan", "photos/a.jpg")] {
+        let hit = &sandbox.json(&format!("search ix --near {field}={file}"))["hits"][0];
+        let path = sandbox.path(file).canonicalize().unwrap();
+        assert_eq!([&hit["distance"], &hit["fields"][source]], [&json!(0.0), &json!(path)]);
+    }
+}

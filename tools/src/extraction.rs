@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use pivotry::extract::{Extractor, Picture};
-use pivotry::{Document, Medium, Object, Schema, Similarity};
+use pivotry::{Document, FieldType, Medium, Object, Schema, Similarity};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -21,6 +21,20 @@ pub fn source_field<'a>(name: &'a str, similarity: &'a Similarity) -> &'a str {
 pub fn objects_field<'a>(schema: &Schema, name: &'a str) -> Cow<'a, str> {
     let is_taken = schema.similarity(name).is_some_and(Similarity::shares_its_name);
     if is_taken { format!("{name}#objects").into() } else { name.into() }
+}
+
+/// What a new field's source of the same name is declared as. So a table's cells stay strings, and `--text` does not search
+/// the folders above a picture.
+pub fn source_type(similarity: &Similarity) -> Option<FieldType> {
+    let recipe = similarity.recipe().filter(|_| similarity.shares_its_name())?;
+    Some(if recipe.medium() == Medium::Pictures { FieldType::Keyword } else { FieldType::Text })
+}
+
+/// The paths or sentences in a source that are not blank, or else the first value that is no string.
+pub fn texts_in(source: &Value) -> Result<Vec<&str>, &Value> {
+    let items = source.as_array().map_or(std::slice::from_ref(source), Vec::as_slice);
+    let given = items.iter().filter(|item| !item.is_null() && item.as_str().is_none_or(|text| !text.trim().is_empty()));
+    given.map(|item| item.as_str().ok_or(item)).collect()
 }
 
 /// Its errors do not name the file.
@@ -39,7 +53,9 @@ pub struct Made {
     pub name: String,
     pub medium: Medium,
     similarity: Similarity,
-    extractor: OnceLock<Result<Option<Extractor>, pivotry::Error>>,
+    extractor: OnceLock<Extractor>,
+    /// Held while it loads. A failure is not remembered, since it may pass.
+    loading: Mutex<()>,
 }
 
 /// For a document that is one picture's file. It gets the bytes, the first page's size and the number of pages.
@@ -49,7 +65,13 @@ impl Extractors {
     pub fn new(schema: &Schema) -> Self {
         let made = schema.similarities().filter_map(|(name, similarity)| {
             let (medium, similarity) = (similarity.recipe()?.medium(), similarity.clone());
-            Some(Made { name: name.to_owned(), medium, similarity, extractor: OnceLock::new() })
+            Some(Made {
+                name: name.to_owned(),
+                medium,
+                similarity,
+                extractor: OnceLock::new(),
+                loading: Mutex::default(),
+            })
         });
         Self(made.collect())
     }
@@ -64,6 +86,13 @@ impl Extractors {
 
     pub fn of(&self, medium: Medium) -> impl Iterator<Item = &Made> {
         self.0.iter().filter(move |made| made.medium == medium)
+    }
+
+    /// How many documents to [fill](Self::fill) at once: enough that the threads seldom wait for one large picture, and that
+    /// sentences of like length meet.
+    pub fn batch_size(&self) -> usize {
+        let each = if self.of(Medium::Pictures).next().is_some() { 16 } else { 256 };
+        if self.0.is_empty() { 1 } else { each * rayon::current_num_threads() }
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&Made) -> bool) {
@@ -152,21 +181,10 @@ impl Made {
         self.source(document).is_some() && document.objects(&self.name).next().is_none()
     }
 
-    /// The paths or sentences that are not blank.
     fn texts<'d>(&self, document: &'d Document) -> Result<Vec<&'d str>> {
-        let source = self.source(document).unwrap_or(&Value::Null);
-        let mut texts = Vec::new();
-        for value in source.as_array().map_or(std::slice::from_ref(source), Vec::as_slice) {
-            match value {
-                Value::String(text) if !text.trim().is_empty() => texts.push(text.as_str()),
-                Value::String(_) | Value::Null => {}
-                _ if self.medium == Medium::Pictures => {
-                    bail!("field {:?} takes a picture's path or a list of them, not {value}", self.source_field())
-                }
-                _ => bail!("field {:?} takes a string or a list of them, not {value}", self.source_field()),
-            }
-        }
-        Ok(texts)
+        let one = if self.medium == Medium::Pictures { "a picture's path" } else { "a string" };
+        let refusal = |value| anyhow!("field {:?} takes {one} or a list of them, not {value}", self.source_field());
+        texts_in(self.source(document).unwrap_or(&Value::Null)).map_err(refusal)
     }
 
     fn with_sentences(&self, documents: Vec<Result<Document<'static>>>) -> Result<Vec<Result<Document<'static>>>> {
@@ -195,7 +213,12 @@ impl Made {
     }
 
     fn extractor(&self) -> Result<&Extractor> {
-        let loaded = self.extractor.get_or_init(|| Extractor::of(&self.similarity)).as_ref().map_err(Clone::clone)?;
-        loaded.as_ref().with_context(|| format!("the field {:?} has no recipe", self.name))
+        let _turn = self.extractor.get().is_none().then(|| self.loading.lock());
+        if let Some(extractor) = self.extractor.get() {
+            return Ok(extractor);
+        }
+        let loaded =
+            Extractor::of(&self.similarity)?.with_context(|| format!("field {:?} has no recipe", self.name))?;
+        Ok(self.extractor.get_or_init(|| loaded))
     }
 }

@@ -134,6 +134,11 @@ impl Schema {
                 return invalid(format!("field {name:?} is declared twice"));
             }
         }
+        for (name, source) in self.similarities().filter_map(|(name, field)| Some((name, field.source()?))) {
+            if self.key_field() == Some(source) || self.is_only_objects(source) {
+                return invalid(format!("field {name:?} must be made from an ordinary field, which {source:?} is not"));
+            }
+        }
         self.validate_fields().or_else(invalid)?;
         self.similarities().try_for_each(|(name, similarity)| {
             similarity.validate().or_else(|unfit| invalid(format!("field {name:?}: {unfit}")))

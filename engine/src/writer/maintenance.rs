@@ -67,10 +67,28 @@ impl Writer {
         schema: Schema,
         mut change: impl FnMut(Document<'static>) -> Result<Document<'static>>,
     ) -> Result<()> {
+        self.reindex_in_batches(schema, 1, |documents| documents.into_iter().map(&mut change).collect())
+    }
+
+    /// The same for a change that is faster on up to `size` documents at once.
+    pub fn reindex_in_batches(
+        &mut self,
+        schema: Schema,
+        size: usize,
+        mut change: impl FnMut(Vec<Document<'static>>) -> Result<Vec<Document<'static>>>,
+    ) -> Result<()> {
         schema.validate()?;
         schema.require_distances()?;
         let searcher = self.settled_searcher("reindex")?;
-        self.rewrite(schema, in_order(searcher.snapshot())?.map(|document| change(document?)))
+        let mut stored = in_order(searcher.snapshot())?.peekable();
+        let batches = std::iter::from_fn(|| {
+            stored.peek()?;
+            Some(stored.by_ref().take(size.max(1)).collect::<Result<_>>().and_then(&mut change))
+        });
+        let each = |batch: Result<Vec<_>>| {
+            batch.map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect())
+        };
+        self.rewrite(schema, batches.flat_map(each))
     }
 
     pub(super) fn require_committed(&self, task: &str) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use pivotry::{Changes, Error, Index, Writer};
+use pivotry::{Changes, Document, Error, Index, Object, Writer};
 
 use crate::output;
 
@@ -60,6 +60,21 @@ impl Marker {
 fn parse_marker(text: &str) -> Result<String, String> {
     let limit = Writer::MAX_MARKER_BYTES;
     if text.len() <= limit { Ok(text.to_owned()) } else { Err(format!("a marker has at most {limit} bytes")) }
+}
+
+/// Gives a document the objects that its record has for each field. In an update, none take away those that are stored.
+pub fn with_objects<'r>(
+    mut document: Document<'r>,
+    fields: impl Iterator<Item = (&'r str, Option<Vec<Object<'r>>>)>,
+    is_update: bool,
+) -> Document<'r> {
+    for (field, objects) in fields {
+        if is_update && objects.as_ref().is_some_and(Vec::is_empty) {
+            document = document.without_objects(field);
+        }
+        document = objects.into_iter().flatten().fold(document, |document, object| document.with_object(field, object));
+    }
+    document
 }
 
 /// Gives back the room that a failed write took. A writer that has stopped removes nothing, but the next one does.

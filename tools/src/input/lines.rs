@@ -7,7 +7,8 @@ use super::text::Lines;
 use super::{Content, Entry, MAX_RECORD_BYTES, Position, Reader, Remarks, Source, Wanted, cell, takes_numbers};
 
 pub(super) fn open(source: &Source, wanted: &Wanted) -> Result<Box<dyn Reader>> {
-    let numbers = wanted.bare_slot.map(|slot| wanted.named[slot].clone()).filter(|&(_, kind)| takes_numbers(kind));
+    let numbers =
+        wanted.bare_slot.filter(|_| wanted.bare.is_some_and(takes_numbers)).map(|slot| wanted.named[slot].clone());
     Ok(Box::new(LinesReader { lines: Lines::new(source.text()?, MAX_RECORD_BYTES), numbers, first_padded: None }))
 }
 

@@ -23,6 +23,8 @@ pub struct Wanted {
     /// That field's place among the named ones.
     pub bare_slot: Option<usize>,
     pub key: Option<KeyField>,
+    /// The ordinary fields that objects are made from.
+    pub sources: Vec<String>,
     /// Without it, the ordinary cells of a table of text stay strings.
     pub known: Option<Arc<Known>>,
     pub reading: Reading,
@@ -34,9 +36,12 @@ impl Wanted {
         Self { named: vec![(field.to_owned(), kind)], bare: Some(kind), bare_slot: Some(0), ..Self::default() }
     }
 
-    /// The key's field, and then the similarity fields.
+    /// The key's field, and then the similarity fields and their sources.
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        self.key.iter().map(|key| key.name.as_str()).chain(self.named.iter().map(|(name, _)| name.as_str()))
+        self.key
+            .iter()
+            .map(|key| key.name.as_str())
+            .chain(self.named.iter().map(|(name, _)| name).chain(&self.sources).map(String::as_str))
     }
 }
 

@@ -87,7 +87,11 @@ impl FieldSettings {
         let old = Self::of(stored)?;
         // Naming a model again takes it as it is now.
         let model_digest = self.model_digest.or(old.model_digest.filter(|_| self.distance.is_none()));
-        let (distance, method) = (self.distance.or(old.distance.clone()), self.method.or(old.method));
+        let distance = match self.distance {
+            Some(Measure::Made(maker, None)) => Some(Measure::Made(maker, stored.source().map(str::to_owned))),
+            stated => stated.or(old.distance.clone()),
+        };
+        let method = self.method.or(old.method);
         let same_kind = distance.as_ref().map(Measure::kind) == old.distance.as_ref().map(Measure::kind);
         let (same_distance, same_method) = (distance == old.distance, method == old.method);
         let matrix = self.matrix.or(old.matrix.clone().filter(|_| same_distance));

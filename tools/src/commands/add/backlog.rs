@@ -1,13 +1,9 @@
 //! Documents that wait for their objects, which are made for many at once.
 
 use anyhow::{Context, Result};
-use pivotry::{Document, Medium};
+use pivotry::Document;
 
 use crate::extraction::{Annotate, Extractors};
-
-/// For each thread. Enough that the threads seldom wait for one large picture, and that sentences of like length meet.
-const PICTURES: usize = 16;
-const SENTENCES: usize = 256;
 
 /// Where a document came from, and how it is to be written.
 pub struct Origin {
@@ -25,8 +21,7 @@ pub struct Backlog<'a> {
 
 impl<'a> Backlog<'a> {
     pub fn new(extractors: &'a Extractors) -> Self {
-        let each = if extractors.of(Medium::Pictures).next().is_some() { PICTURES } else { SENTENCES };
-        Self { extractors, documents: Vec::new(), origins: Vec::new(), capacity: each * rayon::current_num_threads() }
+        Self { extractors, documents: Vec::new(), origins: Vec::new(), capacity: extractors.batch_size() }
     }
 
     /// Whether any field makes its objects. If none does, no document need wait.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::Add;
-use super::pictures::{Pictures, is_picture, is_readable};
+use super::pictures::{PATH, Pictures, is_picture, is_readable};
 use crate::arguments::WrongCall;
 use crate::input::{Format, STANDARD_INPUT, files_in};
 use crate::output::{self, counted};
@@ -43,6 +43,21 @@ impl Add {
     fn pictures_in(&self, folder: &Path) -> Result<Option<Vec<PathBuf>>> {
         let (files, others): (Vec<_>, Vec<_>) =
             files_in(folder, is_picture)?.into_iter().partition(|path| is_readable(path));
+        let records = files_in(folder, |path| Format::of(path).is_some_and(Format::has_fields))?;
+        // With every picture gone, there is still something to prune.
+        let has_pictures = !files.is_empty() || self.prune;
+        if let Some(first) = records.first() {
+            // A key of another name is one that records have.
+            if !has_pictures || self.key.as_ref().is_some_and(|key| key != PATH) {
+                return Ok(None);
+            }
+            let (records, first) = (counted(records.len() as u64, "file"), first.display());
+            output::report(
+                "warning",
+                &format!("passed over {records} of records, such as {first}; name them to add them"),
+            );
+        }
+        ensure!(has_pictures || !others.is_empty(), "{}: the folder has no picture or record", folder.display());
         if let Some(first) = others.first() {
             let (others, first) = (counted(others.len() as u64, "file"), first.display());
             output::report(
@@ -50,11 +65,7 @@ impl Add {
                 &format!("passed over {others} such as {first}; convert them to JPEG, PNG or TIFF"),
             );
         }
-        // With every picture gone, there is still something to prune.
-        let records = || files_in(folder, |path| Format::of(path).is_some_and(Format::has_fields));
-        let is_album = !files.is_empty() || self.prune;
-        ensure!(is_album || !records()?.is_empty(), "{}: the folder has no picture or record", folder.display());
-        Ok(is_album.then_some(files))
+        Ok(Some(files))
     }
 
     /// Beside records, files of bare objects are left out: they are a README, or arrays to be attached.

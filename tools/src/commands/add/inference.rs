@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{FieldType, Key, KeyKind, Kind, Medium, Object, Schema, Similarity};
+use pivotry::{FieldType, Key, KeyKind, Kind, Object, Schema, Similarity};
 
 use super::Add;
 use super::attachment::bare_field;
 use crate::commands::similarity_fields;
+use crate::extraction::source_type;
 use crate::input::{Content, Format, KeyField, Record, Wanted, find_in_records, shown};
 use crate::keys;
 use crate::settings::{Examples, Settings, Visit, keyed};
@@ -54,13 +55,8 @@ pub fn new_fields<'a>(settings: &'a Settings, known: &Schema, command: &Add) -> 
         if similarity.kind() == Kind::Text && settings.declaration(name).is_none() && examples.are_in_records()? {
             fields.ordinary.push((name, FieldType::Text));
         }
-        // Whatever a table's cells look like, and so that --text does not search the folders above a picture.
-        if let Some(recipe) = similarity.recipe().filter(|_| similarity.shares_its_name())
-            && settings.declaration(name).is_none()
-        {
-            let is_path = recipe.medium() == Medium::Pictures;
-            fields.ordinary.push((name, if is_path { FieldType::Keyword } else { FieldType::Text }));
-        }
+        let unstated = source_type(&similarity).filter(|_| settings.declaration(name).is_none());
+        fields.ordinary.extend(unstated.map(|field_type| (name.as_str(), field_type)));
         fields.similar.push((name, similarity));
     }
     Ok(fields)

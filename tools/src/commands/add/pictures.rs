@@ -10,7 +10,8 @@ use pivotry::tantivy::time::format_description::well_known::Rfc3339;
 use pivotry::{Document, Key, KeyKind, Medium, Searcher};
 use serde_json::Value;
 
-use crate::extraction::{Extractors, Made};
+use crate::commands::export::has_extension;
+use crate::extraction::{Annotate, Extractors, Made};
 
 /// The key of an index that starts with pictures.
 pub const PATH: &str = "path";
@@ -27,10 +28,6 @@ pub struct Pictures {
     /// The folder or the file.
     pub root: PathBuf,
     pub files: Vec<PathBuf>,
-}
-
-fn has_extension(path: &Path, known: &[&str]) -> bool {
-    path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 pub fn is_readable(path: &Path) -> bool {
@@ -51,8 +48,9 @@ pub struct Album<'a> {
 
 struct Known {
     key: Key,
-    /// Absent if a field has no objects, so that the file is read again.
-    stamp: Option<[Value; 2]>,
+    stamp: [Value; 2],
+    /// Whether each field has its objects.
+    is_whole: bool,
 }
 
 impl<'a> Album<'a> {
@@ -72,17 +70,18 @@ impl<'a> Album<'a> {
         let [Some(bytes), Some(modified)] = STAMP.map(|name| document.fields().get(name).cloned()) else { return };
         let Some((key, file)) = document.key().zip(file) else { return };
         let is_whole = self.fields.iter().all(|made| document.objects(&made.name).next().is_some());
-        self.known.insert(file.into(), Known { key: key.clone(), stamp: is_whole.then_some([bytes, modified]) });
+        self.known.insert(file.into(), Known { key: key.clone(), stamp: [bytes, modified], is_whole });
         self.keys.insert(key.clone(), file.into());
     }
 
     /// The changes to make for the file at `path`, which was found under `root`. `None` if there are none.
-    pub fn document(&mut self, path: &Path, root: &Path) -> Result<Option<Document<'static>>> {
+    pub fn changes(&mut self, path: &Path, root: &Path) -> Result<Option<(Document<'static>, Option<Annotate>)>> {
         let (file, metadata) = (path.canonicalize()?, path.metadata()?);
         let modified = OffsetDateTime::from(metadata.modified()?).format(&Rfc3339)?;
         let stamp = [Value::from(metadata.len()), Value::from(modified)];
         let known = self.known.get(&file);
-        if !self.seen.insert(file.clone()) || known.is_some_and(|known| known.stamp.as_ref() == Some(&stamp)) {
+        let unchanged = known.filter(|known| known.stamp == stamp);
+        if !self.seen.insert(file.clone()) || unchanged.is_some_and(|known| known.is_whole) {
             return Ok(None);
         }
         let as_given = Key::from(text(path.strip_prefix(".").unwrap_or(path))?);
@@ -92,20 +91,20 @@ impl<'a> Album<'a> {
             None if self.keys.get(&as_given).is_some_and(|other| other.exists()) => Key::from(text(&file)?),
             None => as_given,
         };
-        let within = path.strip_prefix(root).ok().and_then(Path::parent).filter(|folder| folder != &Path::new(""));
         let mut document = Document::new().with_key(key);
-        document = document.with_field("name", text(Path::new(path.file_stem().unwrap_or_default()))?);
-        document = within
-            .map(text)
-            .transpose()?
-            .into_iter()
-            .fold(document, |document, folder| document.with_field("folder", folder));
+        if known.is_none() {
+            document = document.with_field("name", text(Path::new(path.file_stem().unwrap_or_default()))?);
+            let within = path.strip_prefix(root).ok().and_then(Path::parent).map(text).transpose()?;
+            if let Some(folder) = within.filter(|folder| !folder.is_empty()) {
+                document = document.with_field("folder", folder);
+            }
+        }
         for made in &self.fields {
             document = document.with_field(made.source_field(), text(&file)?);
         }
-        Ok(Some(
-            STAMP.into_iter().zip(stamp).fold(document, |document, (name, value)| document.with_field(name, value)),
-        ))
+        let stamped =
+            STAMP.into_iter().zip(stamp).fold(document, |document, (name, value)| document.with_field(name, value));
+        Ok(Some((stamped, Some(if unchanged.is_none() { annotate } else { |document, _, _, _| document }))))
     }
 
     /// The keys of the pictures under `folder` whose files are gone.
@@ -116,14 +115,11 @@ impl<'a> Album<'a> {
     }
 }
 
-/// Gives a file's document what only its bytes tell.
-pub fn annotate(document: Document<'static>, bytes: &[u8], size: (u32, u32), pages: usize) -> Document<'static> {
+/// Gives a file's document what only its bytes tell. A note that they lack may be the user's own, and stays.
+fn annotate(document: Document<'static>, bytes: &[u8], size: (u32, u32), pages: usize) -> Document<'static> {
     let Notes { caption, taken, .. } = Notes::read(bytes);
-    let noted =
-        [("caption", caption), ("taken", taken)].into_iter().fold(document, |document, (name, note)| match note {
-            Some(note) => document.with_field(name, note),
-            None => document.without(name),
-        });
+    let notes = [("caption", caption), ("taken", taken)].into_iter().filter_map(|(name, note)| Some((name, note?)));
+    let noted = notes.fold(document, |document, (name, note)| document.with_field(name, note));
     noted.with_field("width", size.0).with_field("height", size.1).with_field("pages", pages)
 }
 

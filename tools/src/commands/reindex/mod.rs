@@ -5,13 +5,13 @@ mod stored;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use pivotry::{FieldType, Index, Kind, Schema, Searcher, Similarity};
+use pivotry::{Document, Error, FieldType, Index, Kind, Schema, Searcher, Similarity};
 
 use self::stored::{InIndex, with_objects_from_json, with_objects_made_anew};
 use super::stats::print_shape;
 use super::writing::{Wait, close_committed};
 use crate::arguments::{Threads, WrongCall};
-use crate::extraction::{Extractors, source_field};
+use crate::extraction::{Extractors, source_field, source_type};
 use crate::output::{self, Output, Progress};
 use crate::settings::{FieldSettings, SettingFlags, Settings, keyed};
 
@@ -68,10 +68,16 @@ impl Reindex {
         let mut extractors = Extractors::new(&new);
         extractors.retain(|made| !is_made_alike(&made.name));
         Progress::over_bytes(0)?.during("building the index anew", || {
-            let rebuilt = writer.reindex_with(new, |document| {
-                let kept = self.drop.iter().fold(document, |document, name| document.without(name));
-                let made = with_objects_made_anew(kept, &extractors)?;
-                from_json.iter().try_fold(made, |document, (name, kind)| with_objects_from_json(document, name, *kind))
+            let rebuilt = writer.reindex_in_batches(new, extractors.batch_size(), |documents| {
+                let kept =
+                    |document| self.drop.iter().fold(document, |document: Document, name| document.without(name));
+                let parsed = |document| {
+                    from_json
+                        .iter()
+                        .try_fold(document, |document, (name, kind)| with_objects_from_json(document, name, *kind))
+                };
+                let made = with_objects_made_anew(documents.into_iter().map(kept), &extractors);
+                made.map_err(|error| Error::InvalidDocument(format!("{error:#}")))?.into_iter().map(parsed).collect()
             });
             rebuilt.map(|()| close_committed(writer))
         })?;
@@ -103,7 +109,11 @@ impl Reindex {
             }
             schema = schema.similar(name, similarity);
         }
-        let fields = self.ordinary_fields(settings, old, &schema.clone().build()?);
+        let new = &schema.clone().build()?;
+        for (name, source) in new.similarities().filter_map(|(name, field)| Some((name, field.source()?))) {
+            ensure!(!self.drops(source), "the field {source:?} cannot be dropped, since {name:?} is made from it");
+        }
+        let fields = self.ordinary_fields(settings, old, new);
         Ok(fields.into_iter().fold(schema, |schema, (name, field_type)| schema.field(name, field_type)).build()?)
     }
 
@@ -116,8 +126,8 @@ impl Reindex {
         let kept = old.fields().filter(|&(name, field_type)| !self.drops(name) && suits(name, field_type));
         // An undeclared string that becomes an object keeps its words.
         let was_undeclared = |name: &str| old.similarity(name).is_none() && old.field_type(name).is_none();
-        let strings =
-            new.similarities().filter(|(_, field)| field.kind() == Kind::Text).map(|(name, _)| (name, FieldType::Text));
+        let words = |field: &Similarity| (field.kind() == Kind::Text).then_some(FieldType::Text);
+        let strings = new.similarities().filter_map(|(name, field)| Some((name, words(field).or(source_type(field))?)));
         let strings = strings.filter(|&(name, _)| was_undeclared(name));
         let unstated = kept.chain(strings).filter(|(name, _)| settings.declaration(name).is_none());
         unstated.chain(settings.declared()).map(|(name, field_type)| (name.to_owned(), field_type)).collect()

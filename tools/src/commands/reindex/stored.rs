@@ -1,9 +1,13 @@
 //! The objects that an index holds, those that are still the values of an ordinary field among them.
 
-use anyhow::{Context, Result};
-use pivotry::{Document, Error, Kind, Object, Searcher};
+use std::path::Path;
 
-use crate::extraction::Extractors;
+use anyhow::{Context, Result, bail};
+use pivotry::{Document, Error, Kind, Object, Searcher};
+use serde_json::Value;
+
+use crate::commands::add::pictures::anchored;
+use crate::extraction::{Extractors, Made};
 use crate::settings::{Examples, Visit};
 use crate::{input, keys};
 
@@ -54,16 +58,39 @@ pub fn with_objects_from_json(document: Document<'static>, name: &str, kind: Kin
 
 /// Replaces the objects of the extractors' fields by those that their sources give now.
 pub fn with_objects_made_anew(
-    document: Document<'static>,
+    documents: impl Iterator<Item = Document<'static>>,
     extractors: &Extractors,
-) -> Result<Document<'static>, Error> {
+) -> Result<Vec<Document<'static>>> {
     if extractors.fields().is_empty() {
-        return Ok(document);
+        return Ok(documents.collect());
     }
-    let place = place(&document);
-    let bare = extractors.fields().iter().fold(document, |document, made| document.without_objects(&made.name));
-    let filled = extractors.fill(vec![(bare, None)]).and_then(|mut filled| filled.remove(0).context(place));
-    filled.map_err(|error| Error::InvalidDocument(format!("{error:#}")))
+    let (mut places, mut bare) = (Vec::new(), Vec::new());
+    for document in documents {
+        let place = place(&document);
+        let document =
+            extractors.fields().iter().try_fold(document, with_only_its_source).with_context(|| place.clone())?;
+        bare.push((anchored(document, Path::new(""), extractors), None));
+        places.push(place);
+    }
+    extractors.fill(bare)?.into_iter().zip(places).map(|(document, place)| document.context(place)).collect()
+}
+
+/// Takes away a field's objects, unless nothing could make others. Strings become the source.
+fn with_only_its_source(document: Document<'static>, made: &Made) -> Result<Document<'static>> {
+    let (name, source) = (made.name.as_str(), made.source_field());
+    let string = |object: &Object| if let Object::Text(text) = object { Some(Value::from(&**text)) } else { None };
+    let strings: Option<Vec<Value>> = document.objects(name).map(string).collect();
+    let document = match strings {
+        Some(strings) if strings.is_empty() => document,
+        Some(strings) if source == name => {
+            document.with_field(source, if let [only] = &strings[..] { only.clone() } else { strings.into() })
+        }
+        None if made.source(&document).is_some_and(|source| !source.is_null()) => document,
+        _ => bail!(
+            "the objects of field {name:?} would be lost, and cannot be made from {source:?}; give the new field another name"
+        ),
+    };
+    Ok(document.without_objects(name))
 }
 
 fn parsed(document: &Document, name: &str, kind: Kind) -> Result<Vec<Object<'static>>> {

@@ -43,7 +43,9 @@ impl Given {
             (Self::Argument(words), Medium::Sentences) => return of_words(field, words, extractors),
             (Self::Argument(path), Medium::Pictures) => {
                 let bytes = read_picture_file(Path::new(path));
-                return bytes.and_then(|bytes| of_picture(field, &bytes, extractors)).with_context(|| path.clone());
+                return bytes
+                    .and_then(|bytes| of_picture(field, &bytes, extractors, &mut 0))
+                    .with_context(|| path.clone());
             }
             (Self::Json(_), Medium::Sentences) => {
                 let sentences = one_or_several::<String>(json).with_context(|| takes("words in a string"))?;
@@ -51,12 +53,10 @@ impl Given {
             }
             (Self::Json(_), Medium::Pictures) => {
                 let uploads = one_or_several(json).with_context(|| takes(r#"a picture's bytes as {"base64": …}"#))?;
+                let mut pages = 0;
                 let described = |Upload { base64 }| {
-                    of_picture(
-                        field,
-                        &BASE64_STANDARD.decode(base64).context("the picture is not in base64")?,
-                        extractors,
-                    )
+                    let bytes = BASE64_STANDARD.decode(base64).context("the picture is not in base64")?;
+                    of_picture(field, &bytes, extractors, &mut pages)
                 };
                 uploads.into_iter().map(described).collect()
             }
@@ -97,10 +97,11 @@ fn of_words(field: &str, words: &str, extractors: &Extractors) -> Result<Vec<Obj
     extractors.of_text(field, words)
 }
 
-fn of_picture(field: &str, bytes: &[u8], extractors: &Extractors) -> Result<Vec<Object<'static>>> {
+fn of_picture(field: &str, bytes: &[u8], extractors: &Extractors, pages: &mut usize) -> Result<Vec<Object<'static>>> {
     let mut objects = Vec::new();
-    for (number, page) in Picture::pages(bytes)?.enumerate() {
-        ensure!(number < MAX_PAGES, "a query's picture has at most {MAX_PAGES} pages");
+    for page in Picture::pages(bytes)? {
+        *pages += 1;
+        ensure!(*pages <= MAX_PAGES, "a query's pictures have at most {MAX_PAGES} pages");
         objects.extend(extractors.of_picture(field, &page?)?);
     }
     ensure!(!objects.is_empty(), "the picture is too small or too plain to be found by its parts");

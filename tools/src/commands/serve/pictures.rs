@@ -1,10 +1,10 @@
 //! The index's pictures. A request gives a key and never a path, and gets pixels that are encoded anew and never a file.
 
+use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
-use std::{fs, slice};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::body::Bytes;
@@ -21,7 +21,7 @@ use super::api::Reply;
 use super::failure::{Failure, Outcome};
 use super::limits::Due;
 use super::{Server, lock, reads};
-use crate::extraction::{read_picture_file, source_field};
+use crate::extraction::{read_picture_file, source_field, texts_in};
 
 const USUAL_SIZE: u32 = 400;
 const MAX_SIZE: u32 = 4096;
@@ -94,11 +94,8 @@ fn paths<'d>(schema: &Schema, document: &'d Document, field: Option<&str>) -> Ve
     let sources = picture_fields(schema)
         .filter(|(name, _)| is_wanted(name))
         .filter_map(|(_, source)| document.fields().get(source));
-    let mut lists = sources.map(|source| {
-        let items = source.as_array().map_or(slice::from_ref(source), Vec::as_slice);
-        Vec::from_iter(items.iter().filter_map(Value::as_str).filter(|path| !path.trim().is_empty()).map(Path::new))
-    });
-    lists.find(|paths| !paths.is_empty()).unwrap_or_default()
+    let paths = sources.filter_map(|source| texts_in(source).ok()).find(|paths| !paths.is_empty());
+    paths.into_iter().flatten().map(Path::new).collect()
 }
 
 impl File {

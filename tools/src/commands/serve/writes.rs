@@ -16,6 +16,7 @@ use super::failure::{Failure, Outcome};
 use super::pictures::picture_fields;
 use super::posted::{Posted, at_most};
 use crate::commands::search::KeyText;
+use crate::commands::writing::with_objects;
 use crate::commands::writing::{Marker, clear_up_after, close_committed};
 use crate::extraction::objects_field;
 use crate::input::{self, Content, Wanted};
@@ -143,16 +144,8 @@ fn document(record: &RawValue, wanted: &Wanted, schema: &Schema, updates: bool) 
     if updates || schema.key_field().is_some() || fields.contains_key(key_field) {
         document = document.with_key(keys::take(&mut fields, key_field)?);
     }
-    for ((name, _), objects) in schema.similarities().zip(objects) {
-        document = match objects {
-            Some(objects) if objects.is_empty() && updates => document.without_objects(name),
-            _ => objects
-                .into_iter()
-                .flatten()
-                .fold(document, |document, object| document.with_object(name.to_owned(), object)),
-        };
-    }
-    Ok(document.with_fields(fields))
+    let objects = schema.similarities().map(|(name, _)| name).zip(objects);
+    Ok(with_objects(document.with_fields(fields), objects, updates).into_owned())
 }
 
 /// The server reads and shows the files that these fields name, so a record may only keep or clear what is stored.

@@ -1,22 +1,24 @@
 //! Streams records into a writer, and commits them.
 
+mod album;
+mod entry;
+
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use pivotry::{Changes, Document, Error, Kind, Object, Searcher, Writer};
+use anyhow::{Result, bail};
+use pivotry::{Changes, Error, Kind, Searcher, Writer};
 
 use super::Add;
 use super::attachment::{Attachment, bare_field, count_records};
 use super::backlog::{Backlog, Origin};
 use super::gaps::Gaps;
-use super::pictures::{Album, Pictures, anchored, annotate};
+use super::pictures::Album;
 use crate::commands::similarity_fields;
 use crate::commands::writing::close_committed;
 use crate::extraction::{Extractors, objects_field};
-use crate::input::{Content, Entry, Input, KeyField, Known, Remarks, Wanted, file_bytes, shown};
-use crate::keys;
+use crate::input::{Input, KeyField, Known, Remarks, Wanted, file_bytes, shown};
 use crate::output::{self, Progress};
 
 const RECORDS_BETWEEN_PROGRESS_UPDATES: u64 = 256;
@@ -36,12 +38,6 @@ impl Totals {
         self.added + self.replaced
     }
 }
-
-/// What is wrong with one record alone, as opposed to a fault that ends the add in any case.
-type Verdict<T = ()> = Result<T>;
-
-/// For each similarity field, the objects that a record gives.
-type Objects<'r> = Vec<Option<Vec<Object<'r>>>>;
 
 pub struct Loader<'a> {
     command: &'a Add,
@@ -88,6 +84,7 @@ impl Loader<'_> {
             bare_slot,
             named,
             key: key_field.map(|name| KeyField { name: name.to_owned(), kind: Some(schema.key_kind()) }),
+            sources: extractors.fields().iter().map(|made| made.source_field().to_owned()).collect(),
             known: Some(Arc::new(known)),
             reading: command.reading.clone(),
         };
@@ -159,34 +156,6 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn add_pictures(&mut self, mut album: Album, mut bytes_read: u64) -> Result<()> {
-        for Pictures { root, files } in &self.command.pictures {
-            if self.command.prune && root.is_dir() {
-                for key in album.vanished(root)? {
-                    self.writer.delete(key)?;
-                    self.committed.pruned += 1;
-                }
-            }
-            for path in files {
-                bytes_read += file_bytes(path);
-                self.progress.set_bytes_read(bytes_read);
-                match album.document(path, root).with_context(|| shown(path)) {
-                    // As an update, so that the fields which others gave it stay.
-                    Ok(Some(document)) => {
-                        self.backlog.push(document, Some(annotate), Origin { place: shown(path), is_update: true })
-                    }
-                    Ok(None) => {
-                        self.committed.unchanged += 1;
-                        continue;
-                    }
-                    Err(fault) => self.skip(fault)?,
-                }
-                self.count_record()?;
-            }
-        }
-        Ok(())
-    }
-
     fn count_record(&mut self) -> Result<()> {
         self.records += 1;
         match self.command.commit_every {
@@ -227,93 +196,6 @@ impl Loader<'_> {
                 self.progress.make_way(|| output::report(kind, &format!("{}: {remark}", shown(path))));
             }
         }
-    }
-
-    fn add_entry(&mut self, Entry { position, content }: Entry<'_>, path: &Path) -> Result<Verdict> {
-        let place = || position.in_file(path);
-        let own = match content {
-            Ok(content) => self.split(content).with_context(place)?,
-            Err(fault) => Err(fault),
-        };
-        // Even a bad record takes its rows, so that the next one gets the right ones.
-        let mut rows = Vec::with_capacity(self.attachments.len());
-        for attachment in &mut self.attachments {
-            rows.push((attachment.slot, attachment.next_row(&self.command.files, self.wanted)?));
-        }
-        let joined = own.with_context(place).and_then(|(document, mut objects)| {
-            for (slot, row) in rows {
-                let (field, is_free) = (&self.object_fields[slot], objects[slot].as_ref().is_none_or(Vec::is_empty));
-                ensure!(is_free, "{}: field {field:?} is in the record and also attached", place());
-                objects[slot] = row?;
-            }
-            Ok((document, objects))
-        });
-        let (mut document, objects) = match joined {
-            Ok(joined) => joined,
-            Err(fault) => return Ok(Err(fault)),
-        };
-        for (field, objects) in self.object_fields.iter().zip(objects) {
-            if self.command.update && objects.as_ref().is_some_and(Vec::is_empty) {
-                document = document.without_objects(field);
-            }
-            document =
-                objects.into_iter().flatten().fold(document, |document, object| document.with_object(field, object));
-        }
-        if !self.backlog.is_in_use() {
-            let written = self.gaps.write(&mut self.writer, document, self.command.update, place);
-            return self.verdict(written, place);
-        }
-        let document = anchored(document.into_owned(), path, self.backlog.extractors);
-        self.backlog.push(document, None, Origin { place: place(), is_update: self.command.update });
-        Ok(Ok(()))
-    }
-
-    /// The record's fault in an error of the writer, if it is one.
-    fn verdict(&self, written: Result<(), Error>, place: impl FnOnce() -> String) -> Result<Verdict> {
-        let Err(error) = written else { return Ok(Ok(())) };
-        let place = place();
-        let place = match &error {
-            // The attachments are ahead of a record that has waited.
-            Error::UnfitObject { .. } if self.backlog.is_in_use() => place,
-            Error::UnfitObject { field, .. } => {
-                self.attachments.iter().find_map(|attachment| attachment.place_of(field)).unwrap_or(place)
-            }
-            Error::InvalidKey(_) => format!("{place}: field {:?}", self.key_field.unwrap_or_default()),
-            Error::InvalidDocument(_) => place,
-            // A full disk has nothing to do with the record.
-            Error::Io(_) => bail!(error),
-            _ => return Err(anyhow!(error).context(place)),
-        };
-        Ok(Err(anyhow!(error).context(place)))
-    }
-
-    /// A document with the record's key and ordinary fields, and apart from it the objects of each similarity field.
-    fn split<'r>(&self, content: Content<'r>) -> Result<Verdict<(Document<'r>, Objects<'r>)>> {
-        let document = Document::new();
-        Ok(match (content, self.key_field) {
-            (Content::Bare(_), Some(key_field)) if self.needs_keys => {
-                Err(anyhow!(keys::none_in_bare_objects(key_field)))
-            }
-            (Content::Bare(bare), _) => {
-                let mut objects = vec![None; self.object_fields.len()];
-                let slot = bare_field(self.object_fields, &self.command.attach)?;
-                match (self.backlog.extractors.field(&self.object_fields[slot]), &bare[..]) {
-                    (Some(made), [Object::Text(source)]) => {
-                        Ok((document.with_field(made.source_field(), &**source), objects))
-                    }
-                    _ => {
-                        objects[slot] = Some(bare);
-                        Ok((document, objects))
-                    }
-                }
-            }
-            (Content::Named { objects, mut fields }, Some(key_field))
-                if self.needs_keys || fields.contains_key(key_field) =>
-            {
-                keys::take(&mut fields, key_field).map(|key| (document.with_key(key).with_fields(fields), objects))
-            }
-            (Content::Named { objects, fields }, _) => Ok((document.with_fields(fields), objects)),
-        })
     }
 
     fn commit(&mut self, commit: impl FnOnce(&mut Writer) -> Result<Changes, Error>) -> Result<()> {
