@@ -82,6 +82,7 @@ fn a_bad_request_gets_its_cause_and_a_fitting_status() {
     server.get("get").fails(400, "key");
     server.get("picture?key=1").fails(404, "no such picture");
     server.get("search").fails(405, "GET");
+    server.send("POST /", &[], "").fails(405, "POST");
     server.get("other").fails(404, "/api/other");
     let within = server.post("search", json!({"near": {"v": [0, 0]}, "radius": 99, "fields": []})).json();
     assert_eq!(hit_keys(&within), Value::from_iter(0..100));

@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 
 use super::failure::{Failure, Outcome};
 use super::posted::Posted;
-use super::{Server, pictures, reads, searches, writes};
+use super::{Server, page, pictures, reads, searches, writes};
 use crate::commands::search::Spelling;
 
 pub fn routes() -> Router<Arc<Server>> {
@@ -31,6 +31,7 @@ pub fn routes() -> Router<Arc<Server>> {
         .post("update", "Change only the given fields in one commit; needs --allow-writes", writes::update)
         .post("delete", "Delete documents in one commit; needs --allow-writes", writes::delete);
     api.described()
+        .merge(page::routes())
         .fallback(async |uri: Uri| {
             Failure::new(StatusCode::NOT_FOUND, format!("there is nothing at {}; see /api/openapi.json", uri.path()))
         })

@@ -44,7 +44,7 @@ struct Site {
 
 /// Serves until `stop`, and returns the connections that are still finishing a request.
 pub async fn serve(mut listener: TcpListener, server: Arc<Server>, guard: Guard, stop: impl Future) -> JoinSet<()> {
-    let routes = TowerToHyperService::new(api::routes().merge(page::routes()).with_state(server.clone()));
+    let routes = TowerToHyperService::new(api::routes().with_state(server.clone()));
     let site = Arc::new(Site { server, guard, routes });
     let (mut open, mut stop) = (JoinSet::new(), pin!(stop));
     // Connections learn of the stop when the sender is dropped.
