@@ -107,7 +107,8 @@ pub fn resnet(folder: &Path, architecture: &str, seed: u64) -> Weights {
 
 /// It pools by the mean, and scales to unit length.
 pub fn sentence_model(folder: &Path, seed: u64) -> Weights {
-    let (inner, positions) = (20, 16);
+    // So wide that a batch is finished in several pieces.
+    let (inner, positions) = (100, 16);
     let config = json!({
         "model_type": "bert", "hidden_size": WIDTH, "num_attention_heads": HEADS, "num_hidden_layers": LAYERS,
         "intermediate_size": inner, "max_position_embeddings": positions, "vocab_size": WORDS.len(),

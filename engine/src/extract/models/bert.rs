@@ -2,10 +2,13 @@
 
 use candle_core::{Device, Result, Tensor};
 use candle_nn::ops::softmax_last_dim;
-use candle_nn::{Activation, Embedding, LayerNorm, Linear, VarBuilder, embedding, layer_norm, linear};
+use candle_nn::{Activation, Embedding, LayerNorm, VarBuilder, embedding, layer_norm};
 use serde::Deserialize;
 
 use super::{CONFIG, Cause, require};
+
+/// candle gives a sum of twice as many values to threads of its own, which spin while rayon's want the cores.
+const PIECE_VALUES: usize = 32 << 10;
 
 #[derive(Deserialize)]
 pub(super) struct Config {
@@ -40,17 +43,23 @@ pub(super) struct Bert {
 
 struct Layer {
     heads: usize,
-    query: Linear,
-    key: Linear,
-    value: Linear,
+    query: Dense,
+    key: Dense,
+    value: Dense,
     after_attention: Output,
-    widen: Linear,
+    widen: Dense,
     activation: Activation,
     output: Output,
 }
 
 /// Projects, adds the input back, and normalises.
-struct Output(Linear, LayerNorm);
+struct Output(Dense, LayerNorm);
+
+struct Dense {
+    /// A column for each output.
+    weight: Tensor,
+    bias: Tensor,
+}
 
 impl Bert {
     pub fn load(weights: VarBuilder, config: &Config) -> Result<Self> {
@@ -83,10 +92,10 @@ impl Bert {
 impl Layer {
     fn load(weights: VarBuilder, config: &Config) -> Result<Self> {
         let (width, inner) = (config.hidden_size, config.intermediate_size);
-        let attention = |name| linear(width, width, weights.pp("attention.self").pp(name));
+        let attention = |name| Dense::load(width, width, weights.pp("attention.self").pp(name));
         let output = |inputs, name| -> Result<_> {
             let norm = layer_norm(width, config.layer_norm_eps, weights.pp(name).pp("LayerNorm"))?;
-            Ok(Output(linear(inputs, width, weights.pp(name).pp("dense"))?, norm))
+            Ok(Output(Dense::load(inputs, width, weights.pp(name).pp("dense"))?, norm))
         };
         Ok(Self {
             heads: config.num_attention_heads,
@@ -94,7 +103,7 @@ impl Layer {
             key: attention("key")?,
             value: attention("value")?,
             after_attention: output(width, "attention.output")?,
-            widen: linear(width, inner, weights.pp("intermediate.dense"))?,
+            widen: Dense::load(width, inner, weights.pp("intermediate.dense"))?,
             activation: config.hidden_act,
             output: output(inner, "output")?,
         })
@@ -102,13 +111,14 @@ impl Layer {
 
     fn apply(&self, states: &Tensor, sentences: &[&[u32]]) -> Result<Tensor> {
         let states = self.after_attention.apply(&self.attend(states, sentences)?, states)?;
-        self.output.apply(&states.apply(&self.widen)?.apply(&self.activation)?, &states)
+        self.output.apply(&self.widen.apply(&states, |piece, _| piece.apply(&self.activation))?, &states)
     }
 
     fn attend(&self, states: &Tensor, sentences: &[&[u32]]) -> Result<Tensor> {
         let head_width = states.dim(1)? / self.heads;
-        let queries = (states.apply(&self.query)? / (head_width as f64).sqrt())?;
-        let (keys, values) = (states.apply(&self.key)?, states.apply(&self.value)?);
+        let queries = self.query.apply(states, |piece, _| piece / (head_width as f64).sqrt())?;
+        let (keys, values) =
+            (self.key.apply(states, |piece, _| Ok(piece))?, self.value.apply(states, |piece, _| Ok(piece))?);
         let (mut start, mut attended) = (0, Vec::new());
         for run in sentences.chunk_by(|left, right| left.len() == right.len()) {
             let (shape, tokens) = ((run.len(), run[0].len(), self.heads, head_width), run.len() * run[0].len());
@@ -123,6 +133,21 @@ impl Layer {
 
 impl Output {
     fn apply(&self, states: &Tensor, input: &Tensor) -> Result<Tensor> {
-        (states.apply(&self.0)? + input)?.apply(&self.1)
+        self.0.apply(states, |piece, start| input.narrow(0, start, piece.dim(0)?)? + piece)?.apply(&self.1)
+    }
+}
+
+impl Dense {
+    fn load(inputs: usize, outputs: usize, weights: VarBuilder) -> Result<Self> {
+        Ok(Self { weight: weights.get((outputs, inputs), "weight")?.t()?, bias: weights.get(outputs, "bias")? })
+    }
+
+    /// `finish` gets the outputs in pieces, each with the number of its first row.
+    fn apply(&self, states: &Tensor, finish: impl Fn(Tensor, usize) -> Result<Tensor>) -> Result<Tensor> {
+        let product = states.matmul(&self.weight)?;
+        let (rows, width) = product.dims2()?;
+        let step = PIECE_VALUES.div_ceil(width.max(1));
+        let piece = |start| finish(product.narrow(0, start, step.min(rows - start))?.broadcast_add(&self.bias)?, start);
+        Tensor::cat(&(0..rows).step_by(step).map(piece).collect::<Result<Vec<_>>>()?, 0)
     }
 }
