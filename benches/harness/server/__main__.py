@@ -81,12 +81,14 @@ def save(path: Path, bodies: Iterable[Mapping[str, object]]) -> Path:
 def loads(server: Server, data: DataSet, scratch: Path, seconds: int, rounds: int) -> Iterator[tuple[str, Load]]:
     # As a Python client sends them: each number has the 16 or 17 digits of a double.
     questions = [{"near": {FIELD: query}} for query in data.queries.tolist()]
-    searches = save(scratch / "searches.jsonl", questions)
+    searches = save(scratch / "searches.jsonl", (each | {"fields": []} for each in questions))
+    with_fields = save(scratch / "with-fields.jsonl", questions)
     slow = save(scratch / "slow.jsonl", [{"searches": [each | {"exact": True} for each in questions[:SLOW_BATCH]]}])
     # This pass also reads the index into memory.
     log.info("recall of %d: %.3f", K, server.recall(searches, data))
     for number in range(1, rounds + 1):
         yield f"{CONNECTIONS} connections, round {number}", server.load("search", searches, CONNECTIONS, seconds)
+    yield f"{CONNECTIONS} connections, with stored fields", server.load("search", with_fields, CONNECTIONS, seconds)
     yield "1 connection", server.load("search", searches, 1, seconds)
     with ThreadPoolExecutor() as pool:
         beside = pool.submit(server.load, "batch", slow, SLOW_CONNECTIONS, seconds)
