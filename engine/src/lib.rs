@@ -36,6 +36,7 @@ pub use similarity::{
     Similarity, SketchStats, Unfit,
 };
 pub use spaces::{CustomDistance, register_distance};
+pub use suggestion::did_you_mean;
 pub use tantivy;
 pub use writer::{Changes, Loss, Lost, Repair, Writer};
 

@@ -4,7 +4,7 @@
 const LONGEST: usize = 100;
 
 /// A question to put after `typed` in a message, or nothing if none of `known` is close.
-pub(crate) fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let plain = |name: &str| name.to_lowercase().replace(['_', ' '], "-");
     let (wanted, most) = (plain(typed), (typed.chars().count() / 3).clamp(1, 3));
     let comparable = known.into_iter().filter(|name| name.len().max(typed.len()) <= LONGEST);

@@ -175,3 +175,24 @@ fn files_that_cannot_be_read_are_named() {
     sandbox.fail("add new empty.jsonl --similar v=l2", &["empty.jsonl", "no records"]);
     sandbox.fail("add new empty.jsonl --similar v=l2 --key id", &["empty.jsonl", "no record"]);
 }
+
+#[test]
+fn a_partition_in_a_folders_name_is_a_field() {
+    let sandbox = Sandbox::new();
+    for (id, folder) in ["year=2026/shop=a%20b", "year=__HIVE_DEFAULT_PARTITION__/shop=007"].into_iter().enumerate() {
+        std::fs::create_dir_all(sandbox.path(&format!("x=1/{folder}"))).unwrap();
+        sandbox.write(&format!("x=1/{folder}/part.csv"), format!("id,word\n{id},tea\n"));
+    }
+    sandbox.succeed("add ix x=1 --key id --field word=text");
+    assert_eq!(sandbox.json("get ix 0")["fields"], json!({"id": 0, "word": "tea", "year": 2026, "shop": "a b"}));
+    assert_eq!(sandbox.json("get ix 1")["fields"], json!({"id": 1, "word": "tea", "shop": "007"}));
+}
+
+#[test]
+fn points_that_may_be_decimal_beside_decimal_commas_are_not_guessed_at() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.csv", "id;name;lat;price\n1;kettle;48.123;3,50\n2;pan;12.350;4,25\n");
+    sandbox.fail("add ix rows.csv --key id --field name=text", &["\"lat\"", "48.123", "--decimal"]);
+    sandbox.succeed("add ix rows.csv --key id --field name=text --decimal comma");
+    assert_eq!(sandbox.json("get ix 1")["fields"]["lat"], 48123);
+}

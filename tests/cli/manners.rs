@@ -95,6 +95,9 @@ fn a_mistyped_name_gets_a_suggestion() {
         ("add ix first.jsonl --similar w=l2:mi_file", "mi-file"),
         ("add ix first.jsonl --field w=keywrd", "keyword"),
         ("add ix first.jsonl --language englsh", "english"),
+        ("add new first.jsonl --similar prise=jaccard", "price"),
+        ("add new first.jsonl --similar vv=l2", "v"),
+        ("add new first.jsonl --similar look=image(from=pric)", "price"),
         ("search ix --near V=[0]", "v"),
         ("search ix --filter prcie:2", "price"),
     ] {

@@ -129,6 +129,36 @@ fn an_export_comes_back_without_the_pictures() {
 }
 
 #[test]
+fn objects_are_made_anew_if_their_exported_source_was_edited() {
+    let sandbox = with_photos();
+    sandbox.succeed("add album photos --similar picture=image --similar look=image(from=picture)");
+    sandbox.succeed("export album out.jsonl");
+    sandbox.write("out.jsonl", sandbox.read("out.jsonl").replace("/photos/a.jpg", "/copy.jpg"));
+    sandbox.succeed("add edited out.jsonl");
+    for field in ["picture", "look"] {
+        let hit = &sandbox.json(&format!("search edited --near {field}=copy.jpg"))["hits"][0];
+        assert_eq!([&hit["key"], &hit["distance"]], [&json!("photos/a.jpg"), &json!(0.0)]);
+        assert!(!hit["fields"].to_string().contains('#'), "{hit}");
+    }
+}
+
+#[test]
+fn weights_hold_beside_a_sub_image_and_an_empty_folder_prunes_nothing() {
+    let sandbox = with_photos();
+    sandbox.succeed("add album photos --similar parts=sub-image");
+    sandbox.write("crop.jpg", view(3, 50, 80));
+    for (weights, first) in [("parts=0", "photos/red_kite.JPG"), ("text=0", "photos/summer trip/c.jpeg")] {
+        assert_eq!(
+            sandbox.keys(&format!("search album --near parts=crop.jpg --text kite --weight {weights}"))[0],
+            first
+        );
+    }
+    fs::remove_dir_all(sandbox.path("photos")).unwrap();
+    fs::create_dir(sandbox.path("photos")).unwrap();
+    sandbox.fail("add album photos --prune", &["no pictures", "mounted"]);
+}
+
+#[test]
 fn a_reindex_makes_a_new_field_from_the_stored_paths() {
     let sandbox = with_photos();
     sandbox.succeed("add album photos --similar picture=image");

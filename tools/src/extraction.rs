@@ -9,6 +9,7 @@ use pivotry::extract::{Extractor, Picture};
 use pivotry::{Document, FieldType, Medium, Object, Schema, Similarity};
 use rayon::prelude::*;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 const MAX_PICTURE_BYTES: u64 = 1 << 30;
 
@@ -21,6 +22,18 @@ pub fn source_field<'a>(name: &'a str, similarity: &'a Similarity) -> &'a str {
 pub fn objects_field<'a>(schema: &Schema, name: &'a str) -> Cow<'a, str> {
     let is_taken = schema.similarity(name).is_some_and(Similarity::shares_its_name);
     if is_taken { format!("{name}#objects").into() } else { name.into() }
+}
+
+/// What a record calls the [`source_digest`] of a field.
+pub fn digest_field(name: &str) -> String {
+    format!("{name}#source")
+}
+
+/// Goes with exported objects, so that they are made anew if their source has been edited since.
+pub fn source_digest(source: &Value) -> Option<String> {
+    let digest =
+        texts_in(source).ok()?.iter().fold(Sha256::new(), |digest, text| digest.chain_update(text).chain_update([0]));
+    Some(format!("sha256:{:016x}", u64::from_be_bytes(*digest.finalize().first_chunk()?)))
 }
 
 /// What a new field's source of the same name is declared as. So a table's cells stay strings, and `--text` does not search
@@ -112,6 +125,8 @@ impl Extractors {
         &self,
         documents: Vec<(Document<'static>, Option<Annotate>)>,
     ) -> Result<Vec<Result<Document<'static>>>> {
+        let fresh = |document| self.0.iter().fold(document, |document, made| made.without_stale_objects(document));
+        let documents = Vec::from_iter(documents.into_iter().map(|(document, annotate)| (fresh(document), annotate)));
         // Loading uses the pool, so no worker may wait for it.
         for made in self.0.iter().filter(|made| documents.iter().any(|(document, _)| made.is_due(document))) {
             made.extractor()?;
@@ -175,6 +190,15 @@ impl Made {
 
     pub fn source<'d>(&self, document: &'d Document) -> Option<&'d Value> {
         document.fields().get(self.source_field())
+    }
+
+    fn without_stale_objects(&self, document: Document<'static>) -> Document<'static> {
+        let field = digest_field(&self.name);
+        let Some(digest) = document.fields().get(&field) else { return document };
+        let is_edited = |source| digest.is_string() && source_digest(source).as_deref() != digest.as_str();
+        let is_stale = self.source(&document).is_some_and(is_edited);
+        let document = document.without(field);
+        if is_stale { document.without_objects(&self.name) } else { document }
     }
 
     fn is_due(&self, document: &Document) -> bool {

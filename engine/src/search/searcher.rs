@@ -11,6 +11,7 @@ use super::filter::{Binder, Candour};
 use super::plan::Plan;
 use super::scope::{Chosen, Memo, Scope};
 use super::{Snapshot, Visible};
+use crate::fields::catalogue::has_been_used;
 use crate::meter::Meter;
 use crate::{Answer, Document, Error, Filter, Hit, Key, Result, Schema, Search, Stats};
 
@@ -86,7 +87,9 @@ impl Searcher {
 
     /// The ordinary fields of a hit.
     pub fn fields(&self, hit: &Hit) -> Result<Map<String, Value>> {
-        self.snapshot().fields(self.address(hit)?)
+        let (snapshot, address) = (self.snapshot(), self.address(hit)?);
+        // Bare objects have none, which a block of the store need not be unpacked to learn.
+        if has_been_used(&snapshot.commit.payload.fields) { snapshot.fields(address) } else { Ok(Map::new()) }
     }
 
     /// The whole document of a hit.

@@ -15,6 +15,8 @@ use super::{Format, Reading};
 
 pub const STANDARD_INPUT: &str = "-";
 
+const SHEETS: [&str; 4] = ["xlsx", "xls", "ods", "numbers"];
+
 /// Temporary files, by what they are copies of. They have no names, so they go however the process ends.
 type Copies = Mutex<Vec<(PathBuf, File)>>;
 
@@ -39,6 +41,9 @@ impl Source {
         ensure!(is_file || metadata.as_ref().is_none_or(is_pipe), "this is a folder or a device, not a file");
         let format = match reading.format.or_else(|| Format::of(path)) {
             Some(format) => format,
+            None if path.extension().is_some_and(|end| SHEETS.iter().any(|sheet| end.eq_ignore_ascii_case(sheet))) => {
+                bail!("this is a workbook; save its sheet as CSV in UTF-8")
+            }
             None if is_file => {
                 bail!("unknown kind of file; unless add has --format, its name must end in one of {}", Format::listed())
             }

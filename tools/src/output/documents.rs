@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
-use crate::extraction::objects_field;
+use crate::extraction::{digest_field, objects_field, source_digest, source_field};
 
 pub type Fields = Map<String, Value>;
 
@@ -42,6 +42,11 @@ impl Serialize for Record<'_> {
         let mut record = serializer.serialize_map(None)?;
         self.key_field.iter().try_for_each(|name| record.serialize_entry(name, &self.document.key()))?;
         self.document.fields().iter().try_for_each(|(name, value)| record.serialize_entry(name, value))?;
+        for (name, field) in self.schema.similarities().filter(|(_, field)| field.recipe().is_some()) {
+            if let Some(digest) = self.document.fields().get(source_field(name, field)).and_then(source_digest) {
+                record.serialize_entry(&digest_field(name), &digest)?;
+            }
+        }
         for name in self.object_fields {
             match &Vec::from_iter(self.document.objects(name).map(Written::of))[..] {
                 [] => {}

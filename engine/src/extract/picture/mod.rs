@@ -99,7 +99,7 @@ impl fmt::Debug for Picture {
 }
 
 fn invalid(cause: impl Display) -> Error {
-    Error::InvalidPicture(cause.to_string())
+    Error::InvalidPicture(cause.to_string().trim_end().to_owned())
 }
 
 /// The decoders assert some things that a damaged file can break.

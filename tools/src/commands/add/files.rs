@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::Add;
 use super::pictures::{PATH, Pictures, is_picture, is_readable};
+use super::{Add, partitions};
 use crate::arguments::WrongCall;
 use crate::input::{Format, STANDARD_INPUT, files_in};
 use crate::output::{self, counted};
@@ -29,7 +29,12 @@ impl Add {
             };
             match pictures {
                 Some(files) => self.pictures.push(Pictures { root: path, files }),
-                None if is_folder => files.extend(self.data_files_in(&path)?),
+                None if is_folder => {
+                    let found = self.data_files_in(&path)?;
+                    let named = found.iter().map(|file| (file.clone(), partitions::fields(&path, file)));
+                    self.partitions.extend(named.filter(|(_, fields)| !fields.is_empty()));
+                    files.extend(found);
+                }
                 None => files.push(path),
             }
         }
@@ -44,8 +49,9 @@ impl Add {
         let (files, others): (Vec<_>, Vec<_>) =
             files_in(folder, is_picture)?.into_iter().partition(|path| is_readable(path));
         let records = files_in(folder, |path| Format::of(path).is_some_and(Format::has_fields))?;
-        // With every picture gone, there is still something to prune.
-        let has_pictures = !files.is_empty() || self.prune;
+        let has_pictures = !files.is_empty();
+        let why = "which may be a disk that is not mounted; `pivotry delete` removes documents in any case";
+        ensure!(has_pictures || !self.prune, "{}: --prune refuses a folder with no pictures, {why}", folder.display());
         if let Some(first) = records.first() {
             // A key of another name is one that records have.
             if !has_pictures || self.key.as_ref().is_some_and(|key| key != PATH) {

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use pivotry::{FieldType, Key, KeyKind, Kind, Object, Schema, Similarity};
+use pivotry::{FieldType, Key, KeyKind, Kind, Object, Schema, Similarity, did_you_mean};
 
 use super::Add;
 use super::attachment::bare_field;
 use crate::commands::similarity_fields;
-use crate::extraction::source_type;
+use crate::extraction::{source_field, source_type};
 use crate::input::{Content, Format, KeyField, Record, Wanted, find_in_records, shown};
 use crate::keys;
 use crate::settings::{Examples, Settings, Visit, keyed};
@@ -51,6 +51,7 @@ pub fn new_fields<'a>(settings: &'a Settings, known: &Schema, command: &Add) -> 
     for (name, stated) in new {
         let examples = InFiles { name, all_fields, key: key.clone(), command };
         let similarity = stated.clone().similarity(name, &examples)?;
+        examples.refuse_mistyped(&similarity)?;
         // Its words would have been searched, had it been an ordinary field.
         if similarity.kind() == Kind::Text && settings.declaration(name).is_none() && examples.are_in_records()? {
             fields.ordinary.push((name, FieldType::Text));
@@ -122,6 +123,29 @@ impl InFiles<'_> {
             && find_in_records(self.files(), &wanted, is_named)? != Some(false))
     }
 
+    /// A field may start empty, but not because the records have it under nearly its name.
+    fn refuse_mistyped(&self, similarity: &Similarity) -> Result<()> {
+        let is_read = similarity.recipe().is_none();
+        let (name, mut hint) = (source_field(self.name, similarity), None);
+        let sources = vec![name.to_owned()];
+        let wanted = if is_read { self.with_objects(similarity.kind()) } else { Wanted { sources, ..self.wanted() } };
+        let is_meant = find_in_records(self.files(), &wanted, |_, record| {
+            let Content::Named { objects, fields } = record.content else { return Ok(Some(())) };
+            let others = fields.keys().map(String::as_str).filter(|&other| !self.is_taken(other));
+            let hint = hint.get_or_insert_with(|| did_you_mean(name, others));
+            Ok((hint.is_empty() || fields.contains_key(name) || objects.iter().any(Option::is_some)).then_some(()))
+        });
+        // A record's own fault is told when it is added.
+        match hint.filter(|_| matches!(is_meant, Ok(None))) {
+            Some(hint) => bail!("{}: no record has a field {name:?}{hint}", listed(self.files())),
+            None => Ok(()),
+        }
+    }
+
+    fn is_taken(&self, name: &str) -> bool {
+        self.all_fields.iter().chain(self.key.as_ref().map(|key| &key.name)).any(|field| field == name)
+    }
+
     /// The width of most of the first vectors, if bad records are to be skipped.
     fn usual_width(&self, wanted: &Wanted) -> Result<Option<usize>> {
         let mut widths = Vec::new();
@@ -165,7 +189,10 @@ impl Examples for InFiles<'_> {
     fn lack(&self, purpose: &str) -> Result<String> {
         let hint = find_in_records(self.files(), &self.wanted(), |_, record| {
             Ok(Some(match record.content {
-                Content::Named { fields, .. } => format!("the first has {:?}", fields.keys().collect::<Vec<_>>()),
+                Content::Named { fields, .. } => {
+                    let hint = did_you_mean(self.name, fields.keys().map(String::as_str));
+                    format!("the first has {:?}{hint}", fields.keys().collect::<Vec<_>>())
+                }
                 Content::Bare(_) => "the first is a bare object for another field".to_owned(),
             }))
         })?;

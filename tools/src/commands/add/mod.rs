@@ -8,8 +8,10 @@ mod gaps;
 mod inference;
 mod loader;
 mod new_index;
+mod partitions;
 pub mod pictures;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -17,7 +19,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use pivotry::{Error, Index, KeyKind, Medium, Searcher};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use self::loader::{Loader, Totals};
 use self::new_index::NewIndex;
@@ -56,6 +58,9 @@ pub struct Add {
     files: Vec<PathBuf>,
     #[arg(skip)]
     pictures: Vec<Pictures>,
+    /// The fields that all the records of a file get from its folders.
+    #[arg(skip)]
+    partitions: HashMap<PathBuf, Map<String, Value>>,
     /// The field that names each record; a known key replaces its document [default: automatic keys]
     #[arg(long, value_name = "FIELD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key: Option<String>,

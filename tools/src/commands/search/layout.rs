@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::parts::Parts;
 use super::question::Question;
 use super::shown::{ShownHit, ShownPart};
-use crate::extraction::objects_field;
+use crate::extraction::{digest_field, objects_field};
 use crate::input;
 use crate::output::documents::{self, Fields};
 
@@ -70,8 +70,11 @@ impl<'a> Layout<'a> {
             documents::with_key_field(schema, &hit.key, searcher.fields(hit)?)
         };
         let Some(names) = self.named_fields else {
-            for (name, _) in schema.similarities().filter(|(name, _)| !self.shows_objects(schema, name)) {
+            for (name, field) in schema.similarities().filter(|(name, _)| !self.shows_objects(schema, name)) {
                 fields.shift_remove(&*objects_field(schema, name));
+                if field.recipe().is_some() {
+                    fields.shift_remove(&digest_field(name));
+                }
             }
             return Ok(fields);
         };

@@ -124,7 +124,7 @@ impl<'a> Parts<'a> {
         })
     }
 
-    /// The check compares places within one picture, and is a re-ranking itself.
+    /// The check compares places within one picture, and is a re-ranking itself, which would overrule any other part.
     fn can_check(&self, place: usize) -> bool {
         let (question, part) = (self.question, &self.similar[place]);
         let near = question.near.iter().filter(|near| near.field == part.field).count();
@@ -134,6 +134,7 @@ impl<'a> Parts<'a> {
             && (pictures, disliked) == (1, 0)
             && question.matching.is_none()
             && self.rerank.is_none()
+            && self.ranking_names().count() == 1
     }
 
     fn check_candidates(&self) -> Result<()> {

@@ -1,12 +1,13 @@
 //! Hits as tables or as JSON.
 
 use anyhow::Result;
-use pivotry::{Answer, Searcher, Snippet};
+use pivotry::{Answer, Medium, Searcher, Snippet};
 
 use super::extras;
 use super::layout::Layout;
 use super::parts::RERANK;
 use super::shown::{ShownAnswer, ShownHit};
+use crate::extraction::Extractors;
 use crate::input;
 use crate::output::{self, Output, table};
 
@@ -86,7 +87,8 @@ impl<'a> Printer<'a> {
             let numbers = measures.iter().map(|column| column.1[place].clone());
             [(first_rank + place).to_string(), hit.key.to_string()].into_iter().chain(numbers).chain(values).collect()
         });
-        table::render([header.map(str::to_owned).collect()].into_iter().chain(rows))
+        let needed = if self.layout.named_fields.is_some() { usize::MAX } else { 2 + measures.len() };
+        table::render_fitting([header.map(str::to_owned).collect()].into_iter().chain(rows), needed)
     }
 
     /// The heading and cells of each column that says how the hits match.
@@ -122,7 +124,11 @@ impl<'a> Printer<'a> {
         let similarities = self.searcher.schema().similarities();
         let strings = similarities.filter(|(_, similarity)| input::is_text(similarity.kind())).map(|(name, _)| name);
         let stored = hits.iter().flat_map(|hit| hit.fields.keys()).map(String::as_str);
-        for name in strings.chain(stored).filter(is_ordinary) {
+        // A picture's path is long, and its key or its name says as much.
+        let extractors = Extractors::new(self.searcher.schema());
+        let (paths, others): (Vec<_>, Vec<_>) =
+            stored.partition(|&name| extractors.of(Medium::Pictures).any(|made| made.source_field() == name));
+        for name in strings.chain(others).chain(paths).filter(is_ordinary) {
             if columns.len() < MAX_UNNAMED_COLUMNS && !columns.contains(&name) {
                 columns.push(name);
             }

@@ -86,14 +86,17 @@ impl Habits {
     fn decimal(&self, cells: &Cells, ground: Ground) -> Result<Option<Decimal>> {
         let values = values(cells);
         let marked = cells.iter().find(|(_, cell)| cell.contains(['.', ',']) && number::looks_numeric(cell));
+        // Such as latitudes from another program. Counts would not all lie between a thousand and a million.
+        let may_be_pasted =
+            || self.shown_decimal == Some(Decimal::Comma) && values.iter().all(|value| value.matches('.').count() == 1);
         Ok(match (&number::possible_marks(&values)[..], marked) {
             _ if self.stated_decimal.is_some() => self.stated_decimal,
             ([Decimal::Comma], _) if ground == Ground::Guessed && !has_decimal_commas(&values, self.separator) => {
                 self.shown_decimal
             }
             (&[only], _) => Some(only),
-            ([_, _], Some((line, cell))) if self.shown_decimal.is_none() => {
-                if self.separator == b';' || values.iter().any(|value| value.contains(',')) {
+            ([_, _], Some((line, cell))) if self.shown_decimal.is_none() || may_be_pasted() => {
+                if self.separator == b';' || may_be_pasted() || values.iter().any(|value| value.contains(',')) {
                     bail!(
                         "the mark in {cell:?} on line {line} could part thousands or decimals; give --decimal point or --decimal comma"
                     );

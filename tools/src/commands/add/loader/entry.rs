@@ -23,7 +23,14 @@ impl Loader<'_> {
     pub(super) fn add_entry(&mut self, Entry { position, content }: Entry<'_>, path: &Path) -> Result<Verdict> {
         let place = || position.in_file(path);
         let own = match content {
-            Ok(content) => self.split(content).with_context(place)?,
+            Ok(mut content) => {
+                if let Content::Named { fields, .. } = &mut content {
+                    for (name, value) in self.command.partitions.get(path).into_iter().flatten() {
+                        fields.entry(name).or_insert_with(|| value.clone());
+                    }
+                }
+                self.split(content).with_context(place)?
+            }
             Err(fault) => Err(fault),
         };
         // Even a bad record takes its rows, so that the next one gets the right ones.
