@@ -166,9 +166,11 @@ fn commit_every_keeps_and_reports_the_earlier_commits() {
 #[test]
 fn files_that_cannot_be_read_are_named() {
     let sandbox = Sandbox::with_index(&points_on_a_line(1));
-    sandbox.write("table.xlsx", "id\n1\n");
+    sandbox.write("table.doc", "id\n1\n");
     sandbox.fail("add ix first.jsonl absent.jsonl", &["absent.jsonl"]);
-    sandbox.fail("add ix table.xlsx", &["table.xlsx", ".jsonl", ".csv"]);
+    sandbox.fail("add ix table.doc", &["table.doc", ".jsonl", ".csv"]);
+    sandbox.write("table.xlsx", "");
+    sandbox.fail("add ix table.xlsx", &["table.xlsx", "save its sheet as CSV"]);
     sandbox.fail("add ix ix", &["folder"]);
     sandbox.fail("add new first.jsonl", &["--similar"]);
     sandbox.write("empty.jsonl", "");
