@@ -54,7 +54,8 @@ def load_timm(name: str) -> Describe:
     import torch
     from PIL import Image
 
-    network = timm.create_model(f"hf-hub:{name}", pretrained=True, num_classes=0).eval()
+    source = "local-dir" if Path(name).is_dir() else "hf-hub"
+    network = timm.create_model(f"{source}:{name}", pretrained=True, num_classes=0).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
 
     def describe(paths: Sequence[str]) -> Vectors:

@@ -10,6 +10,8 @@ use super::queries::Query;
 
 /// The timing of one target ends after this long, whether or not every query has had its turn.
 const LONGEST_TIMING: Duration = Duration::from_secs(2);
+/// The fastest counts, since other programs can only slow one down.
+const TIMED_PASSES: usize = 3;
 const HITS_IN_A_BATCH: usize = 1 << 20;
 
 pub struct Trial<'a> {
@@ -61,21 +63,26 @@ impl<'a> Trial<'a> {
         Ok(Recall { mean, error: (variance / count).sqrt() })
     }
 
-    /// The pass that finds the recall also brings the index into memory for the timed one.
+    /// The pass that finds the recall also brings the index into memory for the timed ones.
     pub fn point(&self, searcher: &Searcher, target: f64) -> Result<Point> {
         let Recall { mean, error } = match target {
             1.0 => Recall { mean: 1.0, error: 0.0 },
             _ => self.recall(searcher, |search| search.recall(target))?,
         };
-        let (start, mut searches) = (Instant::now(), 0.0);
-        for query in self.queries {
-            searcher.search(&self.search(query).recall(target))?;
-            searches += 1.0;
-            if start.elapsed() > LONGEST_TIMING {
+        let (end, mut searches_per_second) = (Instant::now() + LONGEST_TIMING, 0.0_f64);
+        for _ in 0..TIMED_PASSES {
+            let (start, mut searches) = (Instant::now(), 0);
+            while searches < self.queries.len() && (searches == 0 || Instant::now() < end) {
+                searcher.search(&self.search(&self.queries[searches]).recall(target))?;
+                searches += 1;
+            }
+            let pass = start.elapsed().max(Duration::from_nanos(1));
+            searches_per_second = searches_per_second.max(searches as f64 / pass.as_secs_f64());
+            // A pass that is cut short has other queries than the rest.
+            if Instant::now() + pass >= end {
                 break;
             }
         }
-        let searches_per_second = searches / start.elapsed().as_secs_f64().max(1e-9);
         Ok(Point { target, recall: mean, standard_error: error, searches_per_second })
     }
 
