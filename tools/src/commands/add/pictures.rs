@@ -21,7 +21,7 @@ const READABLE: &[&str] = &["jpg", "jpeg", "jpe", "jfif", "png", "webp", "gif", 
 const UNREADABLE: &[&str] = &["pdf", "heic", "heif", "avif", "jxl", "bmp", "dng", "cr2", "cr3", "nef", "arw"];
 
 /// The fields that tell whether a file has changed.
-const STAMP: [&str; 2] = ["bytes", "modified"];
+pub const STAMP: [&str; 2] = ["bytes", "modified"];
 
 /// The pictures that one argument stands for.
 pub struct Pictures {

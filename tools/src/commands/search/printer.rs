@@ -7,6 +7,7 @@ use super::extras;
 use super::layout::Layout;
 use super::parts::RERANK;
 use super::shown::{ShownAnswer, ShownHit};
+use crate::commands::add::pictures::STAMP;
 use crate::extraction::Extractors;
 use crate::input;
 use crate::output::{self, Output, table};
@@ -124,11 +125,12 @@ impl<'a> Printer<'a> {
         let similarities = self.searcher.schema().similarities();
         let strings = similarities.filter(|(_, similarity)| input::is_text(similarity.kind())).map(|(name, _)| name);
         let stored = hits.iter().flat_map(|hit| hit.fields.keys()).map(String::as_str);
-        // A picture's path is long, and its key or its name says as much.
+        // A picture's whole path and its file's stamp tell a person least.
         let extractors = Extractors::new(self.searcher.schema());
-        let (paths, others): (Vec<_>, Vec<_>) =
-            stored.partition(|&name| extractors.of(Medium::Pictures).any(|made| made.source_field() == name));
-        for name in strings.chain(others).chain(paths).filter(is_ordinary) {
+        let (last, others): (Vec<_>, Vec<_>) = stored.partition(|&name| {
+            extractors.of(Medium::Pictures).any(|made| made.source_field() == name || STAMP.contains(&name))
+        });
+        for name in strings.chain(others).chain(last).filter(is_ordinary) {
             if columns.len() < MAX_UNNAMED_COLUMNS && !columns.contains(&name) {
                 columns.push(name);
             }
