@@ -10,6 +10,7 @@ mod eval;
 mod export;
 mod get;
 mod merge;
+mod query_file;
 mod reindex;
 mod repair;
 mod search;

@@ -3,13 +3,10 @@
 use std::iter;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use pivotry::{Document, Key, Kind, Near, Object, Searcher};
+use anyhow::{Result, ensure};
+use pivotry::{Document, Key, Near, Object, Searcher};
 
-use crate::commands::add::pictures::anchored;
-use crate::commands::similarity;
-use crate::extraction::{Extractors, source_field};
-use crate::input::{Format, Input, Wanted};
+use crate::commands::query_file;
 
 pub enum Query {
     /// With its place in its file.
@@ -34,44 +31,18 @@ impl Query {
 }
 
 pub fn from_file(searcher: &Searcher, field: &str, path: &Path, most: usize) -> Result<Vec<Query>> {
-    let similarity = similarity(searcher.schema(), field)?;
-    let holds_arrays = |format: Format| !format.has_fields() && "txt".parse().is_ok_and(|lines| !format.is_like(lines));
-    let has_sources = similarity.recipe().is_some() && !Format::of(path).is_some_and(holds_arrays);
-    let (name, kind) =
-        if has_sources { (source_field(field, similarity), Kind::Text) } else { (field, similarity.kind()) };
-    let mut input = Input::open(path, &Wanted::one(name, kind))?;
+    let (mut input, maker) = query_file::open(searcher.schema(), field, path)?;
     let mut next = || {
         let query = input.next_queries(1)?.into_iter().next();
-        Ok(query
-            .map(|(position, objects)| (position.in_file(path), objects.into_iter().map(Object::into_owned).collect())))
+        Ok(query.map(|(position, objects)| (position, objects.into_iter().map(Object::into_owned).collect())))
     };
     let mut rows = sample(iter::from_fn(|| next().transpose()), most)?;
     ensure!(!rows.is_empty(), "{}: it holds no query", path.display());
-    if has_sources {
-        make_objects(searcher, (field, name), path, &mut rows)?;
+    // After the sampling, since it is slow.
+    if let Some(maker) = maker {
+        rows = maker.objects(&rows)?;
     }
-    Ok(rows.into_iter().map(|(place, objects)| Query::Given(place, objects)).collect())
-}
-
-/// Puts the field's objects in place of the rows' sentences or paths. It comes after the sampling, since it is slow.
-fn make_objects(
-    searcher: &Searcher,
-    (field, source): (&str, &str),
-    file: &Path,
-    rows: &mut [(String, Vec<Object<'static>>)],
-) -> Result<()> {
-    let mut extractors = Extractors::new(searcher.schema());
-    extractors.retain(|made| made.name == field);
-    let documents = rows.iter().map(|(_, objects)| {
-        let texts =
-            objects.iter().filter_map(|object| if let Object::Text(text) = object { Some(&**text) } else { None });
-        (anchored(Document::new().with_field(source, Vec::from_iter(texts)), file, &extractors), None)
-    });
-    for (document, (place, objects)) in extractors.fill(documents.collect())?.into_iter().zip(rows) {
-        *objects = document.with_context(|| place.clone())?.objects(field).cloned().collect();
-        ensure!(!objects.is_empty(), "{place}: it is blank, so there is nothing to search for");
-    }
-    Ok(())
+    Ok(rows.into_iter().map(|(position, objects)| Query::Given(position.in_file(path), objects)).collect())
 }
 
 pub fn from_index(searcher: &Searcher, field: &str, most: usize) -> Result<Vec<Query>> {
