@@ -35,6 +35,12 @@ fn files(sandbox: &Sandbox, index: &str) -> BTreeSet<String> {
     names.filter(|name| !name.ends_with(".lock")).collect()
 }
 
+fn send(signal: i32, child: &mut Child) {
+    if child.try_wait().unwrap().is_none() {
+        assert!(Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id())).status().unwrap().success());
+    }
+}
+
 /// Sends SIGKILL, or after an even number of changes the SIGINT of Ctrl-C, once the folder has been seen to change so many times, which paces itself on any machine.
 /// Returns false if the command had ended by then.
 fn kill_after(changes: usize, sandbox: &Sandbox, call: &str) -> bool {
@@ -47,9 +53,7 @@ fn kill_after(changes: usize, sandbox: &Sandbox, call: &str) -> bool {
         last = now;
     }
     let signal = if changes.is_multiple_of(2) { 2 } else { 9 };
-    if child.try_wait().unwrap().is_none() {
-        assert!(Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id())).status().unwrap().success());
-    }
+    send(signal, &mut child);
     let status = child.wait().unwrap();
     assert!(status.success() || status.signal() == Some(signal), "{call}: {status}");
     !status.success()
@@ -100,6 +104,25 @@ fn a_killed_add_leaves_whole_commits() {
         assert_usable(&sandbox);
     }
     assert!(kept_counts.len() > 1, "every kill came at the same point: {kept_counts:?}");
+}
+
+#[test]
+fn ctrl_c_leaves_no_temporary_copy_of_the_documents() {
+    let sandbox = Sandbox::with_index(&records(5000));
+    let before = sandbox.names();
+    for call in ["eval ix --method napp,mi-file", "export ix out.parquet"] {
+        let mut child = spawn(&sandbox, call);
+        while sandbox.names() == before && child.try_wait().unwrap().is_none() {}
+        send(2, &mut child);
+        let was_stopped = child.wait().unwrap().signal() == Some(2);
+        // An export can be done before the signal comes.
+        assert!(was_stopped || call.starts_with("export"), "{call}");
+        assert_eq!(
+            Vec::from_iter(sandbox.names().into_iter().filter(|name| !name.starts_with("out."))),
+            before,
+            "{call}"
+        );
+    }
 }
 
 #[test]

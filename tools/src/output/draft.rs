@@ -8,12 +8,15 @@ use anyhow::{Context, Result, ensure};
 use pivotry::Index;
 use tempfile::TempPath;
 
+use super::Leftover;
+
 /// A new file beside the one that it is to become. It is removed unless it is published.
 pub struct Draft {
     name: PathBuf,
     target: PathBuf,
     file: File,
     path: TempPath,
+    _leftover: Leftover,
 }
 
 impl Draft {
@@ -23,9 +26,11 @@ impl Draft {
             let target = safe_target(name)?;
             let folder = target.parent().unwrap_or(&target);
             // tempfile's own way of creating a file would hide it from other users.
-            let (file, path) = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?.into_parts();
+            let (made, _leftover) =
+                Leftover::of(|| tempfile::Builder::new().make_in(folder, |path| File::create_new(path)))?;
+            let (file, path) = made.into_parts();
             let writer = BufWriter::with_capacity(1 << 18, file.try_clone()?);
-            Ok((Self { name: name.to_owned(), target, file, path }, writer))
+            Ok((Self { name: name.to_owned(), target, file, path, _leftover }, writer))
         };
         create().with_context(|| cannot_write(name))
     }

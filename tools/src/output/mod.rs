@@ -3,6 +3,7 @@
 pub mod documents;
 mod draft;
 mod escape;
+mod leftovers;
 mod progress;
 pub mod table;
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 pub use self::draft::Draft;
 pub use self::escape::{shell_word, visible};
+pub use self::leftovers::Leftover;
 pub use self::progress::Progress;
 
 /// Whoever was reading standard output has read enough, which is no failure.

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::queries::sample;
 use crate::commands::similarity;
+use crate::output::Leftover;
 use crate::settings::keyed;
 
 /// Pinned pivots are chosen among so many objects.
@@ -18,7 +19,7 @@ pub struct Rival {
     /// What the build took.
     pub seconds: f64,
     /// Last, so that its files are closed before it goes.
-    _folder: TempDir,
+    _folder: (TempDir, Leftover),
 }
 
 impl Rival {
@@ -26,8 +27,8 @@ impl Rival {
     pub fn build(own: &Searcher, field: &str, settings: Similarity) -> Result<Self> {
         let (start, method) = (Instant::now(), settings.method());
         let build = || -> Result<Self> {
-            let folder = TempDir::with_prefix("pivotry-eval-")?;
-            let index = Index::create(folder.path(), schema(own, field, settings)?)?;
+            let folder = Leftover::of(|| TempDir::with_prefix("pivotry-eval-"))?;
+            let index = Index::create(&folder.0, schema(own, field, settings)?)?;
             let mut writer = index.writer()?;
             for document in own.documents() {
                 let document = document?;
