@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use pivotry::extract::{Extractor, Picture};
-use pivotry::{Document, FieldType, Medium, Object, Schema, Similarity};
+use pivotry::{Document, FieldType, Kind, Medium, Object, Schema, Similarity};
 use rayon::prelude::*;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -18,10 +18,23 @@ pub fn source_field<'a>(name: &'a str, similarity: &'a Similarity) -> &'a str {
     similarity.source().unwrap_or(name)
 }
 
+/// Each field that is made from pictures, with the ordinary field that has their paths.
+pub fn picture_fields(schema: &Schema) -> impl Iterator<Item = (&str, &str)> {
+    let made = schema
+        .similarities()
+        .filter(|(_, field)| field.recipe().is_some_and(|recipe| recipe.medium() == Medium::Pictures));
+    made.map(|(name, field)| (name, source_field(name, field)))
+}
+
 /// What a record calls the objects of a field. The field's own name may go to their source.
 pub fn objects_field<'a>(schema: &Schema, name: &'a str) -> Cow<'a, str> {
     let is_taken = schema.similarity(name).is_some_and(Similarity::shares_its_name);
     if is_taken { format!("{name}#objects").into() } else { name.into() }
+}
+
+/// Those names for all the similarity fields, with their kinds.
+pub fn objects_fields(schema: &Schema) -> Vec<(String, Kind)> {
+    schema.similarities().map(|(name, field)| (objects_field(schema, name).into_owned(), field.kind())).collect()
 }
 
 /// What a record calls the [`source_digest`] of a field.

@@ -77,6 +77,10 @@ pub struct Remarks {
 /// About how many numbers a reader holds at once.
 const VALUES_IN_A_BLOCK: usize = 1 << 19;
 
+pub fn has_extension(path: &Path, known: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
 /// Whether objects of this kind are written as strings.
 pub fn is_text(kind: Kind) -> bool {
     matches!(kind, Kind::Text | Kind::Tree)

@@ -11,7 +11,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::format::Packing;
 use super::text::{self, Decoded};
-use super::{Format, Reading};
+use super::{Format, Reading, has_extension};
 
 pub const STANDARD_INPUT: &str = "-";
 
@@ -41,7 +41,7 @@ impl Source {
         ensure!(is_file || metadata.as_ref().is_none_or(is_pipe), "this is a folder or a device, not a file");
         let format = match reading.format.or_else(|| Format::of(path)) {
             Some(format) => format,
-            None if path.extension().is_some_and(|end| SHEETS.iter().any(|sheet| end.eq_ignore_ascii_case(sheet))) => {
+            None if has_extension(path, &SHEETS) => {
                 bail!("this is a workbook; save its sheet as CSV in UTF-8")
             }
             None if is_file => {

@@ -5,7 +5,8 @@ use pivotry::KeyKind;
 
 use super::Add;
 use crate::arguments::ForField;
-use crate::commands::export::{RECORDS, SCHEMA, has_extension, is_exported_schema};
+use crate::commands::export::{RECORDS, SCHEMA, is_exported_schema};
+use crate::input::has_extension;
 use crate::output;
 use crate::settings::Settings;
 

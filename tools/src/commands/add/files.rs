@@ -46,9 +46,10 @@ impl Add {
 
     /// `None` for a folder of other files.
     fn pictures_in(&self, folder: &Path) -> Result<Option<Vec<PathBuf>>> {
-        let (files, others): (Vec<_>, Vec<_>) =
-            files_in(folder, is_picture)?.into_iter().partition(|path| is_readable(path));
-        let records = files_in(folder, |path| Format::of(path).is_some_and(Format::has_fields))?;
+        let has_records = |path: &Path| Format::of(path).is_some_and(Format::has_fields);
+        let found = files_in(folder, |path| is_picture(path) || has_records(path))?;
+        let (pictures, records): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| is_picture(path));
+        let (files, others): (Vec<_>, Vec<_>) = pictures.into_iter().partition(|path| is_readable(path));
         let has_pictures = !files.is_empty();
         let why = "which may be a disk that is not mounted; `pivotry delete` removes documents in any case";
         ensure!(has_pictures || !self.prune, "{}: --prune refuses a folder with no pictures, {why}", folder.display());

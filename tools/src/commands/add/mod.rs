@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use pivotry::{Error, Index, KeyKind, Medium, Searcher};
+use pivotry::{Error, Index, KeyKind, Searcher};
 use serde_json::{Map, Value, json};
 
 use self::loader::{Loader, Totals};
@@ -26,7 +26,7 @@ use self::new_index::NewIndex;
 use self::pictures::Pictures;
 use super::writing::{Marker, Wait, clear_up_after};
 use crate::arguments::{ForField, Threads, WrongCall, require_distinct_fields};
-use crate::extraction::Extractors;
+use crate::extraction::picture_fields;
 use crate::input::{Known, Reading};
 use crate::output::{Output, counted};
 use crate::settings::{SettingFlags, Settings};
@@ -149,7 +149,7 @@ impl Add {
     /// Whether the settings or the index have a field of pictures.
     fn takes_pictures(&self, settings: &Settings) -> Result<bool> {
         let stored = Index::exists(&self.index).then(|| Index::inspect(&self.index)?.searcher()).transpose()?;
-        let has_one = |searcher: &Searcher| Extractors::new(searcher.schema()).of(Medium::Pictures).next().is_some();
+        let has_one = |searcher: &Searcher| picture_fields(searcher.schema()).next().is_some();
         Ok(stored.as_ref().is_some_and(has_one) || settings.take_pictures()?)
     }
 

@@ -10,8 +10,8 @@ use pivotry::tantivy::time::format_description::well_known::Rfc3339;
 use pivotry::{Document, Key, KeyKind, Medium, Searcher};
 use serde_json::Value;
 
-use crate::commands::export::has_extension;
 use crate::extraction::{Annotate, Extractors, Made};
+use crate::input::has_extension;
 
 /// The key of an index that starts with pictures.
 pub const PATH: &str = "path";

@@ -21,7 +21,7 @@ pub use self::companions::{RECORDS, SCHEMA, is_exported_schema};
 use self::survey::Survey;
 use self::table::Table;
 use crate::arguments::WrongCall;
-use crate::input::MAX_RECORD_BYTES;
+use crate::input::{MAX_RECORD_BYTES, has_extension};
 use crate::keys;
 use crate::output::documents::Record;
 use crate::output::{self, Draft, Output, counted, shell_word};
@@ -176,10 +176,6 @@ fn write_lines(
         visit(document)?;
     }
     file.flush().with_context(|| draft.failure())
-}
-
-pub(super) fn has_extension(path: &Path, known: &[&str]) -> bool {
-    path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 fn warn_if_too_long(bytes: usize, what: impl Fn() -> String) {

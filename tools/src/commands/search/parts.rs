@@ -21,8 +21,8 @@ pub struct Parts<'a> {
     question: &'a Question,
     searcher: &'a Searcher,
     similar: Vec<Similar<'a>>,
-    /// The place of the part whose hits get the geometric check of a sub-image search.
-    checked: Option<usize>,
+    /// Whether the hits get the geometric check of a sub-image search, which is then the only part.
+    is_checked: bool,
     rerank: Option<Similar<'a>>,
     liked: Vec<Key>,
     disliked: Vec<Key>,
@@ -43,7 +43,8 @@ impl<'a> Parts<'a> {
             value.objects(field, similarity(schema, field)?, extractors).with_context(|| question.spelling.of(flag))
         };
         let (liked, disliked) = (keys(&question.like)?, keys(&question.dislike)?);
-        let mut parts = Self { question, searcher, similar: Vec::new(), checked: None, rerank: None, liked, disliked };
+        let mut parts =
+            Self { question, searcher, similar: Vec::new(), is_checked: false, rerank: None, liked, disliked };
         question.queries.iter().for_each(|queries| _ = parts.of_field(&queries.field));
         for ForField { field, value } in &question.near {
             parts.of_field(field).objects.extend(objects("--near", field, value)?);
@@ -56,7 +57,7 @@ impl<'a> Parts<'a> {
         for field in parts.like_fields()? {
             parts.of_field(field).takes_examples = true;
         }
-        parts.checked = (0..parts.similar.len()).find(|&place| parts.can_check(place));
+        parts.is_checked = parts.can_check();
         parts.check_candidates()?;
         parts.check_weights().map(|()| parts)
     }
@@ -81,13 +82,13 @@ impl<'a> Parts<'a> {
 
     fn ranking(&'a self, from_file: impl IntoIterator<Item = &'a Object<'a>>) -> Result<Search<'a>> {
         let (mut search, mut from_file) = (Search::default(), from_file.into_iter());
-        for (place, part) in self.similar.iter().enumerate() {
-            let near = if self.checked == Some(place) {
+        for part in &self.similar {
+            let near = if self.is_checked {
                 let query = match &self.liked[..] {
                     [key] if part.takes_examples => SubImage::like(self.searcher, part.field, key)?,
                     _ => SubImage::new(self.searcher, part.field, from_file.by_ref().chain(&part.objects))?,
                 };
-                search = query.check(search, place, self.question.candidates());
+                search = query.check(search, 0, self.question.candidates());
                 query.votes()
             } else {
                 self.near(part, &mut from_file)
@@ -113,7 +114,7 @@ impl<'a> Parts<'a> {
 
     /// Whether the list ends with the candidates.
     pub fn is_reranked(&self) -> bool {
-        self.rerank.is_some() || self.checked.is_some()
+        self.rerank.is_some() || self.is_checked
     }
 
     /// Whether the hits come in the order of their distances.
@@ -125,16 +126,15 @@ impl<'a> Parts<'a> {
     }
 
     /// The check compares places within one picture, and is a re-ranking itself, which would overrule any other part.
-    fn can_check(&self, place: usize) -> bool {
-        let (question, part) = (self.question, &self.similar[place]);
-        let near = question.near.iter().filter(|near| near.field == part.field).count();
+    fn can_check(&self) -> bool {
+        let (question, [part]) = (self.question, &self.similar[..]) else { return false };
         let (liked, disliked) = if part.takes_examples { (self.liked.len(), self.disliked.len()) } else { (0, 0) };
-        let pictures = near + liked + usize::from(place == 0 && question.queries.is_some());
+        let pictures = question.near.len() + liked + usize::from(question.queries.is_some());
         self.is_sub_image(part)
             && (pictures, disliked) == (1, 0)
             && question.matching.is_none()
             && self.rerank.is_none()
-            && self.ranking_names().count() == 1
+            && question.text.is_none()
     }
 
     fn check_candidates(&self) -> Result<()> {
@@ -145,7 +145,7 @@ impl<'a> Parts<'a> {
             spelling.of("--candidates needs --rerank, or a sub-image search by one picture")
         );
         ensure!(
-            self.checked.is_none() || end <= most,
+            !self.is_checked || end <= most,
             spelling.of(&format!("a sub-image search checks {most} documents; raise --candidates to {end}"))
         );
         Ok(())

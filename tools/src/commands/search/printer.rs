@@ -1,14 +1,14 @@
 //! Hits as tables or as JSON.
 
 use anyhow::Result;
-use pivotry::{Answer, Medium, Searcher, Snippet};
+use pivotry::{Answer, Searcher, Snippet};
 
 use super::extras;
 use super::layout::Layout;
 use super::parts::RERANK;
 use super::shown::{ShownAnswer, ShownHit};
 use crate::commands::add::pictures::STAMP;
-use crate::extraction::Extractors;
+use crate::extraction::picture_fields;
 use crate::input;
 use crate::output::{self, Output, table};
 
@@ -126,9 +126,8 @@ impl<'a> Printer<'a> {
         let strings = similarities.filter(|(_, similarity)| input::is_text(similarity.kind())).map(|(name, _)| name);
         let stored = hits.iter().flat_map(|hit| hit.fields.keys()).map(String::as_str);
         // A picture's whole path and its file's stamp tell a person least.
-        let extractors = Extractors::new(self.searcher.schema());
         let (last, others): (Vec<_>, Vec<_>) = stored.partition(|&name| {
-            extractors.of(Medium::Pictures).any(|made| made.source_field() == name || STAMP.contains(&name))
+            picture_fields(self.searcher.schema()).any(|(_, source)| source == name || STAMP.contains(&name))
         });
         for name in strings.chain(others).chain(last).filter(is_ordinary) {
             if columns.len() < MAX_UNNAMED_COLUMNS && !columns.contains(&name) {

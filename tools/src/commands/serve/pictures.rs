@@ -12,7 +12,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use lru::LruCache;
 use pivotry::extract::Picture;
-use pivotry::{Document, Medium, Schema};
+use pivotry::{Document, Schema};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ use super::api::Reply;
 use super::failure::{Failure, Outcome};
 use super::limits::Due;
 use super::{Server, lock, reads};
-use crate::extraction::{read_picture_file, source_field, texts_in};
+use crate::extraction::{picture_fields, read_picture_file, texts_in};
 
 const USUAL_SIZE: u32 = 400;
 const MAX_SIZE: u32 = 4096;
@@ -61,14 +61,6 @@ struct File {
     path: PathBuf,
     bytes: u64,
     modified: SystemTime,
-}
-
-/// Each field that is made from pictures, with the ordinary field that has their paths.
-pub fn picture_fields(schema: &Schema) -> impl Iterator<Item = (&str, &str)> {
-    let made = schema
-        .similarities()
-        .filter(|(_, field)| field.recipe().is_some_and(|recipe| recipe.medium() == Medium::Pictures));
-    made.map(|(name, field)| (name, source_field(name, field)))
 }
 
 pub async fn picture(server: Arc<Server>, which: Which) -> Outcome<Jpeg> {

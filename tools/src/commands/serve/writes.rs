@@ -13,12 +13,10 @@ use serde_json::value::RawValue;
 
 use super::Server;
 use super::failure::{Failure, Outcome};
-use super::pictures::picture_fields;
 use super::posted::{Posted, at_most};
 use crate::commands::search::KeyText;
-use crate::commands::writing::with_objects;
-use crate::commands::writing::{Marker, clear_up_after, close_committed};
-use crate::extraction::objects_field;
+use crate::commands::writing::{Marker, clear_up_after, close_committed, with_objects};
+use crate::extraction::{objects_fields, picture_fields};
 use crate::input::{self, Content, Wanted};
 use crate::keys;
 use crate::output::documents::Fields;
@@ -114,9 +112,7 @@ async fn write<In: DeserializeOwned + 'static, Out: Send + 'static>(
 
 fn put(server: &Server, writer: &mut Writer, Records { records, marker }: Records, updates: bool) -> Result<Written> {
     let (before, schema) = (server.index.searcher()?, writer.schema().clone());
-    let named =
-        schema.similarities().map(|(name, field)| (objects_field(&schema, name).into_owned(), field.kind())).collect();
-    let wanted = Wanted { named, ..Wanted::default() };
+    let wanted = Wanted { named: objects_fields(&schema), ..Wanted::default() };
     let of_record = |number: usize| move |error: anyhow::Error| error.context(format!("records[{number}]"));
     let documents = records.iter().enumerate().map(|(number, record)| {
         let document = document(record, &wanted, &schema, updates);

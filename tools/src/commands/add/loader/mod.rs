@@ -17,7 +17,7 @@ use super::gaps::Gaps;
 use super::pictures::Album;
 use crate::commands::similarity_fields;
 use crate::commands::writing::close_committed;
-use crate::extraction::{Extractors, objects_field};
+use crate::extraction::{Extractors, objects_fields};
 use crate::input::{Input, KeyField, Known, Remarks, Wanted, file_bytes, shown};
 use crate::output::{self, Progress};
 
@@ -68,10 +68,7 @@ impl Loader<'_> {
     ) -> Result<()> {
         let schema = writer.schema().clone();
         let object_fields = similarity_fields(&schema);
-        let named: Vec<_> = schema
-            .similarities()
-            .map(|(name, field)| (objects_field(&schema, name).into_owned(), field.kind()))
-            .collect();
+        let named = objects_fields(&schema);
         let extractors = &Extractors::new(&schema);
         if let Some(listed) = command.reading.columns.iter().find(|listed| !object_fields.contains(&listed.field)) {
             bail!("--columns names {:?}, which is not a similarity field; those are {object_fields:?}", listed.field);
