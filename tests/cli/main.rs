@@ -28,6 +28,7 @@ mod rewrites;
 mod round_trips;
 mod sandbox;
 mod search;
+mod series;
 mod serve;
 mod sources;
 mod sparse_files;

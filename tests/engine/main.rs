@@ -26,6 +26,7 @@ mod recall;
 mod repair;
 mod schemas;
 mod searches;
+mod series;
 mod shapes;
 mod snippets;
 mod spaces;

@@ -1,0 +1,1 @@
+//! Subsequence search in time series.
