@@ -88,6 +88,9 @@ pub enum Error {
     /// A search took longer than it was allowed. It gives no hits, since they might not be the best.
     #[error("the search did not finish within its deadline of {0:?}")]
     DeadlinePassed(Duration),
+    /// The function that [watches](crate::Join::watch) a join asked for its end.
+    #[error("the join was stopped")]
+    Stopped,
     /// The function that was to re-rank the hits failed, with this.
     #[error("re-ranking failed: {0}")]
     Reranker(Arc<dyn std::error::Error + Send + Sync>),

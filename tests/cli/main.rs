@@ -15,6 +15,7 @@ mod examples;
 mod export;
 mod fields;
 mod hybrid;
+mod joins;
 mod json_files;
 mod kinds;
 mod maintenance;

@@ -93,6 +93,13 @@ impl<'a> Scope<'a> {
         Self { chosen: Some(Cow::Owned(Chosen { selection, name: None })), was_cached: false, ..*self }
     }
 
+    /// A searcher that is restricted to this scope.
+    pub fn to_searcher(&self) -> Searcher {
+        let mut searcher = self.searcher.clone();
+        searcher.restriction = self.chosen.as_deref().cloned();
+        searcher
+    }
+
     /// The documents of a segment that are in scope.
     pub fn visible(&self, segment: usize) -> Visible<'_> {
         let live = || self.snapshot.segments[segment].live();

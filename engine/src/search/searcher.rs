@@ -185,6 +185,12 @@ impl Searcher {
     }
 }
 
+impl From<Vec<Hit>> for Answer {
+    fn from(hits: Vec<Hit>) -> Self {
+        Self { hits, facets: Vec::new(), explanation: None }
+    }
+}
+
 impl fmt::Debug for Searcher {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_struct("Searcher").field("documents", &self.len()).finish_non_exhaustive()

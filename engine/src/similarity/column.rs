@@ -16,7 +16,7 @@ use super::refine::Source;
 use super::shortlist::Shortlister;
 use super::sketch_lists::SketchStats;
 use super::store::{Packing, Store};
-use super::{Method, PivotSet, Similarity};
+use super::{Method, PivotSet, Query, Similarity};
 use crate::Result;
 use crate::spaces::Space;
 
@@ -103,6 +103,15 @@ impl Column {
     /// A document's rows as they were pushed.
     pub(crate) fn rows_of(&self, doc: u32) -> Result<Vec<Vec<u8>>, Damage> {
         self.owners.rows(doc)?.map(|row| Ok(as_pushed(self.store.query(row?)?, &self.similarity))).collect()
+    }
+
+    /// A document's rows, to search with.
+    pub(crate) fn queries(&self, doc: u32) -> Result<Vec<Query<'static>>, Damage> {
+        self.owners.rows(doc)?.map(|row| self.store.query(row?)).collect()
+    }
+
+    pub(crate) fn first_row(&self, doc: u32) -> Result<Option<u32>, Damage> {
+        self.owners.rows(doc)?.next().transpose()
     }
 
     pub(crate) fn stats(&self) -> ColumnStats {

@@ -263,6 +263,32 @@ impl Similarity {
         }
     }
 
+    /// The first setting by which this field's objects cannot be measured against those of `other`.
+    pub(crate) fn first_other_measure(&self, other: &Self) -> Option<&'static str> {
+        let recipes_differ = match (&self.recipe, &other.recipe) {
+            (Some(Recipe::Model { digest: own, .. }), Some(Recipe::Model { digest, .. })) => own != digest,
+            (Some(own), Some(recipe)) => own != recipe,
+            // Vectors that were given as they are may have come from anywhere.
+            _ => false,
+        };
+        let settings = [
+            (recipes_differ, "what made their objects"),
+            ((self.distance, &self.name) != (other.distance, &other.name), "their distance"),
+            (self.kind != other.kind, "their kind of object"),
+            (self.width != other.width, "their width"),
+            (self.matrix != other.matrix, "their matrix"),
+        ];
+        settings.into_iter().find_map(|(differs, setting)| differs.then_some(setting))
+    }
+
+    /// Whether object and query are sure to be as far apart when they change places, but for rounding.
+    pub(crate) fn is_symmetric(&self) -> bool {
+        match (self.distance, self.matrix()) {
+            (Distance::Emd, Some(costs)) => (0..costs.len()).all(|i| (0..i).all(|j| costs[i][j] == costs[j][i])),
+            (distance, _) => !matches!(distance, Distance::Kl | Distance::ReverseKl | Distance::Custom),
+        }
+    }
+
     /// Rises as the distance falls.
     pub(crate) fn score(&self, distance: f64) -> f64 {
         match self.distance {

@@ -26,6 +26,7 @@ mod objects;
 mod owners;
 mod part;
 mod permutations;
+mod pieces;
 mod pivot_set;
 mod recall;
 mod recipe;
@@ -54,10 +55,13 @@ pub use field::{Similarity, Unfit};
 pub(crate) use finder::Out;
 pub(crate) use gauge::Gauge;
 pub use names::{Element, Kind, Method, Ranking, Selection};
-pub(crate) use nearest::{Request, describe, gain_together, nearest, nearest_together, will_be_exact};
+pub(crate) use nearest::{
+    Request, describe, gain_together, nearest, nearest_in_one_pass, nearest_together, will_be_exact,
+};
 pub(crate) use objects::{Objects, Remains};
 pub(crate) use part::Part;
 pub(crate) use permutations::text_options;
+pub(crate) use pieces::Pieces;
 pub(crate) use pivot_set::PivotSet;
 pub(crate) use recall::recall_target;
 pub use recipe::{Medium, Recipe};

@@ -33,6 +33,8 @@ impl Request {
 /// Fewer exact queries than this are faster one at a time.
 const FEWEST_TOGETHER: usize = 8;
 const MOST_TOGETHER: usize = 512;
+/// The most neighbours that a pass with a radius holds for one query, ties included.
+const MOST_HELD: usize = 2048;
 
 /// Each further search for a query among newcomers, or in a tight cluster, is for so many times the neighbours.
 const WIDER: usize = 5;
@@ -56,7 +58,7 @@ pub(crate) fn nearest(
     meter: &Meter,
 ) -> Result<Vec<Neighbour>> {
     let radius = if request.recall.is_none() { request.within } else { f64::INFINITY };
-    let (mut collector, query) = (collector(parts, request.limit).within(radius), query.row());
+    let (mut collector, query) = (among(parts, Collector::new(request.limit).within(radius)), query.row());
     meter.check()?;
     reuse(&BUFFERS, |scratch| {
         for team in teams {
@@ -193,19 +195,33 @@ pub(crate) fn gain_together(parts: &[Part], queries: usize, request: Request) ->
 /// Answers each query exactly, in the current rayon pool. There is at least one.
 pub(crate) fn nearest_together(parts: &[Part], queries: &[&Query], limit: usize) -> Result<Vec<Vec<Neighbour>>> {
     let share = queries.len().div_ceil(rayon::current_num_threads());
-    let groups = queries.par_chunks(share.div_ceil(share.div_ceil(MOST_TOGETHER))).map(|queries| {
-        let queries = Vec::from_iter(queries.iter().map(|query| query.row()));
-        let mut collectors: Vec<_> = queries.iter().map(|_| collector(parts, limit)).collect();
-        for (part, source) in sources(parts) {
-            scan_together(source, &part.shown, &queries, &mut collectors)?;
-        }
-        Ok(collectors.into_iter().map(Collector::finish).collect())
-    });
+    let groups = queries.par_chunks(share.div_ceil(share.div_ceil(MOST_TOGETHER)));
+    let groups = groups.map(|queries| one_pass(parts, queries, || Collector::new(limit)));
     Ok(groups.collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect())
 }
 
-fn collector(parts: &[Part], limit: usize) -> Collector {
-    let mut collector = Collector::new(limit);
+/// The same on this thread, within the request's radius. A query with too many neighbours to hold gets `None`.
+pub(crate) fn nearest_in_one_pass(
+    parts: &[Part],
+    queries: &[&Query],
+    request: Request,
+) -> Result<Vec<Option<Vec<Neighbour>>>> {
+    let limit = request.limit.min(MOST_HELD / 2);
+    let found = one_pass(parts, queries, || Collector::keeping(limit, MOST_HELD).within(request.within))?;
+    let room = if limit == request.limit { MOST_HELD } else { limit };
+    Ok(found.into_iter().map(|found| Some(found).filter(|found| found.len() < room)).collect())
+}
+
+fn one_pass(parts: &[Part], queries: &[&Query], collector: impl Fn() -> Collector) -> Result<Vec<Vec<Neighbour>>> {
+    let queries = Vec::from_iter(queries.iter().map(|query| query.row()));
+    let mut collectors = Vec::from_iter(queries.iter().map(|_| among(parts, collector())));
+    for (part, source) in sources(parts) {
+        scan_together(source, &part.shown, &queries, &mut collectors)?;
+    }
+    Ok(collectors.into_iter().map(Collector::finish).collect())
+}
+
+fn among(parts: &[Part], mut collector: Collector) -> Collector {
     collector.repeats = parts.iter().any(|part| !part.column.owners.is_one_to_one());
     collector
 }

@@ -103,6 +103,20 @@ impl Part {
         Ok(self)
     }
 
+    /// Gives `each` the documents that it shows, in the order of their first rows.
+    pub(crate) fn for_each_document(&self, mut each: impl FnMut(u32)) -> Result<()> {
+        let column = &self.column;
+        self.shown.in_runs(1024, |rows| {
+            for &row in rows {
+                let doc = column.owners.doc(row)?;
+                if column.is_one_to_one() || column.first_row(doc)? == Some(row) {
+                    each(doc);
+                }
+            }
+            Ok(())
+        })
+    }
+
     pub(super) fn visible_rows(&self) -> usize {
         self.shown.len()
     }

@@ -9,16 +9,20 @@ mod demo;
 mod eval;
 mod export;
 mod get;
+mod join;
+mod label;
 mod merge;
 mod query_file;
 mod reindex;
 mod repair;
+mod reverse;
 mod search;
 mod serve;
 mod stats;
 mod writing;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use clap::{Arg, Args};
 use pivotry::{Error, Schema, Similarity};
 
 use crate::output::Output;
@@ -27,6 +31,9 @@ use crate::output::Output;
 pub enum Command {
     Add(add::Add),
     Search(Box<search::SearchCommand>),
+    Join(Box<join::JoinCommand>),
+    Reverse(Box<reverse::ReverseCommand>),
+    Label(Box<label::LabelCommand>),
     Serve(serve::Serve),
     Get(get::Get),
     Delete(delete::Delete),
@@ -48,6 +55,9 @@ impl Command {
         let outcome = match self {
             Self::Add(command) => command.run(output),
             Self::Search(command) => command.run(output),
+            Self::Join(command) => command.run(output),
+            Self::Reverse(command) => command.run(output),
+            Self::Label(command) => command.run(output),
             Self::Serve(command) => command.run(output),
             Self::Get(command) => command.run(output),
             Self::Delete(command) => command.run(output),
@@ -74,4 +84,25 @@ fn similarity_fields(schema: &Schema) -> Vec<String> {
 fn similarity<'a>(schema: &'a Schema, field: &str) -> Result<&'a Similarity, Error> {
     let unknown = || Error::UnknownField { field: field.to_owned(), known: similarity_fields(schema) };
     schema.similarity(field).ok_or_else(unknown)
+}
+
+/// The field that is meant when `flag` names none.
+fn only_similarity_field<'a>(schema: &'a Schema, flag: &str) -> Result<&'a str> {
+    match Vec::from_iter(schema.similarities())[..] {
+        [(name, _)] => Ok(name),
+        [] => bail!("the index has no similarity field"),
+        _ => bail!("the index has the similarity fields {:?}; name one with {flag}", similarity_fields(schema)),
+    }
+}
+
+/// For a command that takes only these flags of a search's question, some with a help of their own. It refuses the rest.
+fn with_question_flags(flags: &'static [(&str, Option<&str>)]) -> impl FnMut(Arg) -> Arg {
+    let question = search::Question::augment_args(clap::Command::new("search"));
+    move |arg| match flags.iter().find(|(id, _)| arg.get_id() == id) {
+        Some(&(_, help)) => help.into_iter().fold(arg, Arg::help),
+        None if question.get_arguments().any(|own| own.get_id() == arg.get_id()) => {
+            arg.hide(true).conflicts_with("index")
+        }
+        None => arg,
+    }
 }

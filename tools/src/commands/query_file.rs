@@ -1,17 +1,72 @@
-//! A file of queries for one field, as `search` and `eval` read it.
+//! A file of queries for one field, as every command reads it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use pivotry::{Document, Kind, Object, Schema};
+use anyhow::{Context, Result, anyhow, ensure};
+use pivotry::{Document, Error, Kind, Object, Schema, Search, Searcher};
 use serde_json::Value;
 
 use super::add::pictures::anchored;
+use super::search::{Parts, Question};
 use super::similarity;
+use crate::arguments::ForField;
 use crate::extraction::Extractors;
 use crate::input::{Format, Input, Position, Wanted};
 
 pub type Queries<'a> = Vec<(Position, Vec<Object<'a>>)>;
+
+/// An exact batch is answered in chunks of at most this many queries, and fewer if they would bring more hits than this.
+const QUERIES_IN_A_CHUNK: usize = 4096;
+const HITS_IN_A_CHUNK: usize = 1 << 20;
+/// Approximate searches share no work, and gain from queries and hits that stay in the cache.
+const APPROXIMATE_QUERIES_A_THREAD: usize = 64;
+
+/// Gives `batch` the question's search for each query, and hands what it makes of them to `deliver`, in order.
+pub fn answer<T>(
+    searcher: &Searcher,
+    (question, parts): (&Question, &Parts),
+    file: &ForField<PathBuf>,
+    batch: impl Fn(&[Search]) -> pivotry::Result<Vec<T>>,
+    mut deliver: impl FnMut(&T) -> Result<()>,
+) -> Result<()> {
+    let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(searcher.len());
+    let (threads, path) = (rayon::current_num_threads(), &file.value);
+    let most = if question.recall() == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
+    in_chunks(searcher.schema(), file, (HITS_IN_A_CHUNK / hits_a_query.max(1)).min(most).max(threads), |queries| {
+        let searches =
+            queries.iter().map(|(place, objects)| parts.search(objects).with_context(|| place.in_file(path)));
+        let answers = batch(&searches.collect::<Result<Vec<_>>>()?).map_err(|error| match error {
+            Error::InBatch { number, cause } if is_of_one_query(&cause, &file.field) => {
+                anyhow!(cause).context(queries[number].0.in_file(path))
+            }
+            Error::InBatch { cause, .. } => anyhow!(cause),
+            other => anyhow!(other),
+        })?;
+        answers.iter().try_for_each(&mut deliver)
+    })
+}
+
+/// Whether an error is about what the file gave for the field, and not about the flags.
+fn is_of_one_query(error: &Error, queried: &str) -> bool {
+    matches!(error, Error::UnfitObject { field, .. } if field == queried) || matches!(error, Error::DeadlinePassed(_))
+}
+
+/// Gives `each` the queries as objects, up to `chunk` at a time.
+pub fn in_chunks(
+    schema: &Schema,
+    file: &ForField<PathBuf>,
+    chunk: usize,
+    mut each: impl FnMut(&Queries) -> Result<()>,
+) -> Result<()> {
+    let (mut input, maker) = open(schema, &file.field, &file.value)?;
+    loop {
+        match (input.next_queries(chunk)?, &maker) {
+            (queries, _) if queries.is_empty() => return Ok(()),
+            (sources, Some(maker)) => each(&maker.objects(&sources)?)?,
+            (queries, None) => each(&queries)?,
+        }
+    }
+}
 
 /// If the file has paths or sentences in place of objects, they come as strings, with what makes objects of them.
 pub fn open<'a>(schema: &Schema, field: &'a str, file: &'a Path) -> Result<(Input, Option<Maker<'a>>)> {

@@ -45,6 +45,11 @@ impl Output {
         writeln!(self.writer, "{line}").map_err(write_error)
     }
 
+    /// A user's text as a line, unchanged unless it could act on a terminal.
+    pub fn text(&mut self, text: &str) -> Result<()> {
+        if self.is_terminal { self.line(visible(text)) } else { self.line(text) }
+    }
+
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
         let json = serde_json::to_string(value)?;
         if self.is_terminal { self.line(escape::visible_json(&json)) } else { self.line(json) }

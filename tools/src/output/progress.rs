@@ -1,5 +1,6 @@
 //! A progress bar on standard error, drawn only on a terminal.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -7,29 +8,50 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub struct Progress {
     bar: ProgressBar,
-    reading: ProgressStyle,
+    counting: ProgressStyle,
     waiting: ProgressStyle,
 }
 
 impl Progress {
     /// A bar over `total_bytes` of input. It clears itself when dropped.
     pub fn over_bytes(total_bytes: u64) -> Result<Self> {
-        let reading = ProgressStyle::with_template("{spinner} reading {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
+        Self::new("{spinner} reading {wide_bar} {bytes}/{total_bytes}, {eta} left", total_bytes)
+    }
+
+    /// The same over the documents that its [`Self::watcher`] is told of.
+    pub fn over_documents() -> Result<Self> {
+        Self::new("{spinner} searching {wide_bar} {human_pos}/{human_len} documents, {eta} left", 0)
+    }
+
+    fn new(template: &str, total: u64) -> Result<Self> {
+        let counting = ProgressStyle::with_template(template)?;
         let waiting = ProgressStyle::with_template("{spinner} {msg} ({elapsed})")?;
-        let bar = ProgressBar::new(total_bytes).with_style(reading.clone()).with_finish(ProgressFinish::AndClear);
+        let bar = ProgressBar::new(total).with_style(counting.clone()).with_finish(ProgressFinish::AndClear);
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
         }
-        Ok(Self { bar, reading, waiting })
+        Ok(Self { bar, counting, waiting })
     }
 
     pub fn set_bytes_read(&self, bytes: u64) {
         self.bar.set_position(bytes);
     }
 
-    /// Takes the bar away while `print` writes to standard error.
-    pub fn make_way(&self, print: impl FnOnce()) {
-        self.bar.suspend(print);
+    /// For [`pivotry::Join::watch`]. It does not keep the bar on the screen.
+    pub fn watcher(&self) -> impl Fn(usize, usize) -> ControlFlow<()> + Send + Sync + 'static {
+        let bar = self.bar.downgrade();
+        move |done, total| {
+            if let Some(bar) = bar.upgrade() {
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
+            }
+            ControlFlow::Continue(())
+        }
+    }
+
+    /// Takes the bar away while `print` writes to the terminal.
+    pub fn make_way<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bar.suspend(print)
     }
 
     /// Shows `activity` in place of the bar while `work`, whose progress is unknown, runs.
@@ -37,7 +59,7 @@ impl Progress {
         self.bar.set_style(self.waiting.clone());
         self.bar.set_message(activity);
         let result = work();
-        self.bar.set_style(self.reading.clone());
+        self.bar.set_style(self.counting.clone());
         result
     }
 }

@@ -1,0 +1,18 @@
+//! Similarity joins: a search for each document of one side, among the documents of the other.
+
+mod groups;
+mod pace;
+mod pairs;
+mod request;
+mod reverse;
+mod side;
+mod sides;
+
+pub use self::pairs::{Pair, Pairs};
+pub use self::request::Join;
+pub use self::reverse::Reverse;
+
+/// Runs the examples of the page on joins as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/joins.md")]
+struct Manual;
