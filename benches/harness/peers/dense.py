@@ -89,11 +89,16 @@ def lorann(base: Vectors, distance: Distance, prefer_bytes: bool = False) -> Pee
 RABITQ_METRICS = {"l2": "l2", "cosine": "cosine", "dot": "ip"}
 
 
-def symphonyqg(base: Vectors, distance: Distance, bits: int = 32) -> PeerIndex:
+def symphonyqg_index(base: Vectors, distance: Distance, bits: int = 32) -> Any:  # noqa: ANN401
     from rabitqlib import SymqgIndex
 
     index = SymqgIndex(base.shape[1], nbits=bits, metric=RABITQ_METRICS[distance], seed=1)
     index.add(base)
+    return index
+
+
+def symphonyqg(base: Vectors, distance: Distance, bits: int = 32) -> PeerIndex:
+    index = symphonyqg_index(base, distance, bits)
     return PeerIndex(
         [sweep(lambda queries, ef: index.search(queries, K, ef, num_threads=1)[0], "ef", BEAMS)], index.save
     )

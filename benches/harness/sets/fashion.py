@@ -17,11 +17,19 @@ def read(debs: Path, kind: str, header_bytes: int) -> Split:
     return Split(*(np.frombuffer(file, np.uint8, offset=header_bytes) for file in files))
 
 
+def pictures(debs: Path) -> Split:
+    return Split(*(pixels.reshape(-1, SIDE**2) for pixels in read(debs, "images-idx3", header_bytes=16)))
+
+
+def all_labels(debs: Path) -> Split:
+    return read(debs, "labels-idx1", header_bytes=8)
+
+
 def make(debs: Path) -> Split:
-    train, test = (pixels.reshape(-1, SIDE**2) for pixels in read(debs, "images-idx3", header_bytes=16))
+    train, test = pictures(debs)
     return as_floats(train, test[:QUERY_COUNT])
 
 
 def labels(debs: Path) -> Split:
-    train, test = read(debs, "labels-idx1", header_bytes=8)
+    train, test = all_labels(debs)
     return Split(train, test[:QUERY_COUNT])

@@ -1,0 +1,1 @@
+"""Joins, groups, reverse neighbours and labels, through the command."""
