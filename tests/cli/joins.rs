@@ -35,7 +35,7 @@ fn a_join_prints_a_line_for_each_pair() {
         sandbox.json("join ix other --right-field w --radius 1 --fields v,name"),
         json!({"left": 2, "right": "x", "distance": 1.0, "left_fields": {"v": [3.0, 0.0]}, "right_fields": {"name": "x"}})
     );
-    assert_eq!(sandbox.keys("reverse other ix --like 2 -k 1"), json!(["x"]));
+    assert_eq!(sandbox.keys("reverse ix ix --like 2 -k 1"), json!([2]));
     sandbox.fail("join ix other --radius 1", &["no similarity field \"v\""]);
     sandbox.fail("join ix absent --radius 1", &["no index", "absent"]);
 }

@@ -28,7 +28,7 @@ def share_together(base: Vectors, outcome: Outcome) -> float:
 def summary(count: int, outcome: Outcome, **more: float) -> dict[str, Entry]:
     sizes = [len(group["keys"]) for group in outcome.lines()]
     counts = {"documents": count, "groups": len(sizes), "grouped": sum(sizes), "largest": max(sizes, default=0)}
-    return {PIVOTRY: outcome.entry(count, "", **counts, **more)}
+    return {PIVOTRY: outcome.entry(count, **counts, **more)}
 
 
 def measure(workshop: Workshop, result: SetResult) -> None:

@@ -30,7 +30,7 @@ def measure(workshop: Workshop, result: SetResult) -> None:
         searches = workshop.run("search", built.index, "--queries", f"{FIELD}={data.query_file}", "--exact", "--json")
         result.entries[name] = {
             EXACT: exact.entry(QUERIES, hits=len(true) / QUERIES),
-            APPROXIMATE: approximate.entry(QUERIES, "", **shares),
+            APPROXIMATE: approximate.entry(QUERIES, **shares),
             SEARCH: searches.entry(data.query_count, documents=data.size),
         }
 

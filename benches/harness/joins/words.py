@@ -26,8 +26,7 @@ def measure(workshop: Workshop, result: SetResult) -> None:
     outcome = workshop.fastest("join", built.index, "--radius", RADIUS, "--exact")
 
     def matrix(queries: list[str]) -> np.typing.NDArray[np.uint8]:
-        options = {"scorer": Levenshtein.distance, "score_cutoff": RADIUS, "dtype": np.uint8, "workers": CORES}
-        return np.asarray(cdist(queries, words, **options))
+        return cdist(queries, words, scorer=Levenshtein.distance, score_cutoff=RADIUS, dtype=np.uint8, workers=CORES)
 
     def seconds_for(queries: list[str]) -> float:
         return min(timed(lambda: matrix(queries))[1] for _ in range(ROUNDS))

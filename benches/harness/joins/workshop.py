@@ -39,11 +39,11 @@ class Outcome:
     def pairs(self) -> NDArray[np.int64]:
         return np.array([(pair.left, pair.right) for pair in self.lines(Pair)], np.int64).reshape(-1, 2)
 
-    def entry(self, count: int, setting: str = "", **counts: float) -> Entry:
-        return timed_entry(count, self.seconds, setting, **{PEAK_BYTES: self.peak_bytes}, **counts)
+    def entry(self, count: int, /, **counts: float) -> Entry:
+        return timed_entry(count, self.seconds, **{PEAK_BYTES: self.peak_bytes}, **counts)
 
 
-def timed_entry(count: int, seconds: float, setting: str = "", **counts: float) -> Entry:
+def timed_entry(count: int, seconds: float, setting: str = "", /, **counts: float) -> Entry:
     return Entry(count / seconds, setting, counts={SECONDS: seconds, **counts})
 
 
