@@ -16,6 +16,7 @@ mod pool;
 pub mod postings;
 mod row_set;
 pub mod rows;
+pub mod series;
 mod simd;
 pub mod sketch;
 pub mod strings;

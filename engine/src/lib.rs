@@ -100,6 +100,11 @@ struct Sparse;
 #[doc = include_str!("../../docs/shapes.md")]
 struct Shapes;
 
+/// Runs the example of time series as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/series.md")]
+struct SeriesPage;
+
 /// Runs the example of declared fields as a test.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/fields.md")]

@@ -10,7 +10,7 @@ use half::f16;
 pub enum Object<'a> {
     /// A vector of single floats.
     F32(Cow<'a, [f32]>),
-    /// A vector of doubles, which round once to single floats.
+    /// A vector of doubles, which round once to single floats. Also a series, which keeps them.
     F64(Cow<'a, [f64]>),
     /// A vector of half floats.
     F16(Cow<'a, [f16]>),
@@ -27,7 +27,7 @@ pub enum Object<'a> {
         /// A value for each place.
         values: Cow<'a, [f32]>,
     },
-    /// A set of integers.
+    /// A set of integers, or a series of them.
     Integers(Cow<'a, [i64]>),
     /// A set of strings.
     Strings(Cow<'a, [String]>),

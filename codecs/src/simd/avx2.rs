@@ -106,6 +106,16 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn min(self, a: Floats, b: Floats) -> Floats {
+        both!(_mm256_min_ps, a, b)
+    }
+
+    #[inline(always)]
+    fn max(self, a: Floats, b: Floats) -> Floats {
+        both!(_mm256_max_ps, a, b)
+    }
+
+    #[inline(always)]
     fn mul_add(self, a: Floats, b: Floats, c: Floats) -> Floats {
         both!(_mm256_fmadd_ps, a, b, c)
     }

@@ -122,6 +122,16 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn min(self, a: Floats, b: Floats) -> Floats {
+        each!(vminq_f32, a, b)
+    }
+
+    #[inline(always)]
+    fn max(self, a: Floats, b: Floats) -> Floats {
+        each!(vmaxq_f32, a, b)
+    }
+
+    #[inline(always)]
     fn mul_add(self, a: Floats, b: Floats, c: Floats) -> Floats {
         each!(vfmaq_f32, c, a, b)
     }

@@ -39,6 +39,14 @@ impl Simd for Scalar {
         from_fn(|i| a[i] - b[i])
     }
 
+    fn min(self, a: Floats, b: Floats) -> Floats {
+        from_fn(|i| if a[i] < b[i] { a[i] } else { b[i] })
+    }
+
+    fn max(self, a: Floats, b: Floats) -> Floats {
+        from_fn(|i| if a[i] > b[i] { a[i] } else { b[i] })
+    }
+
     fn mul_add(self, a: Floats, b: Floats, c: Floats) -> Floats {
         from_fn(|i| a[i] * b[i] + c[i])
     }

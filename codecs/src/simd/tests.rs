@@ -37,7 +37,8 @@ fn float_arithmetic_agrees() {
         let (a, b) = (floats(rng), floats(rng));
         let lanes =
             [simd.add(a, b), simd.sub(a, b), simd.mul_add(a, b, simd.splat(3.0)), simd.running_sums(a)].map(bits);
-        (lanes, simd.sum(a), simd.less(a, b), simd.less(a, a), simd.less(simd.splat(f32::NAN), a))
+        let extremes = [simd.min(a, b), simd.max(a, b)].map(bits);
+        (lanes, extremes, simd.sum(a), simd.less(a, b), simd.less(a, a), simd.less(simd.splat(f32::NAN), a))
     });
 }
 

@@ -1,9 +1,9 @@
 //! One search from start to end: filter, rank, re-rank, thin, cut the page, count.
 
 use super::explain::Log;
-use super::hits::hits;
-use super::plan::Plan;
-use super::rank::{Context, Entry, List};
+use super::hits::{hits, window_hit};
+use super::plan::{BoundNear, BoundPart, Plan};
+use super::rank::{Context, Entry, List, Slider};
 use super::rerank::rerank;
 use super::scope::Scope;
 use super::sieve::Sieve;
@@ -20,6 +20,11 @@ pub(super) fn answer(searcher: &Searcher, plan: &Plan, found: Option<Vec<Neighbo
     let context =
         Context { scope, log, excluded: &plan.examples, fixed: search.candidates, uncalibrated: search.uncalibrated };
     let radius = search.radius.unwrap_or(f64::INFINITY);
+    if let ([BoundPart::Near(part)], true) = (&plan.parts[..], search.windows)
+        && let Some(slider) = Slider::new(context, part.field, &part.liked[0][0])
+    {
+        return answer_with_windows(context, plan, (part, slider), radius);
+    }
     let first = plan.parts.iter().find_map(|part| part.near()).filter(|_| search.radius.is_some());
     let Some(first) = first.filter(|first| !ranks_by_distance(plan, first.ranks_by_distance())) else {
         return answer_within(context, plan, radius, found);
@@ -29,6 +34,21 @@ pub(super) fn answer(searcher: &Searcher, plan: &Plan, found: Option<Vec<Neighbo
     in_range.reach(first.by_distance(context, search.radius).ranking(), usize::MAX)?;
     let scope = &scope.narrowed(context.sets(&in_range.entries));
     answer_within(Context { scope, ..context }, plan, f64::INFINITY, None)
+}
+
+fn answer_with_windows(
+    context: Context,
+    plan: &Plan,
+    (part, mut slider): (&BoundNear, Slider),
+    within: f64,
+) -> Result<Answer> {
+    let (name, page) = (part.field.name, &plan.page);
+    let places = context.log.stage(["search", name], |meter| slider.scan(page.end, page.end, within, meter))?;
+    let hits = places.into_iter().skip(page.start).map(|place| window_hit(context, part, place));
+    let hits = hits.collect::<Result<_>>()?;
+    let ranking = || vec![format!("nearest windows in {name:?} by {}: scan", part.field.similarity.distance())];
+    let explanation = context.log.explanation(context.scope.is_restricted(), || describe(context, plan, ranking()));
+    Ok(Answer { hits, facets: Vec::new(), explanation })
 }
 
 fn ranks_by_distance(plan: &Plan, first_part_does: bool) -> bool {
@@ -61,7 +81,10 @@ fn answer_within<'a>(
             facets.push(Facet { field: field.to_owned(), counts: context.log.stage(["facet", field], count)? });
         }
     }
-    let explanation = context.log.explanation(context.scope.is_restricted(), || describe(context, plan, &mut root));
+    let explanation = context.log.explanation(context.scope.is_restricted(), || {
+        let count = if search.single_page || plan.recall.is_none() { plan.page.end } else { List::FIRST };
+        describe(context, plan, root.ranking().describe(count, plan.recall))
+    });
     Ok(Answer { hits, facets, explanation })
 }
 
@@ -106,14 +129,14 @@ fn page<'a>(context: Context<'a>, plan: &'a Plan<'a>, root: &mut Root<'a>, list:
     hits(context, plan, root, &page)
 }
 
-fn describe<'a>(context: Context<'a>, plan: &Plan, root: &mut Root<'a>) -> Vec<String> {
+fn describe(context: Context, plan: &Plan, ranking: Vec<String>) -> Vec<String> {
     let (search, mut lines) = (plan.search, Vec::new());
     lines.extend(context.scope.is_restricted().then(|| "keep to the searcher's restriction".to_owned()));
     let source = if context.scope.was_cached() && !context.scope.is_restricted() { ", from the cache" } else { "" };
     lines.extend(search.filter.as_ref().map(|_| format!("filter every part: {} documents{source}", context.len())));
-    lines.extend(search.radius.map(|radius| format!("keep the documents within {radius}")));
-    let count = if search.single_page || plan.recall.is_none() { plan.page.end } else { List::FIRST };
-    lines.extend(root.ranking().describe(count, plan.recall));
+    let listed = if search.windows { "windows" } else { "documents" };
+    lines.extend(search.radius.map(|radius| format!("keep the {listed} within {radius}")));
+    lines.extend(ranking);
     lines.extend(search.rerank.as_deref().map(|(_, candidates)| format!("re-rank the first {candidates}")));
     lines.extend(search.group_by.map(|field| format!("keep the best of each {field:?}")));
     lines.extend(search.distinct.map(|(field, least)| format!("keep hits at least {least} apart in {field:?}")));

@@ -30,7 +30,7 @@ pub struct Facet {
     pub counts: Vec<(Value, u64)>,
 }
 
-/// A document that a search found. Hits come best first, and ties by rising key.
+/// A document that a search found, or one of its [`windows`](crate::Search::windows). Hits come best first, and ties by rising key.
 #[derive(Clone)]
 pub struct Hit {
     /// The document's key.
@@ -43,6 +43,8 @@ pub struct Hit {
     pub score: f64,
     /// If it has several objects in that part's field, the place of the nearest among them.
     pub object: Option<usize>,
+    /// If that object is a series, the place in it of the window's first value, from 0.
+    pub offset: Option<usize>,
     /// One for each of the search's parts, and last for one that re-ranks. Empty if there is just one, with at most one
     /// object: the fields above then say it all.
     pub parts: Vec<HitPart>,
@@ -58,6 +60,8 @@ pub struct HitPart {
     pub score: Option<f64>,
     /// Likewise the distance.
     pub distance: Option<f64>,
+    /// Where the nearest window starts, if the part's field holds series.
+    pub offset: Option<usize>,
     /// Its rank from 1, if that counted in a fusion by ranks.
     pub rank: Option<usize>,
     /// What the part added to the fused score.
@@ -79,17 +83,17 @@ pub struct ObjectMatch {
 impl PartialEq for Hit {
     /// Equal answers are equal however their segments lie.
     fn eq(&self, other: &Self) -> bool {
-        (&self.key, self.distance, self.score, self.object, &self.parts)
-            == (&other.key, other.distance, other.score, other.object, &other.parts)
+        (&self.key, self.distance, self.score, self.object, self.offset, &self.parts)
+            == (&other.key, other.distance, other.score, other.object, other.offset, &other.parts)
     }
 }
 
 impl fmt::Debug for Hit {
     /// Without the address, which would tell how many hidden documents come before it.
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { key, distance, score, object, parts, address: _ } = self;
+        let Self { key, distance, score, object, offset, parts, address: _ } = self;
         let mut hit = formatter.debug_struct("Hit");
         hit.field("key", key).field("distance", distance).field("score", score).field("object", object);
-        hit.field("parts", parts).finish()
+        hit.field("offset", offset).field("parts", parts).finish()
     }
 }

@@ -3,24 +3,19 @@
 use tantivy::DocAddress;
 
 use super::plan::{BoundNear, BoundPart, Plan};
-use super::rank::{Context, Entry, Measure, Recall};
+use super::rank::{Context, Entry, Measure, Place, Recall};
 use super::tree::Root;
 use crate::{Fusion, Hit, HitPart, Key, ObjectMatch, Result};
 
 pub(super) fn hits<'a>(context: Context<'a>, plan: &Plan, root: &mut Root<'a>, entries: &[Entry]) -> Result<Vec<Hit>> {
     let ranking = root.ranking();
-    let mut hits = Vec::from_iter(entries.iter().map(|entry| Hit {
-        key: Key::owned(entry.key),
-        distance: f64::INFINITY,
-        score: ranking.score(entry.cost),
-        object: None,
-        parts: Vec::new(),
-        address: entry.address,
-    }));
+    let mut hits = Vec::from_iter(entries.iter().map(|entry| bare_hit(entry, ranking.score(entry.cost))));
     match (&plan.parts[..], &*root) {
-        ([BoundPart::Near(part)], Root::Nearest(_)) if part.liked[0].len() == 1 && plan.rerank.is_none() => {
+        ([BoundPart::Near(part)], Root::Nearest(nearest)) if part.liked[0].len() == 1 && plan.rerank.is_none() => {
             for (hit, entry) in hits.iter_mut().zip(entries) {
-                (hit.distance, hit.object) = (entry.cost, nearest_object(context, part, entry.address)?);
+                let window = nearest.windows.get(&entry.address);
+                (hit.distance, hit.offset) = (entry.cost, window.and_then(|&(_, offset)| offset));
+                hit.object = nearest_object(context, part, entry.address, window.map(|(found, _)| found.object))?;
             }
         }
         ([] | [BoundPart::Words(_)], _) if plan.rerank.is_none() => {}
@@ -30,6 +25,17 @@ pub(super) fn hits<'a>(context: Context<'a>, plan: &Plan, root: &mut Root<'a>, e
         hits.iter_mut().zip(entries).for_each(|(hit, entry)| hit.distance = entry.cost);
     }
     Ok(hits)
+}
+
+pub(super) fn window_hit(context: Context, part: &BoundNear, Place { entry, object, offset }: Place) -> Result<Hit> {
+    let object = nearest_object(context, part, entry.address, Some(object))?;
+    let hit = bare_hit(&entry, part.field.similarity.score(entry.cost));
+    Ok(Hit { distance: entry.cost, object, offset: Some(offset), ..hit })
+}
+
+fn bare_hit(entry: &Entry, score: f64) -> Hit {
+    let (key, address) = (Key::owned(entry.key), entry.address);
+    Hit { key, distance: f64::INFINITY, score, object: None, offset: None, parts: Vec::new(), address }
 }
 
 /// Gives `work` the hits' documents sorted, as rankings measure them, and the hits in the same order.
@@ -52,8 +58,8 @@ pub(super) fn add_part(
     for (field, query) in near.iter().flat_map(|near| near.liked.iter().flatten().map(|query| (near.field, query))) {
         matches.iter_mut().zip(field.matches(context, query, docs)?).for_each(|(all, found)| all.extend(found));
     }
-    let distance = |matches: &Vec<ObjectMatch>| {
-        near.filter(|_| !matches.is_empty()).map(|near| near.distance(matches.iter().map(|found| found.distance)))
+    let distance = |matches: &Vec<(ObjectMatch, _)>| {
+        near.filter(|_| !matches.is_empty()).map(|near| near.distance(matches.iter().map(|(found, _)| found.distance)))
     };
     let costs = match near {
         Some(near) if near.ranks_by_distance() => matches.iter().map(distance).collect(),
@@ -61,17 +67,20 @@ pub(super) fn add_part(
     };
     for ((hit, matches), cost) in hits.iter_mut().zip(matches).zip(&costs) {
         let (score, distance) = (cost.map(|cost| ranking.score(cost)), distance(&matches));
-        hit.parts.push(HitPart { score, distance, rank: None, share: None, matches });
+        let offset = matches.iter().min_by(|a, b| a.0.distance.total_cmp(&b.0.distance)).and_then(|nearest| nearest.1);
+        let matches = matches.into_iter().map(|(found, _)| found).collect();
+        hit.parts.push(HitPart { score, distance, offset, rank: None, share: None, matches });
     }
     Ok(costs)
 }
 
 /// Gives a hit the distance and the nearest object of its part with this `number`.
 pub(super) fn lead_with(context: Context, hit: &mut Hit, (number, part): (usize, &BoundNear)) -> Result<()> {
-    let HitPart { distance, matches, .. } = &hit.parts[number];
+    let HitPart { distance, offset, matches, .. } = &hit.parts[number];
     let has_choice = has_several_objects(context, part, hit.address)?;
     let nearest = matches.iter().min_by(|a, b| a.distance.total_cmp(&b.distance)).filter(|_| has_choice);
     (hit.distance, hit.object) = (distance.unwrap_or(f64::INFINITY), nearest.map(|nearest| nearest.object));
+    hit.offset = *offset;
     Ok(())
 }
 
@@ -104,11 +113,17 @@ fn add_parts(context: Context, plan: &Plan, root: &mut Root, docs: &[DocAddress]
     Ok(())
 }
 
-fn nearest_object(context: Context, part: &BoundNear, address: DocAddress) -> Result<Option<usize>> {
-    if !has_several_objects(context, part, address)? {
-        return Ok(None);
-    }
-    Ok(part.field.matches(context, &part.liked[0][0], &[address])?[0].map(|nearest| nearest.object))
+fn nearest_object(
+    context: Context,
+    part: &BoundNear,
+    address: DocAddress,
+    known: Option<usize>,
+) -> Result<Option<usize>> {
+    Ok(match known {
+        _ if !has_several_objects(context, part, address)? => None,
+        Some(_) => known,
+        None => part.field.matches(context, &part.liked[0][0], &[address])?[0].map(|(nearest, _)| nearest.object),
+    })
 }
 
 fn has_several_objects(context: Context, part: &BoundNear, address: DocAddress) -> Result<bool> {

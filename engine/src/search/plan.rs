@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use pivotry_codecs::series::Series;
 use tantivy::DocAddress;
 
 use super::rank::{Field, Recall};
@@ -60,6 +61,9 @@ impl<'a> Plan<'a> {
             let measures = parts.iter().any(|part| part.near().is_some());
             require(measures, || "a radius needs a similarity part".to_owned())?;
         }
+        if search.windows {
+            check_windows(search, &parts)?;
+        }
         let distinct = search.distinct.map(|(name, distance)| {
             require(!distance.is_nan(), || "the distance between distinct hits is not a number".to_owned())?;
             Result::<_>::Ok((Field::new(searcher.snapshot(), name)?, distance))
@@ -68,12 +72,12 @@ impl<'a> Plan<'a> {
         Ok(Self { search, parts, fusion, rerank, distinct, examples, recall, page })
     }
 
-    /// Its part, if the search is only for the documents that are nearest to some objects.
+    /// Its part, if the search is only for the documents that are nearest to some objects, and those are no series.
     pub fn plain(&self) -> Option<&BoundNear<'a>> {
         let Search { radius, rerank, group_by, distinct, deadline, explain, .. } = self.search;
         let has_steps = radius.is_some() || rerank.is_some() || group_by.is_some() || distinct.is_some();
         let is_plain = !has_steps && deadline.is_none() && !explain && self.fusion.is_none();
-        self.parts.first()?.near().filter(|part| is_plain && part.is_nearest())
+        self.parts.first()?.near().filter(|part| is_plain && part.is_nearest() && !part.field.holds_series())
     }
 }
 
@@ -114,7 +118,18 @@ impl<'a> BoundNear<'a> {
         let own = (!near.objects.is_empty()).then(|| near.objects.iter().map(|object| field.query(object)).collect());
         let liked = own.into_iter().chain(near.liked.iter().map(&mut example)).collect::<Result<_>>()?;
         let disliked = near.disliked.iter().map(&mut example).collect::<Result<_>>()?;
-        Ok(Self { near, field, liked, disliked })
+        let part = Self { near, field, liked, disliked };
+        require(!field.holds_series() || part.has_one_length(), || {
+            format!("the part on field {name:?} has series of different lengths, whose distances do not compare")
+        })?;
+        Ok(part)
+    }
+
+    fn has_one_length(&self) -> bool {
+        let mut lengths =
+            self.liked.iter().chain(&self.disliked).flatten().map(|query| Series::read(query.row()).len());
+        let first = lengths.next();
+        lengths.all(|length| Some(length) == first)
     }
 
     /// Whether it ranks by its distance, as votes and counter-examples do not.
@@ -127,6 +142,21 @@ impl<'a> BoundNear<'a> {
         let takes_best = |objects: &[Query]| self.near.matching == Matching::Best || objects.len() == 1;
         self.ranks_by_distance() && matches!(&self.liked[..], [objects] if takes_best(objects))
     }
+}
+
+fn check_windows(search: &Search, parts: &[BoundPart]) -> Result<()> {
+    let Search { fusion, rerank, group_by, distinct, facets, .. } = search;
+    let fault = match parts {
+        [BoundPart::Near(BoundNear { field, .. })] if !field.holds_series() => {
+            format!("only series have windows, and field {:?} is of the kind {}", field.name, field.similarity.kind())
+        }
+        _ if fusion.is_some() || rerank.is_some() || group_by.is_some() || distinct.is_some() || !facets.is_empty() => {
+            "a search for windows takes no fusion, re-ranking, groups, distinct hits or facets".to_owned()
+        }
+        [BoundPart::Near(part)] if part.is_nearest() && part.liked[0].len() == 1 => return Ok(()),
+        _ => "a search for windows takes one series to look for, and no other part or example".to_owned(),
+    };
+    Err(Error::InvalidSearch(fault))
 }
 
 fn fusion(search: &Search, parts: &[BoundPart]) -> Result<Option<Fusion>> {

@@ -21,6 +21,7 @@ pub struct Search<'a> {
     pub(super) single_page: bool,
     pub(super) candidates: Option<(usize, usize)>,
     pub(super) radius: Option<f64>,
+    pub(super) windows: bool,
     pub(super) rerank: Option<Box<(Reranker<'a>, usize)>>,
     pub(super) group_by: Option<&'a str>,
     pub(super) distinct: Option<(&'a str, f64)>,
@@ -150,6 +151,14 @@ impl<'a> Search<'a> {
     /// [`Fusion::Distances`]. All of them are hits, unless there is a [`limit`](Self::limit).
     pub fn radius(self, radius: f64) -> Self {
         Self { radius: Some(radius), ..self }
+    }
+
+    /// Lists windows of series in place of documents, so that a key can come several times. Windows are taken by rising
+    /// distance, key, object and offset, and each that shares a value with one taken before is left out.
+    ///
+    /// The search has one part with one object, and no re-ranking, groups, distinct hits or facets.
+    pub fn windows(self) -> Self {
+        Self { windows: true, ..self }
     }
 
     /// Keeps only the best document of those that have the same value in an ordinary field.

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kind, Unfit};
 
+/// That of `dtw` alone.
+const USUAL_BAND: f64 = 0.1;
+
 macro_rules! distances {
     ($($(#[$note:meta])* $variant:ident $({ #[$about:meta] $parameter:ident })? $name:literal $kind:ident,)*) => {
         /// How far an object is from a query. It is written as its name, with any parameter: `lp(p=0.5)`.
@@ -73,6 +76,10 @@ distances! {
     Sqfd { #[doc = "Two points at distance d have the similarity exp(−alpha d²)."] alpha } "sqfd" Points,
     /// The fewest nodes to insert, delete or relabel.
     TreeEdit "tree-edit" Tree,
+    /// The Euclidean distance to a series' nearest window, with both at a mean of 0 and a variance of 1.
+    ZEuclidean "z-euclidean" Series,
+    /// The same with dynamic time warping.
+    Dtw { #[doc = "How far a value may move, as a share of the query's length: from 0 to 1."] band } "dtw" Series,
     /// A [`CustomDistance`](crate::CustomDistance).
     Custom "custom" Bytes,
 }
@@ -82,12 +89,17 @@ impl Distance {
         match self {
             Self::Lp { p } => Some(("p", p)),
             Self::Sqfd { alpha } => Some(("alpha", alpha)),
+            Self::Dtw { band } => Some(("band", band)),
             _ => None,
         }
     }
 
     pub(super) fn validate(mut self) -> Result<Self, Unfit> {
         match self.parameter() {
+            Some(("band", band)) if (0.0..=1.0).contains(band) => Ok(self),
+            Some(("band", band)) => {
+                Err(Unfit::new(format!("band is a share of the query's length, from 0 to 1, not {band}")))
+            }
             Some((name, value)) if !(value.is_finite() && *value > 0.0) => {
                 Err(Unfit::new(format!("{name} must be a finite number above 0, not {value}")))
             }
@@ -120,6 +132,7 @@ impl FromStr for Distance {
         };
         match (distance.parameter(), argument) {
             (None | Some(("alpha", _)), "") => {}
+            (Some(("band", band)), "") => *band = USUAL_BAND,
             (None, _) => return Err(Unfit::new(format!("{name} has no parameter, but {text:?} gives one"))),
             (Some((parameter, value)), _) => {
                 let number = argument.strip_prefix(&format!("{parameter}=")).unwrap_or(argument);

@@ -89,7 +89,7 @@ impl Similarity {
     /// The most rows of a matrix.
     pub const MAX_MATRIX: usize = pivotry_codecs::distances::Ground::MAX_BINS;
 
-    /// Objects that have no width: strings, trees or sets.
+    /// Objects that have no width: strings, trees, sets or series.
     pub fn new(distance: Distance) -> Self {
         Self::vectors(distance, 0)
     }
@@ -319,6 +319,11 @@ impl Similarity {
             _ if !has_width && width > 0 => format!("objects of the kind {kind} have no width"),
             _ if kind != Kind::Vector && self.element != Self::new(distance).element => {
                 format!("only dense vectors have a choice of element type, not objects of the kind {kind}")
+            }
+            _ if kind == Kind::Series
+                && !(matches!(self.method, Method::Auto | Method::Scan) && self.pivots.is_empty()) =>
+            {
+                "pivots cannot find a part of a series, so its method is auto or scan, with none pinned".to_owned()
             }
             _ if (distance == Distance::Custom) == self.custom_name().is_none_or(str::is_empty) => {
                 "a custom distance is made in Rust, with Similarity::custom and a name".to_owned()

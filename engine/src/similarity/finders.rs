@@ -82,6 +82,7 @@ fn is_row_of(field: &Similarity, space: &dyn Space, row: &[u8]) -> bool {
 fn own_method(field: &Similarity, space: &dyn Space) -> Option<Method> {
     match field.kind() {
         Kind::Sparse | Kind::Set => Some(Method::InvertedFile),
+        Kind::Series => Some(Method::Scan),
         _ if has_own_sketches(field) => Some(Method::SketchLists),
         _ => space.stand_in().map(|_| Method::SketchLists),
     }

@@ -61,6 +61,8 @@ named! {
         Tree "tree",
         /// Sets of points, with or without weights.
         Points "points",
+        /// Time series of any lengths, in which a query is sought at every offset.
+        Series "series",
         /// The objects of a custom distance.
         Bytes "bytes",
     }

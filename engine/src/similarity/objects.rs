@@ -2,12 +2,14 @@
 
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::{Container, Section};
+use pivotry_codecs::series::Series;
 
 use super::column::Layout;
 use super::owners::{Owners, Recovered};
-use super::store::Store;
-use super::{Kind, Query, Similarity};
-use crate::spaces::floats;
+use super::store::{Store, Tile};
+use super::{Column, Kind, Query, Similarity};
+use crate::Result;
+use crate::spaces::{floats, series};
 
 pub(crate) struct Objects {
     /// Absent if the segment is older than the field.
@@ -30,6 +32,17 @@ impl Objects {
         let layout: Layout = file.section(&name)?.json()?;
         let (store, owners) = (Store::open(layout.packing, width, file, prefix)?, Owners::open(file, prefix)?);
         Ok(Self { layout: Some(layout), store, owners })
+    }
+}
+
+impl Column {
+    /// Lends each of a document's rows, with its place among them.
+    pub(crate) fn each_row_of(&self, doc: u32, mut each: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
+        let mut tile = Tile::default();
+        for (place, row) in self.owners.rows(doc)?.enumerate() {
+            self.store.read(&[row?], &mut tile)?.into_iter().try_for_each(|row| each(place, row))?;
+        }
+        Ok(())
     }
 }
 
@@ -83,5 +96,9 @@ pub(super) fn as_pushed(row: Query, similarity: &Similarity) -> Vec<u8> {
 }
 
 pub(super) fn is_finite(row: &[u8], similarity: &Similarity) -> bool {
-    similarity.kind() != Kind::Vector || floats(row).iter().fold(true, |all, value| all & value.is_finite())
+    match similarity.kind() {
+        Kind::Vector => floats(row).iter().fold(true, |all, value| all & value.is_finite()),
+        Kind::Series => Series::read(row).to_vec().into_iter().all(series::is_value),
+        _ => true,
+    }
 }

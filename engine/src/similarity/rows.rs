@@ -63,7 +63,8 @@ impl Similarity {
             return self.values(object, Encoding::F32).map(Query::Floats);
         }
         let mut row = Vec::new();
-        self.encode(object, &mut row).map(|()| Query::Bytes(row))
+        self.encode(object, &mut row)?;
+        self.space()?.check_query(&row).map(|()| Query::Bytes(row))
     }
 
     /// The encoding of the rows that [`Self::encode`] writes, if they are vectors.

@@ -11,6 +11,7 @@ mod levenshtein;
 mod minkowski;
 pub(crate) mod points;
 mod quadratic;
+pub(crate) mod series;
 pub(crate) mod sets;
 mod signatures;
 pub(crate) mod sparse;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 pub use custom::{CustomDistance, register_distance};
 pub(crate) use levenshtein::Levenshtein;
 use pivotry_codecs::distances::Formula;
+use pivotry_codecs::series::Pattern;
 use pivotry_codecs::vectors::Metric;
 
 use crate::{Distance, Kind, Object, Similarity, Unfit};
@@ -58,6 +60,8 @@ pub(crate) fn of(field: &Similarity) -> Result<Arc<dyn Space>, Unfit> {
         (Distance::Hausdorff, _) => Arc::new(points::Hausdorff { width: field.width() }),
         (Distance::Sqfd { alpha }, _) => Arc::new(signatures::Signatures::new(field.width(), alpha)),
         (Distance::TreeEdit, _) => Arc::new(trees::Trees),
+        (Distance::ZEuclidean, _) => Arc::new(series::Sliding { band: 0.0 }),
+        (Distance::Dtw { band }, _) => Arc::new(series::Sliding { band }),
         (Distance::Custom, _) => Arc::new(custom::Custom::new(field.custom_name().unwrap_or_default())),
 
         (distance, kind) => return Err(Unfit::new(format!("{distance} does not measure objects of the kind {kind}"))),
@@ -79,6 +83,16 @@ pub(crate) trait Space: Send + Sync {
     /// Checks a vector or a query of finite values.
     fn check(&self, _values: &[f32]) -> Result<(), Unfit> {
         Ok(())
+    }
+
+    /// Checks the row of a query that is no vector, if not every object will do as one.
+    fn check_query(&self, _query: &[u8]) -> Result<(), Unfit> {
+        Ok(())
+    }
+
+    /// Prepares to find a query's windows, if the rows are series.
+    fn pattern(&self, _query: &[u8]) -> Option<Pattern> {
+        None
     }
 
     /// Prepares to measure many rows against one query.

@@ -13,6 +13,7 @@ mod lines;
 mod npy;
 mod npz;
 mod record;
+mod recordings;
 mod source;
 pub mod text;
 mod vecs;
@@ -88,7 +89,7 @@ pub fn is_text(kind: Kind) -> bool {
 
 /// Whether a row of numbers is an object of this kind. A field that may prove to be dense is first read as sparse.
 fn takes_numbers(kind: Kind) -> bool {
-    matches!(kind, Kind::Vector | Kind::Sparse | Kind::Bits)
+    matches!(kind, Kind::Vector | Kind::Sparse | Kind::Bits | Kind::Series)
 }
 
 /// Rounds a value that is kept as a single float.
@@ -109,7 +110,7 @@ impl Input {
     pub fn open(path: &Path, wanted: &Wanted) -> Result<Self> {
         let open = || -> Result<_> {
             let source = Source::open(path, &wanted.reading)?;
-            let reader = source.format.open(&source, wanted)?;
+            let reader = recordings::gathering(source.format.open(&source, wanted)?, wanted);
             Ok(Self { source, reader, takes_bare: wanted.bare.is_some() })
         };
         open().with_context(|| shown(path))

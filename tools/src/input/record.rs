@@ -35,6 +35,18 @@ pub enum Content<'a> {
     },
 }
 
+impl Content<'_> {
+    pub fn into_owned(self) -> Content<'static> {
+        let owned = |objects: Vec<Object>| objects.into_iter().map(Object::into_owned).collect();
+        match self {
+            Self::Bare(objects) => Content::Bare(owned(objects)),
+            Self::Named { objects, fields } => {
+                Content::Named { objects: objects.into_iter().map(|given| given.map(owned)).collect(), fields }
+            }
+        }
+    }
+}
+
 impl<'a> Record<'a> {
     /// The objects of a record that was read for one field.
     pub fn into_objects(self) -> Vec<Object<'a>> {

@@ -7,6 +7,7 @@ mod ranks;
 mod scales;
 mod sum;
 mod votes;
+mod windows;
 mod words;
 
 use std::cmp::Ordering;
@@ -22,6 +23,7 @@ pub(super) use self::ranks::ByRanks;
 pub(crate) use self::scales::Samples;
 pub(super) use self::sum::{Sum, Term};
 pub(super) use self::votes::Votes;
+pub(super) use self::windows::{Place, Slider};
 pub(super) use self::words::ByWords;
 use super::explain::Log;
 use super::scope::Scope;

@@ -1,16 +1,25 @@
 //! The ranking by distance, on which those of all similarity parts are built.
 
+use pivotry_codecs::series::Series;
 use roaring::RoaringBitmap;
+use rustc_hash::FxHashMap;
 use tantivy::DocAddress;
 
-use super::{Context, Entry, Measure, Ranking, Recall, best};
-use crate::meter::Work;
+use super::{Context, Entry, Measure, Place, Ranking, Recall, Slider, best};
+use crate::meter::{Meter, Work};
 use crate::search::Snapshot;
 use crate::similarity::{self, Column, Gauge, Neighbour, Part, Query, Request, Team};
-use crate::{Error, Object, ObjectMatch, Result, Similarity, Unfit};
+use crate::{Error, Kind, Object, ObjectMatch, Result, Similarity, Unfit};
 
 /// So many documents are measured between two looks at the clock.
 const RUN: usize = 32;
+
+/// A document's nearest object and, if that is a series, the offset of its nearest window.
+pub(in crate::search) type Match = (ObjectMatch, Option<usize>);
+
+fn match_at(Place { entry, object, offset }: Place) -> Match {
+    (ObjectMatch { object, distance: entry.cost }, Some(offset))
+}
 
 /// A similarity field that can be searched.
 #[derive(Clone, Copy)]
@@ -24,6 +33,10 @@ impl<'a> Field<'a> {
     pub fn new(snapshot: &'a Snapshot, name: &'a str) -> Result<Self> {
         let (number, similarity) = snapshot.schema.resolve(name)?;
         similarity.require_distance(name).map(|()| Self { name, number, similarity })
+    }
+
+    pub fn holds_series(&self) -> bool {
+        self.similarity.kind() == Kind::Series
     }
 
     pub fn column<'c>(&self, context: Context<'c>, segment: u32) -> &'c Column {
@@ -41,14 +54,18 @@ impl<'a> Field<'a> {
     }
 
     /// The nearest object that each of `docs` has, if any. Those of one segment should be side by side.
-    pub fn matches(&self, context: Context, query: &Query, docs: &[DocAddress]) -> Result<Vec<Option<ObjectMatch>>> {
+    pub fn matches(&self, context: Context, query: &Query, docs: &[DocAddress]) -> Result<Vec<Option<Match>>> {
         context.log.stage(["measure", self.name], |meter| {
+            if let Some(mut slider) = Slider::new(context, *self, query) {
+                return docs.iter().map(|&address| Ok(slider.nearest_in(address, meter)?.map(match_at))).collect();
+            }
             let mut gauge = Gauge::new(self.similarity, query).map_err(|cause| self.refusal(cause))?;
             let mut matches = Vec::with_capacity(docs.len());
             for run in docs.chunk_by(|a, b| a.segment_ord == b.segment_ord).flat_map(|docs| docs.chunks(RUN)) {
                 meter.check()?;
                 let column = self.column(context, run[0].segment_ord);
-                matches.extend(gauge.distances(column, run.iter().map(|address| address.doc_id))?);
+                let nearest = gauge.distances(column, run.iter().map(|address| address.doc_id))?;
+                matches.extend(nearest.into_iter().map(|nearest| Some((nearest?, None))));
                 let rows = run.iter().map(|address| column.objects_in(address.doc_id)).sum::<Result<usize, _>>()?;
                 meter.add(Work { distances: rows as u64, ..Work::default() });
             }
@@ -61,7 +78,7 @@ impl<'a> Field<'a> {
         let mut least = vec![None; docs.len()];
         for query in queries {
             for (least, found) in least.iter_mut().zip(self.matches(context, query, docs)?) {
-                *least = found.map(|found| least.map_or(found.distance, |least: f64| least.min(found.distance)));
+                *least = found.map(|(found, _)| least.map_or(found.distance, |least: f64| least.min(found.distance)));
             }
         }
         Ok(least)
@@ -81,11 +98,13 @@ pub(in crate::search) struct Nearest<'a> {
     pub within: f64,
     /// The exact answer to the first call of `top`, if a batch has found it already.
     pub found: Option<Vec<Neighbour>>,
+    /// Of the series that a single query has found, which would take as long to find again.
+    pub windows: FxHashMap<DocAddress, Match>,
 }
 
 impl<'a> Nearest<'a> {
     pub fn new(context: Context<'a>, field: Field<'a>, queries: &'a [Query<'a>]) -> Self {
-        Self { context, field, queries, within: f64::INFINITY, found: None }
+        Self { context, field, queries, within: f64::INFINITY, found: None, windows: FxHashMap::default() }
     }
 
     pub fn request(&self, count: usize, recall: Recall) -> Request {
@@ -105,9 +124,18 @@ impl<'a> Nearest<'a> {
         }
     }
 
-    /// Whether a document in scope has an object.
+    /// Whether a document in scope has an object. A series counts only if it is as long as the queries.
     pub fn is_member(&self, address: DocAddress) -> Result<bool> {
-        Ok(self.field.column(self.context, address.segment_ord).objects_in(address.doc_id)? > 0)
+        let column = self.field.column(self.context, address.segment_ord);
+        let Some(query) = self.queries.first().filter(|_| self.field.holds_series()) else {
+            return Ok(column.objects_in(address.doc_id)? > 0);
+        };
+        let mut longest = 0;
+        column.each_row_of(address.doc_id, |_, row| {
+            longest = longest.max(Series::read(row).len());
+            self.context.log.meter.check()
+        })?;
+        Ok(longest >= Series::read(query.row()).len())
     }
 
     fn columns(&self) -> Result<(&'a [Team], &'a [Part])> {
@@ -115,11 +143,29 @@ impl<'a> Nearest<'a> {
         Ok((scope.snapshot.teams(field)?, scope.parts(field)?))
     }
 
-    fn search(&self, request: Request) -> Result<Vec<Neighbour>> {
+    /// The nearest documents, if the field holds series.
+    fn slide(&mut self, query: &Query, request: Request, meter: &Meter) -> Result<Option<Vec<Neighbour>>> {
+        let Some(mut slider) = Slider::new(self.context, self.field, query) else { return Ok(None) };
+        let places = slider.scan(request.limit, 1, request.within, meter)?;
+        if self.queries.len() == 1 {
+            self.windows.extend(places.iter().map(|&place| (place.entry.address, match_at(place))));
+        }
+        let neighbour = |Place { entry: Entry { address, cost, .. }, .. }| Neighbour {
+            part: address.segment_ord,
+            doc: address.doc_id,
+            distance: cost,
+        };
+        Ok(Some(places.into_iter().map(neighbour).collect()))
+    }
+
+    fn search(&mut self, request: Request) -> Result<Vec<Neighbour>> {
         self.context.log.stage(["search", self.field.name], |meter| {
             let (columns, mut neighbours, mut distinct) = (self.columns()?, Vec::new(), 0);
             for query in self.queries {
-                let found = similarity::nearest(columns, query, request, meter)?;
+                let found = match self.slide(query, request, meter)? {
+                    Some(found) => found,
+                    None => similarity::nearest(columns, query, request, meter)?,
+                };
                 // No copy in the usual case of one object.
                 if neighbours.is_empty() {
                     neighbours = found
@@ -160,12 +206,12 @@ impl<'a> Ranking<'a> for Nearest<'a> {
     fn members(&self, segment: usize) -> Result<RoaringBitmap> {
         let (column, visible) = (self.field.column(self.context, segment as u32), self.context.scope.visible(segment));
         let mut lacking = RoaringBitmap::new();
-        if !column.is_one_to_one() {
+        if !column.is_one_to_one() || self.field.holds_series() {
             for (done, doc) in visible.iter().enumerate() {
                 if done % 4096 == 0 {
                     self.context.log.meter.check()?;
                 }
-                lacking.extend((column.objects_in(doc)? == 0).then_some(doc));
+                lacking.extend((!self.is_member(DocAddress::new(segment as u32, doc))?).then_some(doc));
             }
         }
         Ok(visible.to_bitmap() - lacking)

@@ -43,6 +43,7 @@ Examples:
   pivotry add notes notes.jsonl --language english --field title=text --field tag=keyword
   pivotry add sift base.npy --similar v=l2
   pivotry add words words.txt --similar word=levenshtein
+  pivotry add ecg recording.csv --similar 'signal=dtw(band=0.05)'
   pivotry add odd base.npy --similar 'v=lp(p=0.5):napp'
   pivotry add docs base.jsonl --key id --attach v=base.npy --similar v=cosine";
 

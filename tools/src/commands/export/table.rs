@@ -38,10 +38,13 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn plan(searcher: &'a Searcher, survey: &'a Survey) -> Result<Self> {
-        let is_dense = |(_, field): &(_, &Similarity)| matches!(field.kind(), Kind::Vector | Kind::Bits);
+        let is_dense = |(_, field): &(_, &Similarity)| matches!(field.kind(), Kind::Vector | Kind::Bits | Kind::Series);
         let (dense, others): (Vec<_>, Vec<_>) = searcher.schema().similarities().partition(is_dense);
-        let vectors =
-            dense.into_iter().map(|(field, known)| Vectors { field, element: known.element(), are_nested: false });
+        let vectors = dense.into_iter().map(|(field, known)| Vectors {
+            field,
+            element: (known.kind() != Kind::Series).then(|| known.element()),
+            are_nested: false,
+        });
         let key = if searcher.schema().key_kind() == KeyKind::Text { Shape::Text } else { Shape::Integer };
         let mut table = Self {
             searcher,

@@ -1,15 +1,16 @@
-//! A field's dense vectors as a column of lists.
+//! A field's dense vectors or series as a column of lists.
 
 use std::sync::Arc;
 
 use arrow_array::builder::{ListBuilder, PrimitiveBuilder};
-use arrow_array::types::{Float16Type, Float32Type, Int8Type, UInt8Type};
+use arrow_array::types::{Float16Type, Float32Type, Float64Type, Int8Type, UInt8Type};
 use arrow_array::{ArrayRef, ArrowPrimitiveType};
 use pivotry::{Document, Element, Object};
 
 pub struct Vectors<'a> {
     pub field: &'a str,
-    pub element: Element,
+    /// Absent for series, which are doubles.
+    pub element: Option<Element>,
     /// Whether any document has several, so that each row is a list of lists.
     pub are_nested: bool,
 }
@@ -22,9 +23,10 @@ impl Vectors<'_> {
             };
         }
         match self.element {
-            Element::F16 => lists_of!(F16, Float16Type),
-            Element::U8 => lists_of!(U8, UInt8Type),
-            Element::I8 => lists_of!(I8, Int8Type),
+            None => lists_of!(F64, Float64Type),
+            Some(Element::F16) => lists_of!(F16, Float16Type),
+            Some(Element::U8) => lists_of!(U8, UInt8Type),
+            Some(Element::I8) => lists_of!(I8, Int8Type),
             _ => lists_of!(F32, Float32Type),
         }
     }

@@ -15,6 +15,7 @@ use serde_json::value::RawValue;
 use crate::arguments::ForField;
 
 pub const NEAR_IN_JSON: &str = "Under each similarity field's name, an object in its JSON form or a list of them. \
+    A field of series also takes a stored stretch, as {\"key\", \"offset\", \"length\"}. \
     A field that is made from sentences also takes words, and one that is made from pictures takes {\"base64\": a file's bytes}";
 
 /// How a message names the settings of a question.

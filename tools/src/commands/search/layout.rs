@@ -47,9 +47,9 @@ impl<'a> Layout<'a> {
 
     pub fn hit<'h>(&'h self, searcher: &Searcher, hit: &'h Hit) -> Result<ShownHit<'h>> {
         let parts = self.parts.iter().zip(&hit.parts).map(|(name, part)| ShownPart::new(name, part)).collect();
-        let (key, distance, score, object) = (&hit.key, hit.distance, hit.score, hit.object);
+        let &Hit { ref key, distance, score, object, offset, .. } = hit;
         let snippets = self.highlighter.as_ref().map(|words| words.snippets(hit)).transpose()?;
-        Ok(ShownHit { key, distance, score, object, parts, snippets, fields: self.fields(searcher, hit)? })
+        Ok(ShownHit { key, distance, score, object, offset, parts, snippets, fields: self.fields(searcher, hit)? })
     }
 
     /// Objects are left out unless they are named.

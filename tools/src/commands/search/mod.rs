@@ -1,5 +1,6 @@
 //! `pivotry search`
 
+mod excerpt;
 mod extras;
 mod forms;
 mod keys_file;
@@ -37,6 +38,7 @@ Examples:
   pivotry search shop --like A-17 --text 'blue kettle' --filter 'price:<40 AND brand:acme' -k 20
   pivotry search shop --like A-17 --dislike B-02 --group-by brand --facet colour
   pivotry search shop --near name=ketle --text steel --weight text=2 --explain
+  pivotry search ecg --queries signal=beat.npy --windows -k 20
   pivotry search sift --queries v=query.npy --recall 0.99 --out keys.npy";
 
 /// Find documents by similarity, words and filters, in any combination
@@ -50,7 +52,7 @@ pub struct SearchCommand {
     #[command(flatten)]
     threads: Threads,
     /// Write the hits' integer keys to this file instead of a table: a row a query, padded with -1
-    #[arg(long, value_name = "FILE.npy", value_parser = PathBufValueParser::new().try_map(require_npy))]
+    #[arg(long, value_name = "FILE.npy", conflicts_with = "windows", value_parser = PathBufValueParser::new().try_map(require_npy))]
     out: Option<PathBuf>,
     /// Print {"hits": [{"key", "distance", "score", "fields"}]} on a line for each query
     #[arg(long)]

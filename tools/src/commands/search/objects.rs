@@ -64,7 +64,7 @@ impl Given {
         Ok(made?.into_iter().flatten().collect())
     }
 
-    fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         match self {
             Self::Argument(text) => text,
             Self::Json(json) => json.get(),

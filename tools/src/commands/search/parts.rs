@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use pivotry::extract::SubImage;
-use pivotry::{Fusion, Key, Matching, Near, Object, Recipe, Search, Searcher, Words};
+use pivotry::{Fusion, Key, Kind, Matching, Near, Object, Recipe, Search, Searcher, Words};
 
+use super::excerpt;
 use super::forms::{Given, KeyText, Rerank};
 use super::question::{Match, Question};
 use crate::arguments::{ForField, WrongCall};
@@ -40,7 +41,14 @@ impl<'a> Parts<'a> {
         let keys =
             |texts: &[KeyText]| texts.iter().map(|text| keys::parse(&text.0, schema.key_kind())).collect::<Result<_>>();
         let objects = |flag: &str, field: &str, value: &'a Given| {
-            value.objects(field, similarity(schema, field)?, extractors).with_context(|| question.spelling.of(flag))
+            let similarity = similarity(schema, field)?;
+            let objects = match value.text().trim_ascii() {
+                json if similarity.kind() == Kind::Series && json.starts_with('{') => {
+                    excerpt::read(json, field, searcher).map(|excerpt| vec![excerpt])
+                }
+                _ => value.objects(field, similarity, extractors),
+            };
+            objects.with_context(|| question.spelling.of(flag))
         };
         let (liked, disliked) = (keys(&question.like)?, keys(&question.dislike)?);
         let mut parts =
@@ -76,6 +84,7 @@ impl<'a> Parts<'a> {
             self.rerank.iter().fold(search, |search, part| search.rerank(self.near(part, []), question.candidates()));
         search = question.distinct.iter().fold(search, |search, apart| search.distinct(&apart.field, apart.distance));
         search = question.facet.iter().fold(search, |search, field| search.facet(field, question.facet_values()));
+        search = if question.windows { search.windows() } else { search };
         search = if question.single_page { search.single_page() } else { search };
         Ok(if question.explain { search.explain() } else { search })
     }

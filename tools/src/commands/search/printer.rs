@@ -112,6 +112,7 @@ impl<'a> Printer<'a> {
             add(format!("{name} score"), &|hit| facts(hit).filter(|facts| facts.0.is_none())?.1.map(number_text));
         }
         add("object".to_owned(), &|hit| hit.object.map(|object| object.to_string()));
+        add("offset".to_owned(), &|hit| hit.offset.map(|offset| offset.to_string()));
         add("snippet".to_owned(), &|hit| Some(Vec::from_iter(hit.snippets.as_ref()?.iter().map(marked)).join(" | ")));
         columns
     }

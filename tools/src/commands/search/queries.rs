@@ -26,7 +26,8 @@ pub fn answer_file(
 ) -> Result<()> {
     let path = path.as_ref();
     let (mut input, maker) = query_file::open(searcher.schema(), field, path)?;
-    let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(searcher.len());
+    let possible = if question.windows { usize::MAX } else { searcher.len() };
+    let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(possible);
     let threads = rayon::current_num_threads();
     let most = if question.recall() == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
     let chunk = (HITS_IN_A_CHUNK / hits_a_query.max(1)).min(most).max(threads);

@@ -76,6 +76,9 @@ pub struct Question {
     /// Consider only the documents at this distance or less
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     pub radius: Option<f64>,
+    /// List the nearest windows of series, several in a document but none that overlap, in place of documents
+    #[arg(long)]
+    pub windows: bool,
     /// The share of the true nearest documents to find, on average [default: 0.95]
     #[arg(long, value_name = "R")]
     pub recall: Option<f64>,

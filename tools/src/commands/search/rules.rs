@@ -54,6 +54,7 @@ impl Question {
                 "there is nothing to search for; give --near, --like, --text or --filter",
             ),
             (!measures && self.radius.is_some(), "--radius needs --near or --like"),
+            (!measures && self.windows, "--windows needs --near or --like"),
             (!measures && self.matching.is_some(), "--match needs --near or --like"),
             (!ranks && !self.weight.is_empty(), "--weight needs --near, --like or --text"),
             (!ranks && self.fuse.is_some(), "--fuse needs --near, --like or --text"),

@@ -34,6 +34,9 @@ pub struct ShownHit<'a> {
     /// Which of its several objects is nearest, from 0
     #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<usize>,
+    /// Where the window of a series starts, from 0
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<usize>,
     /// What each part makes of it, if there are several parts or objects
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<ShownPart<'a>>,
@@ -50,6 +53,9 @@ pub struct ShownPart<'a> {
     part: &'a str,
     pub score: Option<f64>,
     pub distance: Option<f64>,
+    /// Where the nearest window of a series starts
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offset: Option<usize>,
     /// From 1, if it counted in a fusion by ranks
     rank: Option<usize>,
     /// What the part added to the fused score
@@ -101,7 +107,7 @@ impl<'a> ShownAnswer<'a> {
 }
 
 impl<'a> ShownPart<'a> {
-    pub fn new(part: &'a str, &HitPart { score, distance, rank, share, ref matches, .. }: &'a HitPart) -> Self {
-        Self { part, score, distance, rank, share, matches }
+    pub fn new(part: &'a str, &HitPart { score, distance, offset, rank, share, ref matches, .. }: &'a HitPart) -> Self {
+        Self { part, score, distance, offset, rank, share, matches }
     }
 }

@@ -102,8 +102,9 @@ fn answer(server: &Server, searcher: &Searcher, question: &Question, due: Due) -
         other => Failure::from(other),
     })?;
     if answer.hits.len() > most {
+        let listed = if question.windows { "windows" } else { "documents" };
         return Err(
-            anyhow!("more than {most} documents are within `radius`; give `k`, and `offset` for later pages").into()
+            anyhow!("more than {most} {listed} are within `radius`; give `k`, and `offset` for later pages").into()
         );
     }
     let layout = Layout::new(question, &parts, searcher)?;

@@ -39,6 +39,9 @@ fn in_column<'a>(field: &Field, array: &'a dyn Array, row: usize, kind: Kind) ->
     if let Some(bytes) = bytes(array, row).filter(|_| kind == Kind::Bits) {
         return Ok(vec![bytes.into()]);
     }
+    if kind == Kind::Series && array.data_type().is_numeric() {
+        return Ok(vec![vec![number(field, array, row)?].into()]);
+    }
     match items(array, row).filter(|_| takes_numbers(kind)) {
         Some((item, values, range)) if values.data_type().is_numeric() => Ok(vec![vector(item, values, range, kind)?]),
         Some((item, values, range))

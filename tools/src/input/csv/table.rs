@@ -54,7 +54,15 @@ impl Table {
         }
         let named =
             |(name, number): (&String, usize)| if name.is_empty() { format!("column {number}") } else { name.clone() };
-        let layout = Layout::new(&Vec::from_iter(header.names.iter().zip(1..).map(named)), &wanted, holds_numbers)?;
+        let mut layout = Layout::new(&Vec::from_iter(header.names.iter().zip(1..).map(named)), &wanted, holds_numbers)?;
+        for (place, (_, kind)) in layout.objects.iter_mut().zip(&wanted.named) {
+            // So that 1,5 is one value of a series, and not two.
+            if let (Some(Place::Column(column)), Kind::Series) = (&*place, kind)
+                && guess::cells(few, *column).iter().all(|(_, cell)| is_missing(cell) || number::looks_numeric(cell))
+            {
+                *place = Some(Place::Spread(vec![*column]));
+            }
+        }
 
         let is_ordinary = |column| layout.ordinary.binary_search(&column).is_ok();
         let cells = Vec::from_iter(

@@ -1,0 +1,1 @@
+"""Subsequence search in time series, against STUMPY, dtaidistance and the UCR Suite."""

@@ -1,0 +1,38 @@
+"""Long series. Queries come from their ends, which are never indexed."""
+
+import wave
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from harness.sets import debian
+from harness.vectors import Doubles
+
+USUAL_SIZE = 1_000_000
+SIZES = (USUAL_SIZE, 10 * USUAL_SIZE)
+HELD_OUT = 1_000_000
+VALUES = SIZES[-1] + HELD_OUT
+
+
+def speech(sets: Path) -> Doubles:
+    parts = []
+    for path in sorted(debian.unpack(sets / ".debs", "asterisk-core-sounds-en-wav").rglob("*.wav")):
+        with wave.open(str(path)) as file:
+            parts.append(np.frombuffer(file.readframes(file.getnframes()), "<i2"))
+    return np.concatenate(parts)[:VALUES].astype(np.float64)
+
+
+def noise(_: Path) -> Doubles:
+    return np.random.default_rng(1).standard_normal(VALUES)
+
+
+def walk(sets: Path) -> Doubles:
+    return np.cumsum(noise(sets))
+
+
+RECORDINGS: dict[str, Callable[[Path], Doubles]] = {
+    "Speech": speech,
+    "Walk (generated)": walk,
+    "Noise (generated)": noise,
+}
