@@ -57,7 +57,7 @@ fn brute_force(model: &Model, query: &[f64], band: usize) -> Vec<Found> {
 
 fn found(hits: &[Hit]) -> Vec<Found> {
     let key = |hit: &Hit| if let Key::Integer(key) = hit.key { key } else { panic!("{hit:?}") };
-    hits.iter().map(|hit| (hit.distance, key(hit), hit.object.unwrap_or(0), hit.offset.unwrap())).collect()
+    hits.iter().map(|hit| (hit.distance, key(hit), hit.object.unwrap_or(0), hit.offset().unwrap())).collect()
 }
 
 #[track_caller]
@@ -196,8 +196,8 @@ fn a_series_shorter_than_the_query_is_no_hit_in_any_search() {
     assert_eq!(counts, &[(true.into(), 2)]);
 
     let hybrid = searcher.search(&Search::words("pump").and(Near::new("v", &query))).unwrap();
-    let offsets = Vec::from_iter(hybrid.iter().map(|hit| (hit.offset, hit.parts[1].offset)));
-    assert_eq!(offsets, [alone[0].offset, Some(0), None].map(|offset| (offset, offset)));
+    let offsets = Vec::from_iter(hybrid.iter().map(|hit| (hit.offset(), hit.parts[1].offset)));
+    assert_eq!(offsets, [alone[0].offset(), Some(0), None].map(|offset| (offset, offset)));
     let like = searcher.search(&Search::like("v", 2).windows().limit(100)).unwrap();
     assert!(!like.is_empty() && like.iter().all(|hit| hit.key == 0.into()));
 }

@@ -43,10 +43,8 @@ pub struct Hit {
     pub score: f64,
     /// If it has several objects in that part's field, the place of the nearest among them.
     pub object: Option<usize>,
-    /// If that object is a series, the place in it of the window's first value, from 0.
-    pub offset: Option<usize>,
     /// One for each of the search's parts, and last for one that re-ranks. Empty if there is just one, with at most one
-    /// object: the fields above then say it all.
+    /// object and that no series: the fields above then say it all.
     pub parts: Vec<HitPart>,
     /// Where the searcher that found it has it.
     pub(super) address: DocAddress,
@@ -80,20 +78,27 @@ pub struct ObjectMatch {
     pub distance: f64,
 }
 
+impl Hit {
+    /// The place of the window's first value in its series, from 0, by the first part that has a window.
+    pub fn offset(&self) -> Option<usize> {
+        self.parts.iter().find_map(|part| part.offset)
+    }
+}
+
 impl PartialEq for Hit {
     /// Equal answers are equal however their segments lie.
     fn eq(&self, other: &Self) -> bool {
-        (&self.key, self.distance, self.score, self.object, self.offset, &self.parts)
-            == (&other.key, other.distance, other.score, other.object, other.offset, &other.parts)
+        (&self.key, self.distance, self.score, self.object, &self.parts)
+            == (&other.key, other.distance, other.score, other.object, &other.parts)
     }
 }
 
 impl fmt::Debug for Hit {
     /// Without the address, which would tell how many hidden documents come before it.
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { key, distance, score, object, offset, parts, address: _ } = self;
+        let Self { key, distance, score, object, parts, address: _ } = self;
         let mut hit = formatter.debug_struct("Hit");
         hit.field("key", key).field("distance", distance).field("score", score).field("object", object);
-        hit.field("offset", offset).field("parts", parts).finish()
+        hit.field("parts", parts).finish()
     }
 }

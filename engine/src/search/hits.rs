@@ -13,9 +13,10 @@ pub(super) fn hits<'a>(context: Context<'a>, plan: &Plan, root: &mut Root<'a>, e
     match (&plan.parts[..], &*root) {
         ([BoundPart::Near(part)], Root::Nearest(nearest)) if part.liked[0].len() == 1 && plan.rerank.is_none() => {
             for (hit, entry) in hits.iter_mut().zip(entries) {
-                let window = nearest.windows.get(&entry.address);
-                (hit.distance, hit.offset) = (entry.cost, window.and_then(|&(_, offset)| offset));
-                hit.object = nearest_object(context, part, entry.address, window.map(|(found, _)| found.object))?;
+                match nearest.windows.get(&entry.address) {
+                    Some(&window) => *hit = window_hit(context, part, window)?,
+                    None => (hit.distance, hit.object) = (entry.cost, nearest_object(context, part, entry.address)?),
+                }
             }
         }
         ([] | [BoundPart::Words(_)], _) if plan.rerank.is_none() => {}
@@ -28,14 +29,17 @@ pub(super) fn hits<'a>(context: Context<'a>, plan: &Plan, root: &mut Root<'a>, e
 }
 
 pub(super) fn window_hit(context: Context, part: &BoundNear, Place { entry, object, offset }: Place) -> Result<Hit> {
-    let object = nearest_object(context, part, entry.address, Some(object))?;
-    let hit = bare_hit(&entry, part.field.similarity.score(entry.cost));
-    Ok(Hit { distance: entry.cost, object, offset: Some(offset), ..hit })
+    let (distance, score) = (entry.cost, part.field.similarity.score(entry.cost));
+    let (matches, offset) = (vec![ObjectMatch { object, distance }], Some(offset));
+    let parts =
+        vec![HitPart { score: Some(score), distance: Some(distance), offset, rank: None, share: None, matches }];
+    let object = has_several_objects(context, part, entry.address)?.then_some(object);
+    Ok(Hit { distance, object, parts, ..bare_hit(&entry, score) })
 }
 
 fn bare_hit(entry: &Entry, score: f64) -> Hit {
     let (key, address) = (Key::owned(entry.key), entry.address);
-    Hit { key, distance: f64::INFINITY, score, object: None, offset: None, parts: Vec::new(), address }
+    Hit { key, distance: f64::INFINITY, score, object: None, parts: Vec::new(), address }
 }
 
 /// Gives `work` the hits' documents sorted, as rankings measure them, and the hits in the same order.
@@ -76,11 +80,10 @@ pub(super) fn add_part(
 
 /// Gives a hit the distance and the nearest object of its part with this `number`.
 pub(super) fn lead_with(context: Context, hit: &mut Hit, (number, part): (usize, &BoundNear)) -> Result<()> {
-    let HitPart { distance, offset, matches, .. } = &hit.parts[number];
+    let HitPart { distance, matches, .. } = &hit.parts[number];
     let has_choice = has_several_objects(context, part, hit.address)?;
     let nearest = matches.iter().min_by(|a, b| a.distance.total_cmp(&b.distance)).filter(|_| has_choice);
     (hit.distance, hit.object) = (distance.unwrap_or(f64::INFINITY), nearest.map(|nearest| nearest.object));
-    hit.offset = *offset;
     Ok(())
 }
 
@@ -113,17 +116,11 @@ fn add_parts(context: Context, plan: &Plan, root: &mut Root, docs: &[DocAddress]
     Ok(())
 }
 
-fn nearest_object(
-    context: Context,
-    part: &BoundNear,
-    address: DocAddress,
-    known: Option<usize>,
-) -> Result<Option<usize>> {
-    Ok(match known {
-        _ if !has_several_objects(context, part, address)? => None,
-        Some(_) => known,
-        None => part.field.matches(context, &part.liked[0][0], &[address])?[0].map(|(nearest, _)| nearest.object),
-    })
+fn nearest_object(context: Context, part: &BoundNear, address: DocAddress) -> Result<Option<usize>> {
+    if !has_several_objects(context, part, address)? {
+        return Ok(None);
+    }
+    Ok(part.field.matches(context, &part.liked[0][0], &[address])?[0].map(|(nearest, _)| nearest.object))
 }
 
 fn has_several_objects(context: Context, part: &BoundNear, address: DocAddress) -> Result<bool> {

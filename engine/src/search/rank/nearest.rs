@@ -99,7 +99,7 @@ pub(in crate::search) struct Nearest<'a> {
     /// The exact answer to the first call of `top`, if a batch has found it already.
     pub found: Option<Vec<Neighbour>>,
     /// Of the series that a single query has found, which would take as long to find again.
-    pub windows: FxHashMap<DocAddress, Match>,
+    pub windows: FxHashMap<DocAddress, Place<'a>>,
 }
 
 impl<'a> Nearest<'a> {
@@ -148,7 +148,7 @@ impl<'a> Nearest<'a> {
         let Some(mut slider) = Slider::new(self.context, self.field, query) else { return Ok(None) };
         let places = slider.scan(request.limit, 1, request.within, meter)?;
         if self.queries.len() == 1 {
-            self.windows.extend(places.iter().map(|&place| (place.entry.address, match_at(place))));
+            self.windows.extend(places.iter().map(|&place| (place.entry.address, place)));
         }
         let neighbour = |Place { entry: Entry { address, cost, .. }, .. }| Neighbour {
             part: address.segment_ord,
@@ -187,6 +187,10 @@ impl<'a> Ranking<'a> for Nearest<'a> {
         let mut neighbours = self.found.take().map_or_else(|| self.search(self.request(count, recall)), Ok)?;
         if self.queries.len() > 1 {
             keep_each_once(&mut neighbours);
+        }
+        if self.field.holds_series() {
+            // What was found by a ruler has the series that are too short, at an infinite distance.
+            neighbours.retain(|neighbour| neighbour.distance.is_finite());
         }
         let mut entries = Vec::with_capacity(neighbours.len());
         for neighbour in neighbours.iter().filter(|neighbour| !self.context.excludes(address(neighbour))) {

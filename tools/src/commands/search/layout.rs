@@ -46,8 +46,17 @@ impl<'a> Layout<'a> {
     }
 
     pub fn hit<'h>(&'h self, searcher: &Searcher, hit: &'h Hit) -> Result<ShownHit<'h>> {
-        let parts = self.parts.iter().zip(&hit.parts).map(|(name, part)| ShownPart::new(name, part)).collect();
-        let &Hit { ref key, distance, score, object, offset, .. } = hit;
+        let offset = hit.offset();
+        // The part of a lone window would only repeat the hit.
+        let is_one_window = offset.is_some() && matches!(&hit.parts[..], [only] if only.matches.len() == 1);
+        let parts = self
+            .parts
+            .iter()
+            .zip(&hit.parts)
+            .filter(|_| !is_one_window)
+            .map(|(name, part)| ShownPart::new(name, part))
+            .collect();
+        let (key, distance, score, object) = (&hit.key, hit.distance, hit.score, hit.object);
         let snippets = self.highlighter.as_ref().map(|words| words.snippets(hit)).transpose()?;
         Ok(ShownHit { key, distance, score, object, offset, parts, snippets, fields: self.fields(searcher, hit)? })
     }
