@@ -18,6 +18,7 @@ pub struct Ground {
     unit: f64,
     /// Whether staying is free and no detour is cheaper. What two histograms have in common then stays where it is.
     direct: bool,
+    symmetric: bool,
     /// Leaving out all amounts under this share of what is moved changes a distance by less than [`Self::PRECISION`].
     speck: f64,
 }
@@ -45,7 +46,18 @@ impl Ground {
             row.iter().enumerate().filter(move |&(to, _)| to != from || !direct).map(|(_, &cost)| cost)
         });
         let speck = Self::PRECISION * moves.fold(unit, f64::min) / unit / costs.len() as f64;
-        Self { costs: costs.to_vec(), towards, unit, direct, speck }
+        let symmetric = (0..costs.len()).all(|from| (0..from).all(|to| costs[from][to] == costs[to][from]));
+        Self { costs: costs.to_vec(), towards, unit, direct, symmetric, speck }
+    }
+
+    /// Whether the costs are a metric, as the distance between histograms then is.
+    pub fn is_metric(&self) -> bool {
+        self.direct && self.symmetric
+    }
+
+    /// The largest cost.
+    pub fn unit(&self) -> f64 {
+        self.unit
     }
 }
 

@@ -1,5 +1,7 @@
 //! The inverted files of the permutation methods, and the counters that queries add their postings to.
 
+mod buckets;
+mod codes;
 mod fst_check;
 mod positions;
 mod roaring_lists;
@@ -8,10 +10,12 @@ mod tally;
 mod tests;
 mod trie;
 
+pub use buckets::Buckets;
+pub use codes::{GROUP, Gap, keep_between};
 pub use positions::PositionLists;
 pub use roaring_lists::RoaringLists;
 pub use tally::Tally;
-pub use trie::Trie;
+pub use trie::{Leaves, Trie};
 
 use std::ops::Range;
 

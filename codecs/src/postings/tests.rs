@@ -6,17 +6,29 @@ use super::*;
 #[test]
 fn leaves_come_by_rising_cost() {
     let prefixes: [&[u8]; 5] = [&[3, 1, 0], &[0, 1, 3], &[2, 0, 1], &[0, 1, 2], &[0, 2, 1]];
-    let (trie, mut tally) = (Trie::new(&prefixes, 1).unwrap(), Tally::default());
-    tally.start(5);
+    let trie = Trie::new(&prefixes, 1).unwrap();
     let toll = |depth, pivot| f32::from(pivot) / [1.0, 10.0, 100.0][depth];
-    trie.tally(4, toll, |before| 10 - before as u16, &mut tally).unwrap();
-    assert_eq!(tally.scores(), [0, 9, 7, 10, 8]);
+    assert!(trie.cheapest(toll).unwrap().flat_map(|places| trie.rows(places).unwrap()).eq([3, 1, 4, 2, 0]));
+}
+
+#[test]
+fn a_walk_skips_what_lies_under_a_refused_prefix() {
+    let prefixes: [&[u8]; 5] = [&[3, 1, 0], &[0, 1, 3], &[2, 0, 1], &[0, 1, 2], &[0, 2, 1]];
+    let mut seen = Vec::new();
+    let visit = |prefix: &[u8], places| {
+        seen.push(format!("{prefix:?} {places:?}"));
+        Ok::<_, Damage>(prefix != [0, 1])
+    };
+    Trie::new(&prefixes, 1).unwrap().walk(visit).unwrap();
+    assert_eq!(seen, ["[] None", "[0] None", "[0, 1] None", "[0, 2] Some(2..3)", "[2] Some(3..4)", "[3] Some(4..5)"]);
 }
 
 /// Visits every leaf.
 fn walk(leaves: &[u8], rows: &Section) -> Result<usize, Damage> {
     let trie = Trie::open([Section::of_values(leaves), rows.clone()]);
-    trie.tally(usize::MAX, |_, _| 0.0, |_| 1, &mut Tally::default())
+    let mut leaves = trie.cheapest(|_, _| 0.0)?;
+    leaves.try_for_each(|places| trie.rows(places).map(drop))?;
+    Ok(leaves.branches())
 }
 
 fn random_trie(rows: usize, pivots: u8) -> Trie {

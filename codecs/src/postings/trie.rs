@@ -1,12 +1,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use fst::raw::{Builder, Fst};
+use fst::raw::{Builder, CompiledAddr, Fst, Node};
 
 use super::fst_check::count_paths;
-use super::{Tally, rows_in};
+use super::rows_in;
 use crate::container::Section;
 use crate::{Damage, sort_key, split_key};
 
@@ -56,35 +57,36 @@ impl Trie {
         [&self.leaves, &self.rows]
     }
 
-    /// Visits the cheapest leaves until they have had `wanted` rows, and raises those by the `gain` for the number
-    /// before them. A prefix costs the sum of `toll` over its depths and pivots. Returns the number of branches seen.
-    pub fn tally(
-        &self,
-        wanted: usize,
-        toll: impl Fn(usize, u8) -> f32,
-        gain: impl Fn(usize) -> u16,
-        tally: &mut Tally,
-    ) -> Result<usize, Damage> {
+    /// The leaves from the cheapest on. A prefix costs the sum of `toll` over its depths and pivots.
+    pub fn cheapest<T: Fn(usize, u8) -> f32>(&self, toll: T) -> Result<Leaves<'_, T>, Damage> {
         let fst = self.fst()?;
-        let mut branches = vec![(fst.root().addr(), 0u64, 0)];
-        let (mut cheapest, mut found) = (BinaryHeap::from([Reverse(sort_key(0.0, 0))]), 0);
-        while let Some(Reverse(key)) = cheapest.pop().filter(|_| found < wanted) {
-            let (cost, branch) = split_key(key);
-            let (address, output, depth) = branches[branch as usize];
-            let node = fst.node(address);
-            if node.is_final() {
-                let place = output.wrapping_add(node.final_output().value());
-                let (start, len) = ((place >> 32) as usize, place as u32 as usize);
-                tally.lists += 1;
-                tally.add(rows_in(&self.rows, start..start + len)?, gain(found));
-                found += len;
-            }
-            for step in node.transitions() {
-                cheapest.push(Reverse(sort_key(cost + toll(depth, step.inp), branches.len() as u32)));
-                branches.push((step.addr, output.wrapping_add(step.out.value()), depth + 1));
+        let branches = vec![Branch { address: fst.root().addr(), output: 0, depth: 0 }];
+        Ok(Leaves { fst, toll, branches, cheapest: BinaryHeap::from([Reverse(sort_key(0.0, 0))]) })
+    }
+
+    /// The rows at a leaf's `places`.
+    pub fn rows(&self, places: Range<usize>) -> Result<impl ExactSizeIterator<Item = u32>, Damage> {
+        rows_in(&self.rows, places)
+    }
+
+    /// Gives `visit` each prefix in order, with its places if it is a leaf, and skips those under one that it refuses.
+    pub fn walk<E: From<Damage>>(
+        &self,
+        mut visit: impl FnMut(&[u8], Option<Range<usize>>) -> Result<bool, E>,
+    ) -> Result<(), E> {
+        let (fst, mut prefix) = (self.fst()?, Vec::new());
+        let mut open = vec![(0, Branch { address: fst.root().addr(), output: 0, depth: 0 })];
+        while let Some((pivot, branch)) = open.pop() {
+            let node = fst.node(branch.address);
+            prefix.truncate(branch.depth.saturating_sub(1));
+            prefix.extend((branch.depth > 0).then_some(pivot));
+            if visit(&prefix, branch.places(&node))? {
+                let first = open.len();
+                open.extend(branch.children(&node));
+                open[first..].reverse();
             }
         }
-        Ok(branches.len())
+        Ok(())
     }
 
     fn fst(&self) -> Result<Fst<&[u8]>, Damage> {
@@ -95,5 +97,63 @@ impl Trie {
             return Err(self.leaves.damage("its prefixes are not a trie of its rows"));
         }
         Fst::new(bytes).map_err(|error| self.leaves.damage(error))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Branch {
+    address: CompiledAddr,
+    output: u64,
+    depth: usize,
+}
+
+impl Branch {
+    fn places(self, node: &Node) -> Option<Range<usize>> {
+        let place = self.output.wrapping_add(node.final_output().value());
+        let start = (place >> 32) as usize;
+        node.is_final().then(|| start..start + place as u32 as usize)
+    }
+
+    /// Each with its pivot.
+    fn children(self, node: &Node) -> impl Iterator<Item = (u8, Self)> {
+        node.transitions().map(move |step| {
+            let output = self.output.wrapping_add(step.out.value());
+            (step.inp, Self { address: step.addr, output, depth: self.depth + 1 })
+        })
+    }
+}
+
+/// The places of a [`Trie`]'s leaves, by rising cost.
+pub struct Leaves<'a, T> {
+    fst: Fst<&'a [u8]>,
+    toll: T,
+    branches: Vec<Branch>,
+    cheapest: BinaryHeap<Reverse<u64>>,
+}
+
+impl<T> Leaves<'_, T> {
+    /// How many branches have been priced.
+    pub fn branches(&self) -> usize {
+        self.branches.len()
+    }
+}
+
+impl<T: Fn(usize, u8) -> f32> Iterator for Leaves<'_, T> {
+    type Item = Range<usize>;
+
+    fn next(&mut self) -> Option<Range<usize>> {
+        loop {
+            let (cost, number) = split_key(self.cheapest.pop()?.0);
+            let branch = self.branches[number as usize];
+            let node = self.fst.node(branch.address);
+            for (pivot, child) in branch.children(&node) {
+                let key = sort_key(cost + (self.toll)(branch.depth, pivot), self.branches.len() as u32);
+                self.cheapest.push(Reverse(key));
+                self.branches.push(child);
+            }
+            if let Some(places) = branch.places(&node) {
+                return Some(places);
+            }
+        }
     }
 }

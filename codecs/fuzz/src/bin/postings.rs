@@ -1,11 +1,11 @@
-//! The lists of `napp` and `mi-file`, and the tally that they are added to.
+//! The lists of `napp` and `mi-file`, the buckets of `lsh`, and the tally that they are added to.
 #![no_main]
 
 use std::io;
 
 use fastrand::Rng;
 use pivotry_codecs::Damage;
-use pivotry_codecs::postings::{PositionLists, RoaringLists, Tally};
+use pivotry_codecs::postings::{Buckets, PositionLists, RoaringLists, Tally};
 use pivotry_fuzz::{Case, Out, add_all, bytes_of};
 
 const PIVOTS: usize = 3;
@@ -20,6 +20,7 @@ fn write(sample: usize, rng: &mut Rng, out: &mut Out) -> io::Result<()> {
     let prefixes = Vec::from_iter(firsts.flat_map(|first| [first as u16, ((first + 1) % PIVOTS) as u16]));
     add_all("roaring", RoaringLists::new(&prefixes, LENGTH, PIVOTS)?.sections().map(bytes_of), out)?;
     add_all("positions", PositionLists::new(&prefixes[..40], LENGTH, PIVOTS).sections().map(bytes_of), out)?;
+    add_all("buckets", Buckets::new(prefixes[..20].iter().map(|&hash| hash.into())).sections().map(bytes_of), out)?;
     out.add_json("length", &LENGTH)
 }
 
@@ -30,6 +31,7 @@ fn read(case: &Case) -> Result<(), Damage> {
     tally.start(rows);
     for pivot in case.rows(PIVOTS).into_iter().take(4) {
         tally.add(positions.rows(pivot as usize, case.setting % LENGTH)?, 1);
+        tally.add(Buckets::open(case.sections("buckets")).rows(pivot)?, 1);
         roaring.tally(pivot as usize, 30_000, &mut tally)?;
     }
     tally.take_best(case.setting, &mut best);

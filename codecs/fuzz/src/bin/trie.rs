@@ -1,11 +1,11 @@
-//! The trie of `pp-index`.
+//! The tries of `pp-index`, `ppp-codes` and `m-index`.
 #![no_main]
 
 use std::io;
 
 use fastrand::Rng;
 use pivotry_codecs::Damage;
-use pivotry_codecs::postings::{Tally, Trie};
+use pivotry_codecs::postings::Trie;
 use pivotry_fuzz::{Case, Out, add_all, bytes_of};
 
 /// The rows and the pivots. A node with over 32 branches has another form, and so has one with over 63.
@@ -20,8 +20,8 @@ fn write(sample: usize, rng: &mut Rng, out: &mut Out) -> io::Result<()> {
 }
 
 fn read(case: &Case) -> Result<(), Damage> {
-    let (tolls, mut tally) = (case.floats(256), Tally::default());
-    tally.start(SAMPLES[case.sample].0);
+    let (tolls, trie) = (case.floats(256), Trie::open(case.sections("trie")));
     let toll = |depth, pivot| if depth < 3 { tolls[usize::from(pivot)] } else { 0.0 };
-    Trie::open(case.sections("trie")).tally(case.setting.pow(2), toll, |_| 1, &mut tally).map(drop)
+    trie.cheapest(toll)?.take(case.setting.pow(2)).try_for_each(|places| trie.rows(places).map(drop))?;
+    trie.walk(|prefix, _| Ok(prefix.len() <= case.setting))
 }
