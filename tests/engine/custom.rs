@@ -116,7 +116,8 @@ fn every_method_meets_its_targets_with_few_distances() {
     const OBJECTS: usize = 6_000;
     let random = &mut Rng::with_seed(2);
     let [objects, queries] = [OBJECTS, 200].map(|count| Vec::from_iter((0..count).map(|_| sheet(random))));
-    for method in [Method::Auto, Method::Napp, Method::MiFile, Method::PpIndex, Method::SurrogateText] {
+    for method in [Method::Auto, Method::Napp, Method::MiFile, Method::PpIndex, Method::SurrogateText, Method::PppCodes]
+    {
         let field = manhattan().with_method(method);
         let field =
             if method == Method::SurrogateText { field.with_pivots_from(&objects[..1_000]).unwrap() } else { field };

@@ -57,7 +57,8 @@ fn a_flipped_bit_never_misleads_a_searcher() {
 
 #[test]
 fn a_flipped_bit_never_misleads_a_searcher_of_any_kind_of_column() {
-    let others = [Method::MiFile, Method::PpIndex].map(|method| Sample::of_vectors(by(method), 900));
+    let others = [Method::MiFile, Method::PpIndex, Method::MIndex, Method::PermutationScan, Method::Lsh]
+        .map(|method| Sample::of_vectors(by(method), 900));
     for sample in [&*DENSE, &NAPP, &STRINGS, &SPARSE, &COMPACT].into_iter().chain(&others) {
         assert!(blamed(sample.copy().path()).is_empty());
         sample.check_flips(".pivot", 12, Sample::answers);

@@ -185,7 +185,8 @@ fn stand_ins_meet_the_target_under_any_filter() {
 
 #[test]
 fn permutations_meet_the_target_under_any_filter() {
-    for method in [Method::Napp, Method::MiFile, Method::PpIndex, Method::SurrogateText] {
+    use Method::*;
+    for method in [Napp, MiFile, PpIndex, SurrogateText, MIndex, PppCodes, PermutationScan] {
         println!("{method}");
         let mut field = crate::custom::manhattan().with_method(method);
         if method == Method::SurrogateText {

@@ -41,8 +41,9 @@ fn assert_recall(fixture: &mut Fixture, queries: &[Vec<f32>]) {
 
 #[test]
 fn later_segments_and_merges_keep_the_pivots_and_the_recall() {
-    let permuting =
-        [Method::Napp, Method::MiFile, Method::PpIndex].map(|method| Similarity::l2(WIDTH).with_method(method));
+    use Method::*;
+    let permuting = [Napp, MiFile, PpIndex, MIndex, PppCodes, PermutationScan, Lsh]
+        .map(|method| Similarity::l2(WIDTH).with_method(method));
     let sketching =
         [Distance::L2, Distance::Cosine, Distance::Dot].map(|distance| Similarity::vectors(distance, WIDTH));
     let compact = [&sketching[0], &permuting[0]].map(|field| field.clone().with_compact(true));

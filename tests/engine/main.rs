@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)] // Helpers fail a test as its own body would.
 
 mod access;
+mod bounds;
 mod compact;
 mod custom;
 mod damage;

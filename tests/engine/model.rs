@@ -122,7 +122,7 @@ fn sketch_lists_match_their_model() {
 
 #[test]
 fn permutations_match_their_model() {
-    for method in [Method::MiFile, Method::PpIndex] {
+    for method in [Method::MiFile, Method::PpIndex, Method::MIndex, Method::Lsh] {
         run(Similarity::l2(WIDTH).with_method(method), SOME, vector);
     }
 }

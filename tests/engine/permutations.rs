@@ -6,6 +6,8 @@ use pivotry::{Distance, Document, Index, Method, Permutations, Ranking, Schema, 
 use crate::support::*;
 use crate::twins::index_of;
 
+const LISTING: [Method; 5] = [Method::Napp, Method::MiFile, Method::PpIndex, Method::MIndex, Method::PppCodes];
+
 fn corners() -> Similarity {
     let whole = Permutations { prefix: Some(4), ..Permutations::default() };
     let field = Similarity::l2(2).with_method(Method::SurrogateText).with_permutations(whole);
@@ -46,13 +48,24 @@ fn the_texts_are_terms_that_tantivy_alone_can_search() {
 fn settings_that_would_have_no_effect_are_refused() {
     let settings = |json| serde_json::from_str::<Permutations>(json).unwrap();
     let napp = Similarity::l2(2).with_method(Method::Napp);
+    let by = |method, json| Similarity::l2(2).with_method(method).with_permutations(settings(json));
     for (field, cause) in [
         (Similarity::l2(2).with_method(Method::SurrogateText), "pinned pivots"),
         (Similarity::l2(2).with_method(Method::InvertedFile), "does not index"),
         (Similarity::custom("any").with_method(Method::SketchLists), "does not index"),
         (Similarity::l2(2).with_permutations(settings(r#"{"pivots": 9}"#)), "no permutation settings"),
-        (napp.clone().with_permutations(settings(r#"{"window": 2}"#)), "only mi-file"),
-        (napp.clone().with_permutations(settings(r#"{"pivot-sets": 2}"#)), "only pp-index"),
+        (napp.clone().with_permutations(settings(r#"{"window": 2}"#)), "window is only for mi-file, not napp"),
+        (napp.clone().with_permutations(settings(r#"{"pivot-sets": 2}"#)), "only for pp-index, ppp-codes"),
+        (by(Method::MiFile, r#"{"ranking": "hamming"}"#), "only for permutation-scan"),
+        (by(Method::PermutationScan, r#"{"prefix": 3}"#), "prefix is only for"),
+        (by(Method::Lsh, r#"{"pivots": 3}"#), "pivots is only for"),
+        (by(Method::MIndex, r#"{"tables": 3}"#), "only for lsh"),
+        (by(Method::MIndex, r#"{"pivots": 257}"#), "at most 256"),
+        (by(Method::Lsh, r#"{"hashes": 33}"#), "from 1 to 32"),
+        (by(Method::PppCodes, r#"{"percentile": 101}"#), "from 1 to 100"),
+        (by(Method::Lsh, "{}").with_pivots([[1f32, 2.0]]).unwrap(), "no pivots to pin"),
+        (Similarity::dot(2).with_method(Method::Lsh), "another distance than dot"),
+        (Similarity::new(Distance::Levenshtein).with_method(Method::Lsh), "dense stand-in"),
         (napp.clone().with_permutations(settings(r#"{"prefix": 0}"#)), "from 1 to 128"),
         (Similarity::custom("any").with_permutations(settings(r#"{"selection": "means"}"#)), "stand-in"),
         (napp.with_matrix(vec![vec![0.0; 2]; 2]), "no matrix"),
@@ -104,12 +117,22 @@ fn every_setting_keeps_the_recall_target() {
     );
     check(Method::PpIndex, Permutations { pivot_sets: Some(1), pivots: Some(300), prefix: Some(3), ..usual });
     check(Method::SurrogateText, usual);
+    check(Method::MIndex, Permutations { selection: Some(Selection::Means), prefix: Some(2), ..usual });
+    check(Method::PppCodes, Permutations { pivot_sets: Some(5), percentile: Some(100), ..usual });
+    check(Method::PermutationScan, Permutations { ranking: Some(Ranking::Footrule), pivots: Some(40), ..usual });
+    check(Method::PermutationScan, Permutations { ranking: Some(Ranking::Rho), pivots: Some(270), ..usual });
+    check(Method::Lsh, Permutations { tables: Some(40), hashes: Some(5), probes: Some(1), ..usual });
 }
 
 #[test]
 fn the_least_settings_and_thousands_of_copies_still_give_whole_answers() {
     let least = Permutations { pivots: Some(1), prefix: Some(128), ..Permutations::default() };
-    for method in [Method::Napp, Method::MiFile, Method::PpIndex] {
+    for method in LISTING.into_iter().chain([Method::PermutationScan, Method::Lsh]) {
+        let least = match method {
+            Method::PermutationScan => Permutations { prefix: None, ..least },
+            Method::Lsh => Permutations { tables: Some(1), hashes: Some(1), ..Permutations::default() },
+            _ => least,
+        };
         for (settings, kinds) in [(least, MANY), (Permutations::default(), 3), (Permutations::default(), 1)] {
             let mut fixture = Fixture::new(Similarity::l2(2).with_method(method).with_permutations(settings));
             (0..MANY).for_each(|key| fixture.put(key, &[(key % kinds) as f32, 1.0]));
@@ -177,4 +200,49 @@ fn sparse_products_with_heavy_tails_meet_the_target() {
     });
     let found: usize = found.sum();
     assert!(found >= 1_840, "{found} of 2,000");
+}
+
+/// The true neighbours that 50 searches find among 20,000 clustered vectors, and the distances of one search.
+fn yield_of(field: Similarity, proposed: usize, measured: usize) -> (usize, u64) {
+    let random = &mut Rng::with_seed(6);
+    let mut point = |_| {
+        let centre = random_vector(&mut Rng::with_seed(random.u64(..20)), field.width());
+        let own = random_vector(random, 12);
+        Vec::from_iter(centre.iter().enumerate().map(|(at, value)| value + own[at % 12] * (at as f32).sin()))
+    };
+    let queries = Vec::from_iter((0..50).map(&mut point));
+    let (_folder, index) = index_of(field.clone(), (0..20_000).map(point));
+    let (searcher, mut found, mut distances) = (index.searcher().unwrap(), 0, 0);
+    for search in queries.iter().map(|query| Search::near("v", query)) {
+        let tenth = searcher.search(&search.clone().exact()).unwrap()[9].distance;
+        let (hits, measured) = crate::bounds::measured(&searcher, search.candidates(proposed, measured));
+        (found, distances) = (found + hits.iter().filter(|hit| hit.distance <= tenth).count(), distances + measured);
+    }
+    (found, distances / 50)
+}
+
+#[test]
+fn several_partitions_choose_better_candidates_than_one() {
+    let [one, several] =
+        [Method::MIndex, Method::PppCodes].map(|method| yield_of(Similarity::l2(24).with_method(method), 100, 100).0);
+    assert!(several > one + 50, "{several} and {one} of 500");
+}
+
+#[test]
+fn further_probes_make_up_for_tables() {
+    let found = |tables, probes| {
+        let settings = Permutations { tables: Some(tables), probes: Some(probes), ..Permutations::default() };
+        yield_of(Similarity::l2(24).with_method(Method::Lsh).with_permutations(settings), 20_000, 20_000)
+    };
+    let [few, probed, many] = [found(2, 1), found(2, 150), found(20, 1)];
+    assert!(few.0 + 150 < many.0 && many.0 <= probed.0 && probed.1 < 4_000, "{few:?}, {probed:?}, {many:?}");
+}
+
+#[test]
+fn sketches_alone_find_the_neighbours_under_l1() {
+    // One pivot gives every row the same permutation.
+    let blind = Permutations { pivots: Some(1), ..Permutations::default() };
+    let field = Similarity::vectors(Distance::L1, 128).with_method(Method::PermutationScan).with_permutations(blind);
+    let (found, distances) = yield_of(field, 20_000, 200);
+    assert!(found >= 450 && distances < 250, "{found} of 500 by {distances}");
 }

@@ -8,10 +8,13 @@ use crate::support::*;
 const WIDTH: usize = 8;
 /// Enough for a permutation method to be built, also after the deletes.
 const OBJECTS: i64 = 1_300;
-const METHODS: [Method; 5] = [Method::Auto, Method::Napp, Method::MiFile, Method::PpIndex, Method::SurrogateText];
+const METHODS: [Method; 9] = {
+    use Method::*;
+    [Auto, Napp, MiFile, PpIndex, SurrogateText, MIndex, PppCodes, PermutationScan, Lsh]
+};
 
 /// One of forty families, with a few changes.
-fn object(field: &Similarity, random: &mut Rng) -> Object<'static> {
+pub fn object(field: &Similarity, random: &mut Rng) -> Object<'static> {
     let mut family = Rng::with_seed(random.u64(..40));
     let mut vary = |_| if random.u8(..4) == 0 { random.u8(..) } else { family.u8(..) };
     let bytes = Vec::from_iter((0..WIDTH).map(&mut vary));
@@ -46,10 +49,13 @@ fn check_on(field: Similarity, count: i64) {
     let objects = Vec::from_iter((0..count).map(|_| object(&field, random)));
     let few = Permutations { pivots: Some(32), ..Permutations::default() };
     let mut schema = Schema::builder().similar("scan", field.clone().with_method(Method::Scan));
-    for method in METHODS {
+    let has_lines = matches!(field.kind(), Kind::Vector | Kind::Bits | Kind::Tree) && field.distance() != Distance::Dot;
+    let methods = METHODS.into_iter().filter(|&method| method != Method::Lsh || has_lines);
+    for method in methods.clone() {
         let field = field.clone().with_method(method);
         let field = match method {
             Method::Auto => field.with_compact(true),
+            Method::Lsh => field,
             Method::SurrogateText => field.with_permutations(few).with_pivots_from(&objects[..200]).unwrap(),
             _ => field.with_permutations(few),
         };
@@ -75,7 +81,7 @@ fn check_on(field: Similarity, count: i64) {
 
     let searcher = Index::open(&folder).unwrap().searcher().unwrap();
     let queries = Vec::from_iter((0..40).map(|_| object(&field, random)));
-    for (method, stats) in METHODS.into_iter().zip(&searcher.stats().unwrap().fields[1..]) {
+    for (method, stats) in methods.zip(&searcher.stats().unwrap().fields[1..]) {
         let used = stats.segments[0].method;
         assert!(
             if method == Method::Auto { used != Method::Scan || count < MANY } else { used == method },
@@ -98,7 +104,11 @@ fn check_on(field: Similarity, count: i64) {
                 *found += hits.iter().filter(|hit| hit.distance <= all[9].distance).count();
             }
         }
-        assert!(found[0] >= 360 && found[1] >= 300, "{method} found {found:?} of 400");
+        // Where a scan is so cheap, `lsh` is calibrated for no more than its least probes.
+        assert!(
+            found[0] >= 360 && found[1] >= if method == Method::Lsh { 240 } else { 300 },
+            "{method} found {found:?} of 400"
+        );
     }
 }
 

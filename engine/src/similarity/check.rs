@@ -48,7 +48,10 @@ impl Column {
     pub(crate) fn check_postings(&self) -> Result<()> {
         let Some(method) = &self.shortlister else { return Ok(()) };
         method.finder.check(&self.stored)?;
-        for row in (0..PROBES).filter(|_| method.answers_exactly).map(|probe| probe * self.store.len() / PROBES) {
+        let sweeps = self.sweeping_cost(&Shown::all(self.store.len())).is_some();
+        for row in
+            (0..PROBES).filter(|_| method.answers_exactly || sweeps).map(|probe| probe * self.store.len() / PROBES)
+        {
             let (query, all) = (self.store.query(row as u32)?, &Shown::all(self.store.len()));
             let distances = |search: &dyn Fn(&mut Sink) -> Result<()>| {
                 let mut collector = Collector::keeping(10, 10);
@@ -57,9 +60,14 @@ impl Column {
                 search(&mut Sink::new(self.source(0), query.row(), buffers, &mut collector, meter))?;
                 Ok::<_, Error>(Vec::from_iter(collector.finish().iter().map(|found| found.distance)))
             };
-            if distances(&|sink| exactly(method.finder.as_ref(), query.row(), all, sink))?
-                != distances(&|sink| scan(all, sink))?
-            {
+            let search = |sink: &mut Sink| {
+                if sweeps {
+                    self.sweep(query.row(), all, sink)
+                } else {
+                    exactly(method.finder.as_ref(), query.row(), all, sink)
+                }
+            };
+            if distances(&search)? != distances(&|sink| scan(all, sink))? {
                 return Err(self.stored.damage(format_args!("the index and a scan disagree on row {row}")).into());
             }
         }

@@ -8,6 +8,7 @@ use pivotry_codecs::container::Container;
 use serde::{Deserialize, Serialize};
 use tantivy::SegmentReader;
 
+use super::bounds::PivotTable;
 use super::finder::Stored;
 use super::newcomers::Newcomers;
 use super::objects::{Objects, as_pushed};
@@ -38,6 +39,7 @@ pub(crate) struct Column {
     pub(super) stored: Stored,
     pub(super) pivots: Option<Arc<PivotSet>>,
     pub(super) newcomers: Newcomers,
+    pub(super) table: Option<PivotTable>,
     /// Searches this column alone. Absent if it is scanned.
     pub(super) shortlister: Option<Arc<Shortlister>>,
 }
@@ -77,8 +79,8 @@ impl Column {
             None if method == Method::Scan => None,
             None => Some(Arc::new(Shortlister::open(method, similarity, &stored)?)),
         };
-        let newcomers = Newcomers::open(newcomers, &stored)?;
-        Ok(Self { similarity: similarity.clone(), space, store, owners, stored, pivots, newcomers, shortlister })
+        let (newcomers, table) = (Newcomers::open(newcomers, &stored)?, PivotTable::open(&stored)?);
+        Ok(Self { similarity: similarity.clone(), space, store, owners, stored, pivots, newcomers, table, shortlister })
     }
 
     /// The set that its rows are posted under.
@@ -123,7 +125,9 @@ impl Column {
             compressed: self.store.compressed_bytes().is_some(),
             pivot_file: self.pivots.as_ref().map(|set| set.name.clone()),
             newcomers: self.newcomers.count,
+            passing_bounds: self.table.as_ref().map(|table| table.passing),
             lists: None,
+            sketch_bits: None,
             sketches: None,
         };
         finder.inspect(|finder| finder.describe(&mut stats));
@@ -148,9 +152,15 @@ pub struct ColumnStats {
     pub pivot_file: Option<String>,
     /// How many of the objects came after those pivots were chosen.
     pub newcomers: usize,
+    /// If exact searches have a table of metric bounds, about the share of the objects that it leaves to be measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passing_bounds: Option<f32>,
     /// The size of the inverted file, unless it has dense sketches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lists: Option<ListStats>,
+    /// The size of each object's sketch, under a permutation method or `lsh`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sketch_bits: Option<usize>,
     /// The choices of [`Method::SketchLists`] for dense vectors or stand-ins.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sketches: Option<SketchStats>,
@@ -171,6 +181,7 @@ impl fmt::Display for ColumnStats {
         let rows = if self.rows == 1 { "row" } else { "rows" };
         write!(formatter, "{}, {} {rows} of {} bytes", self.method, self.rows, self.row_bytes)?;
         formatter.write_str(if self.compressed { " in zstd" } else { "" })?;
+        formatter.write_str(if self.passing_bounds.is_some() { ", metric bounds" } else { "" })?;
         if let Some(ListStats { pivots, postings }) = &self.lists {
             write!(formatter, ", {pivots} pivots, {postings} postings")?;
         }

@@ -12,6 +12,7 @@ use pivotry_codecs::sketch::Excerpt;
 use pivotry_codecs::{Damage, Pool};
 use tantivy::SegmentReader;
 
+use super::bounds::Sweep;
 use super::frame::Frame;
 use super::recall::Knobs;
 use super::refine::Sink;
@@ -92,6 +93,12 @@ pub(super) trait Finder: Send + Sync {
     /// Gives the sink every row that is shown and could be within its bound, ties included. Returns false, having
     /// given none, if a scan is as good.
     fn exact(&self, _query: &[u8], _shown: &Shown, _sink: &mut Sink) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Has the sweep visit the rows of one column that the method's own metric bounds cannot rule out. Returns false,
+    /// having visited none, if it has no such bounds.
+    fn cells(&self, _query: &[u8], _sweep: &mut Sweep) -> Result<bool> {
         Ok(false)
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
+use pivotry_codecs::vectors::Metric;
 
 use super::anchor_blocks::{self, AnchorBlocks};
 use super::census::Home;
@@ -32,9 +33,17 @@ pub(super) struct Built {
 const FEWEST_ROWS: usize = 1_000;
 
 impl Method {
-    /// Whether a method that [`choose`] gave is a permutation method.
+    /// Whether a method that [`choose`] gave is a permutation method, or `lsh`, which is built as one.
     pub(super) fn permutes(self) -> bool {
         !matches!(self, Self::SketchLists | Self::InvertedFile | Self::Scan)
+    }
+
+    /// The methods to build in its name, of which calibration keeps the fastest.
+    pub(super) fn rivals(self) -> Vec<Self> {
+        match self {
+            Self::Auto => vec![Self::MiFile, Self::Napp, Self::PpIndex, Self::PppCodes, Self::PermutationScan],
+            method => vec![method],
+        }
     }
 }
 
@@ -43,21 +52,29 @@ pub(super) fn validate(field: &Similarity, space: &dyn Space) -> Result<(), Unfi
     let chosen = choose(field, space, usize::MAX);
     let fault = match method {
         Method::SketchLists | Method::InvertedFile if own_method(field, space) != Some(method) => {
-            format!("{method} does not index this distance; auto, napp, mi-file, pp-index and scan index any")
+            format!("{method} does not index this distance; auto, scan and the permutation methods index any")
         }
         Method::SurrogateText if pins.is_empty() => {
             "surrogate-text needs pinned pivots, from with_pivots or with_pivots_from".to_owned()
         }
+        Method::Lsh if !pins.is_empty() => "lsh has no pivots to pin".to_owned(),
+        Method::Lsh if space.stand_in().is_none_or(|(metric, _)| metric == Metric::Dot) => {
+            "lsh needs dense vectors or a dense stand-in, under another distance than dot".to_owned()
+        }
+        Method::MIndex if settings.pivots.unwrap_or(0).max(pins.0.len()) > permutations::MOST_IN_A_TRIE => {
+            format!("m-index has at most {} pivots", permutations::MOST_IN_A_TRIE)
+        }
         _ if !chosen.permutes() && pins.is_empty() && !settings.is_default() => {
-            format!("{chosen} has no permutation settings; they are for napp, mi-file, pp-index and surrogate-text")
+            format!("{chosen} has no permutation settings; name a method that has, such as mi-file")
         }
-        _ if !matches!(chosen, Method::MiFile | Method::Auto)
-            && (settings.ranking.is_some() || settings.window.is_some()) =>
+        // Pivots that are pinned for a surrogate text have a prefix under any method.
+        _ if let Some((name, owners)) = settings.idle_under(chosen)
+            && (pins.is_empty() || !owners.contains(&Method::SurrogateText)) =>
         {
-            format!("only mi-file has a ranking and a window, not {chosen}")
-        }
-        _ if !matches!(chosen, Method::PpIndex | Method::Auto) && settings.pivot_sets.is_some() => {
-            format!("only pp-index has sets of pivots, not {chosen}")
+            format!(
+                "{name} is only for {}, not {chosen}",
+                Vec::from_iter(owners.iter().map(Method::to_string)).join(", ")
+            )
         }
         _ if settings.selection == Some(Selection::Means) && (space.stand_in().is_none() || !pins.is_empty()) => {
             "means need a dense stand-in and cannot be pinned; select medoids or farthest-first".to_owned()

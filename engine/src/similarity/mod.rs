@@ -4,6 +4,7 @@
 //! one `Collector` keeps the best documents of all the segments.
 
 mod anchor_blocks;
+mod bounds;
 mod census;
 mod check;
 mod collector;

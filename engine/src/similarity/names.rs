@@ -99,6 +99,14 @@ named! {
         PpIndex "pp-index",
         /// Prefixes as words in an ordinary text field. It needs pinned pivots.
         SurrogateText "surrogate-text",
+        /// Cells of prefixes that split as they fill. In a metric space, an exact search reads only some of them.
+        MIndex "m-index",
+        /// Tries of prefixes under several sets of pivots. Candidates come early in most of them.
+        PppCodes "ppp-codes",
+        /// Every object's permutation is compared with the query's. Candidates have the nearest.
+        PermutationScan "permutation-scan",
+        /// Hash tables of random projections. Candidates are in the query's buckets, or the likeliest beside them.
+        Lsh "lsh",
         /// Every object is measured, so every answer is exact.
         Scan "scan",
     }
@@ -117,11 +125,13 @@ named! {
 }
 
 named! {
-    /// How `mi-file` compares the positions of pivots in two prefixes.
+    /// How `mi-file` and `permutation-scan` compare the positions of pivots.
     Ranking "a ranking" {
         /// Spearman's footrule: the sum of the differences.
         Footrule "footrule",
         /// Spearman's rho: the sum of their squares.
         Rho "rho",
+        /// How many pivots are in the closer half for one object alone. Only for `permutation-scan`.
+        Hamming "hamming",
     }
 }

@@ -39,6 +39,9 @@ const MOST_HELD: usize = 2048;
 /// Each further search for a query among newcomers, or in a tight cluster, is for so many times the neighbours.
 const WIDER: usize = 5;
 
+const START_RECALL: f32 = 0.8;
+const LONGEST_START: usize = 1_000;
+
 #[derive(Default)]
 struct Scratch {
     buffers: Buffers,
@@ -64,6 +67,12 @@ pub(crate) fn nearest(
         for team in teams {
             let lineup = &Lineup::new(team, parts);
             scratch.buffers.expect(lineup);
+            if let Some(method) = team.shortlister.as_ref().filter(|_| wants_a_start(lineup, request)) {
+                collector.repeats = true;
+                let hasty = Request { recall: Some(START_RECALL), fixed: None, ..request };
+                approximately(method, lineup, query, hasty, scratch, &mut collector, meter)?;
+                collector.cut();
+            }
             let answered = match team.shortlister.as_ref().filter(|_| lineup.visible_rows() > 0) {
                 Some(method) => approximately(method, lineup, query, request, scratch, &mut collector, meter)?,
                 None => false,
@@ -80,9 +89,19 @@ pub(crate) fn nearest(
     })
 }
 
+/// Whether an exact search should follow an approximate one, whose hits make its metric bounds tight at once.
+fn wants_a_start(lineup: &Lineup, request: Request) -> bool {
+    request.recall.is_none() && request.limit <= LONGEST_START && has_bounds(lineup)
+}
+
+fn has_bounds(lineup: &Lineup) -> bool {
+    lineup.members().any(|(part, _)| part.column.sweeping_cost(&part.shown).is_some())
+}
+
 fn search_exactly(part: &Part, query: &[u8], sink: &mut Sink) -> Result<()> {
     match (part.miniatures(sink.source)?, &part.column.shortlister) {
         (Some((rows, miniatures)), _) => sink.refine_copied(rows, miniatures),
+        _ if part.column.sweeping_cost(&part.shown).is_some() => part.column.sweep(query, &part.shown, sink),
         (None, Some(method)) => exactly(method.finder.as_ref(), query, &part.shown, sink),
         (None, None) => scan(&part.shown, sink),
     }
@@ -100,6 +119,7 @@ pub(crate) fn describe((teams, parts): (&[Team], &[Part]), request: Request) -> 
         let lineup = &Lineup::new(team, parts);
         let way = approximate_way(team, lineup, request).unwrap_or_else(|| match &team.shortlister {
             Some(method) if method.answers_exactly => format!("{}, exact", method.finder.method()),
+            Some(_) if has_bounds(lineup) => "metric bounds, exact".to_owned(),
             _ => if lineup.visible_rows() < lineup.rows() { "scan of the matches" } else { "scan" }.to_owned(),
         });
         if lineup.visible_rows() > 0 && !ways.contains(&way) {
@@ -189,7 +209,7 @@ fn from_lists(
 pub(crate) fn gain_together(parts: &[Part], queries: usize, request: Request) -> bool {
     let mut methods = parts.iter().filter_map(|part| part.column.shortlister.as_ref());
     let scans = methods.all(|method| request.recall.is_none() && !method.answers_exactly);
-    scans && queries.div_ceil(rayon::current_num_threads()) >= FEWEST_TOGETHER
+    scans && !parts.iter().any(Part::sweeps_sooner) && queries.div_ceil(rayon::current_num_threads()) >= FEWEST_TOGETHER
 }
 
 /// Answers each query exactly, in the current rayon pool. There is at least one.

@@ -10,6 +10,7 @@ use tantivy::fastfield::AliveBitSet;
 
 use super::Column;
 use super::refine::Source;
+use super::screen::Screener;
 use super::shown::Shown;
 use crate::Result;
 use crate::meter::Meter;
@@ -115,6 +116,13 @@ impl Part {
             }
             Ok(())
         })
+    }
+
+    /// Whether metric bounds answer an exact query sooner than a scan that many queries share.
+    pub(super) fn sweeps_sooner(&self) -> bool {
+        let source = self.column.source(0);
+        let row = source.space.screen().map_or(source.prices().scanned, Screener::cost);
+        self.column.sweeping_cost(&self.shown).is_some_and(|cost| cost < row * self.visible_rows() as f32)
     }
 
     pub(super) fn visible_rows(&self) -> usize {

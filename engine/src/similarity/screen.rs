@@ -31,6 +31,11 @@ impl<'a> Screener<'a> {
         Self { screen, form, queries, terms, tile: Matrix::zeros(0, width), products: Matrix::zeros(0, 1) }
     }
 
+    /// About the nanoseconds for each row and query.
+    pub(super) fn cost(screen: &dyn Screen) -> f32 {
+        0.5 + 0.02 * screen.shape().1 as f32
+    }
+
     /// Gives each query's sink those of `rows` that could be within its bound. `objects` has one for each row.
     pub(super) fn sift(&mut self, rows: &[u32], objects: &[&[u8]], sinks: &mut [Sink]) -> Result<()> {
         let Self { screen, form, queries, terms, tile, products } = self;

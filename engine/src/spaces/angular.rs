@@ -28,6 +28,14 @@ impl Space for Angular {
     fn screen(&self) -> Option<&dyn Screen> {
         Some(self)
     }
+
+    fn is_metric(&self) -> bool {
+        true
+    }
+
+    fn rounding(&self, _: &[u8]) -> f64 {
+        1e-12
+    }
 }
 
 impl Screen for Angular {

@@ -16,6 +16,12 @@ pub trait CustomDistance: Send + Sync + 'static {
     fn check(&self, _bytes: &[u8]) -> Result<(), String> {
         Ok(())
     }
+
+    /// Promises that the distance is symmetric and obeys the triangle inequality, but for errors of up to a thousandth
+    /// of each distance. Exact searches then skip what cannot be near, and miss hits if the promise is false.
+    fn is_metric(&self) -> bool {
+        false
+    }
 }
 
 static REGISTRY: RwLock<BTreeMap<String, Arc<dyn CustomDistance>>> = RwLock::new(BTreeMap::new());
@@ -69,6 +75,10 @@ impl Space for Custom {
 
     fn missing(&self) -> Option<&str> {
         self.registered().is_none().then_some(&self.name)
+    }
+
+    fn is_metric(&self) -> bool {
+        self.registered().is_some_and(CustomDistance::is_metric)
     }
 }
 

@@ -29,6 +29,10 @@ impl Space for Dense {
     fn screen(&self) -> Option<&dyn Screen> {
         Some(self)
     }
+
+    fn is_metric(&self) -> bool {
+        self.metric == Metric::L2
+    }
 }
 
 impl Screen for Dense {

@@ -67,6 +67,14 @@ impl Space for Binwise {
     fn screen(&self) -> Option<&dyn Screen> {
         Some(self)
     }
+
+    fn is_metric(&self) -> bool {
+        matches!(self.formula, Formula::Hellinger)
+    }
+
+    fn rounding(&self, _: &[u8]) -> f64 {
+        1e-12
+    }
 }
 
 /// `kl` is an inner product: of one side's shares and entropy, with the other's logarithms. The rest are

@@ -37,6 +37,14 @@ impl Space for Line {
     fn has_families(&self) -> bool {
         true
     }
+
+    fn is_metric(&self) -> bool {
+        true
+    }
+
+    fn rounding(&self, _: &[u8]) -> f64 {
+        1e-14 * self.width.pow(2) as f64
+    }
 }
 
 /// Bins with any costs between them.
@@ -92,6 +100,18 @@ impl Space for Terrain {
     }
 
     fn has_families(&self) -> bool {
+        true
+    }
+
+    fn is_metric(&self) -> bool {
+        self.ground.is_metric()
+    }
+
+    fn rounding(&self, _: &[u8]) -> f64 {
+        1e-8 * self.ground.unit()
+    }
+
+    fn has_own_bounds(&self) -> bool {
         true
     }
 }

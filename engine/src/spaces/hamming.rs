@@ -34,6 +34,10 @@ impl Space for Hamming {
     fn place(&self, row: &[u8], out: &mut [f32]) {
         unpack_bits(row, out);
     }
+
+    fn is_metric(&self) -> bool {
+        true
+    }
 }
 
 struct Bits(Vec<u8>);

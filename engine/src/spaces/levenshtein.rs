@@ -72,6 +72,10 @@ impl Space for Levenshtein {
         let pivots: Vec<_> = pivots.iter().map(|pivot| str::from_utf8(pivot).ok()).collect::<Option<_>>()?;
         Some(Box::new(SlicedPivots::new(*self, &pivots)))
     }
+
+    fn is_metric(&self) -> bool {
+        !self.normalized
+    }
 }
 
 struct Edits {

@@ -43,4 +43,8 @@ impl Space for Powers {
     fn weighs_extremes(&self) -> bool {
         self.p > 4.0
     }
+
+    fn is_metric(&self) -> bool {
+        self.p >= 1.0
+    }
 }

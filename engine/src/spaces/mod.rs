@@ -101,6 +101,22 @@ pub(crate) trait Space: Send + Sync {
     /// About the nanoseconds that a ruler takes for a row of this size.
     fn cost(&self, row_bytes: usize) -> f32;
 
+    /// Whether the distance is symmetric and obeys the triangle inequality. Rounding may change it by a thousandth, and
+    /// by [`Self::rounding`] more.
+    fn is_metric(&self) -> bool {
+        false
+    }
+
+    /// The most that rounding adds to or takes from a distance to `query`, or to an object beside it, however small.
+    fn rounding(&self, _query: &[u8]) -> f64 {
+        0.0
+    }
+
+    /// Whether a ruler rules out most rows at a small share of their [`cost`](Self::cost).
+    fn has_own_bounds(&self) -> bool {
+        false
+    }
+
     /// The metric and width of dense vectors that rank about as the objects do, if [`Self::place`] makes such.
     fn stand_in(&self) -> Option<(Metric, usize)> {
         None

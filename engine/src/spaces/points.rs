@@ -68,6 +68,10 @@ impl Space for Hausdorff {
     fn cost(&self, row_bytes: usize) -> f32 {
         60.0 + 0.5 * row_bytes as f32
     }
+
+    fn is_metric(&self) -> bool {
+        true
+    }
 }
 
 struct Gaps {

@@ -69,6 +69,10 @@ impl Space for Form {
     fn screen(&self) -> Option<&dyn Screen> {
         self.well_conditioned.then_some(self)
     }
+
+    fn is_metric(&self) -> bool {
+        self.well_conditioned
+    }
 }
 
 impl Screen for Form {

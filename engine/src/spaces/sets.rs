@@ -90,6 +90,10 @@ impl Space for Sets {
     fn cost(&self, row_bytes: usize) -> f32 {
         8.0 + 0.7 * row_bytes as f32
     }
+
+    fn is_metric(&self) -> bool {
+        true
+    }
 }
 
 fn distinct<T: Ord>(mut members: Vec<T>) -> Vec<T> {

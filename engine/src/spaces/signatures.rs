@@ -81,6 +81,15 @@ impl Space for Signatures {
         floats::normalise(out);
         floats::scale(out, own.sqrt().min(1e38));
     }
+
+    fn is_metric(&self) -> bool {
+        true
+    }
+
+    /// The overlaps cancel under the root.
+    fn rounding(&self, query: &[u8]) -> f64 {
+        1e-4 * self.split(query).0.sqrt()
+    }
 }
 
 struct Overlaps<'a> {

@@ -69,6 +69,14 @@ impl Space for Trees {
             ancestors.push((start, label));
         }
     }
+
+    fn is_metric(&self) -> bool {
+        true
+    }
+
+    fn has_own_bounds(&self) -> bool {
+        true
+    }
 }
 
 impl Ruler for TreePattern {

@@ -41,7 +41,7 @@ impl FromStr for DistanceAndMethod {
 pub struct SettingFlags {
     /// A field to search by similarity. Distances: l2, l1, linf, lp(p=0.5), cosine, angular, dot, quadratic, hamming,
     /// kl, reverse-kl, js, hellinger, chi2, emd, jaccard, levenshtein, normalized-levenshtein, hausdorff, sqfd,
-    /// tree-edit. For time series: z-euclidean, dtw(band=0.1). For pictures: image, sub-image. For pictures or sentences: model(NAME). Methods: auto, sketch-lists, inverted-file, napp, mi-file, pp-index, surrogate-text, scan
+    /// tree-edit. For time series: z-euclidean, dtw(band=0.1). For pictures: image, sub-image. For pictures or sentences: model(NAME). Methods: auto, sketch-lists, inverted-file, napp, mi-file, pp-index, surrogate-text, m-index, ppp-codes, permutation-scan, lsh, scan
     #[arg(long, value_name = "FIELD=DISTANCE[:METHOD]")]
     similar: Vec<ForField<DistanceAndMethod>>,
     /// Declare an ordinary field, which then refuses other values. Types: text, text:LANGUAGE, keyword, integer, float,

@@ -7,11 +7,14 @@ use fastrand::Rng;
 use pivotry_codecs::vectors::Metric;
 use rayon::prelude::*;
 
+use super::lsh::Hashing;
 use super::marks::Marks;
 use super::pivots::{Objects, Pivots};
-use super::pp_index::Deal;
+use super::projections::Projections;
 use super::select::{SAMPLE_PER_PIVOT, select};
-use super::{Permuted, PrefixFrame, Shape, hyperplanes};
+use super::sketches::Sketcher;
+use super::tries::{Deal, MOST_IN_A_TRIE};
+use super::{Permuted, PrefixFrame, Shape};
 use crate::similarity::finder::{Finder, Job};
 use crate::similarity::finders::Built;
 use crate::similarity::sketch_lists::{FEWEST_ROWS, Means, drop_held_out, sample};
@@ -19,33 +22,30 @@ use crate::{Method, Permutations, Ranking, Selection};
 
 /// Builds `method`, or for `auto` every method that can compete.
 pub(in crate::similarity) fn build(method: Method, job: Job, rng: &mut Rng) -> io::Result<Built> {
-    let methods =
-        if method == Method::Auto { vec![Method::Napp, Method::MiFile, Method::PpIndex] } else { vec![method] };
     let (settings, pinned) = (job.similarity.permutations(), job.similarity.pinned().map_err(io::Error::other)?);
     let pivots = match pinned {
         Some(pinned) => pinned.clone(),
-        None => Arc::new(choose_pivots(job, rng)?),
+        None if method == Method::Lsh => {
+            Arc::new(Pivots::Projections(Projections::draw(job, Hashing::new(settings), rng)?))
+        }
+        None => Arc::new(choose_pivots(method, job, rng)?),
     };
     let count = pivots.count();
-    let deal = Deal::new(count, settings.pivot_sets, settings.prefix.filter(|_| method == Method::PpIndex));
-    let shape = Shape { length: settings.prefix_among(count), deal };
-
-    let distances = |&row: &u32| {
-        let mut distances = Vec::new();
-        pivots.measure(job.rows.query(row)?.row(), &mut distances).map(|_| distances)
-    };
-    let drawn = sample(job.rows.len(), hyperplanes::SAMPLE.min(job.rows.len()), rng);
-    let planes = hyperplanes::choose(&drawn.par_iter().map(distances).collect::<Result<Vec<_>, _>>()?, rng);
+    let sets = if method == Method::MIndex { 1 } else { settings.pivot_sets.unwrap_or(8) };
+    let has_tries = matches!(method, Method::PpIndex | Method::PppCodes | Method::MIndex);
+    let deal = Deal::new(count, sets, settings.prefix.filter(|_| has_tries));
+    let (shape, sketcher) =
+        (Shape { length: settings.prefix_among(count), deal }, Sketcher::choose(job, &pivots, rng)?);
     let (pinned, inner) = (pinned.is_some(), job.space.metric() == Some(Metric::Dot));
-    let frame = PrefixFrame { method, settings, pivots, pinned, inner, shape, planes };
+    let frame = PrefixFrame { method, settings, pivots, pinned, inner, shape, sketcher };
     let (marks, homes) = Marks::of_rows(job.rows, &frame)?;
-    let order = marks.order(&frame);
+    let order = marks.order(&frame)?;
     let marks = marks.in_order(&order);
     let finder = |method| -> io::Result<Box<dyn Finder>> {
         let frame = Arc::new(PrefixFrame { method, ..frame.clone() });
         Ok(Box::new(Permuted { members: vec![frame.member(&marks, job)?], frame, growth: 1.0 }))
     };
-    Ok(Built { rivals: methods.into_par_iter().map(finder).collect::<Result<_, _>>()?, order, homes })
+    Ok(Built { rivals: method.rivals().into_par_iter().map(finder).collect::<Result<_, _>>()?, order, homes })
 }
 
 impl Permutations {
@@ -59,14 +59,20 @@ impl Permutations {
 }
 
 /// Every query and every row is measured against all the pivots, so there are more of them where that is cheap.
-fn choose_pivots(job: Job, rng: &mut Rng) -> io::Result<Pivots> {
+fn choose_pivots(method: Method, job: Job, rng: &mut Rng) -> io::Result<Pivots> {
     let (settings, rows) = (job.similarity.permutations(), job.rows.len());
-    let selection = settings.selection.unwrap_or(Selection::Means);
+    // The triangle inequality needs true distances, which only objects have.
+    let needs_objects = method == Method::MIndex && job.space.is_metric();
+    let selection = settings.selection.unwrap_or(if needs_objects { Selection::Medoids } else { Selection::Means });
     let means = selection == Selection::Means && job.space.stand_in().is_some() && rows >= FEWEST_ROWS;
     let cheap = means || job.space.panel(&[job.rows.query(0)?.row()]).is_some();
     let root = (rows as f32).sqrt() as usize;
-    let count =
-        settings.pivots.unwrap_or(if cheap { (4 * root).min(4_096) } else { (3 * root / 2).min(1_024) }).min(rows / 4);
+    let usual = match method {
+        Method::MIndex | Method::PermutationScan => (4 * root).min(MOST_IN_A_TRIE),
+        _ if cheap => (4 * root).min(4_096),
+        _ => (3 * root / 2).min(1_024),
+    };
+    let count = settings.pivots.unwrap_or(usual).min(rows / 4);
     if means {
         return Ok(Pivots::Means(Box::new(Means::train(job, count, rng)?)));
     }

@@ -1,27 +1,34 @@
-//! The pivots and the planes of the sketches, which segments share.
+//! The pivots and the sketches' bits, which segments share, and the postings that each method makes of the rows' codes.
 
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::{Container, Section};
-use pivotry_codecs::postings::{PositionLists, RoaringLists, Trie};
+use pivotry_codecs::postings::{Buckets, PositionLists, RoaringLists, Trie};
 use pivotry_codecs::vectors::Metric;
 
-use super::hyperplanes::Plane;
+use super::codes::Code;
+use super::lsh::{Hashing, Lsh};
+use super::m_index::MIndex;
 use super::marks::Marks;
 use super::mi_file::MiFile;
 use super::napp::Napp;
-use super::pp_index::PpIndex;
+use super::permutation_scan::{PermutationScan, Positions};
+use super::pp_index::{LEAF, PpIndex};
+use super::ppp_codes::PppCodes;
+use super::projections::Projections;
+use super::sketches::Sketcher;
 use super::surrogate::{Rehearsal, Texts};
+use super::tries::{Deal, Tries};
 use super::{Member, Permuted, Pivots, Postings, Shape};
 use crate::similarity::census::Home;
 use crate::similarity::finder::{Finder, Job, Out, Stored};
 use crate::similarity::frame::{Frame, GONE, Legacy, unposted};
-use crate::similarity::owners::{Owners, inverse};
+use crate::similarity::owners::inverse;
 use crate::similarity::store::Store;
 use crate::spaces::Space;
-use crate::{Method, Permutations, Ranking, Similarity};
+use crate::{Kind, Method, Permutations, Ranking, Similarity};
 
 #[derive(Clone)]
 pub(in crate::similarity) struct PrefixFrame {
@@ -34,7 +41,7 @@ pub(in crate::similarity) struct PrefixFrame {
     /// Whether the distance is an inner product.
     pub(super) inner: bool,
     pub(super) shape: Shape,
-    pub(super) planes: Vec<Plane>,
+    pub(super) sketcher: Sketcher,
 }
 
 impl PrefixFrame {
@@ -44,64 +51,97 @@ impl PrefixFrame {
         file: &Container,
         prefix: &str,
     ) -> Result<Self, Damage> {
-        let (shape, planes) = (file.section(&format!("{prefix}/shape"))?, file.section(&format!("{prefix}/planes"))?);
+        let (shape, settings) = (file.section(&format!("{prefix}/shape"))?, field.permutations());
         let pinned = field.pinned().map_err(|unfit| shape.damage(unfit))?;
-        let own = || Pivots::open(space, field.kind(), file, prefix).map(Arc::new);
-        let (pivots, Shape { length, deal }) = (pinned.cloned().map_or_else(own, Ok)?, shape.json()?);
+        let own = || match method {
+            Method::Lsh => Projections::open(space, Hashing::new(settings), file, prefix).map(Pivots::Projections),
+            _ => Pivots::open(space, field.kind(), file, prefix),
+        };
+        let (pivots, Shape { length, deal }) =
+            (pinned.cloned().map_or_else(|| own().map(Arc::new), Ok)?, shape.json()?);
         if ![length, deal.sets.saturating_mul(deal.depth)].iter().all(|size| (1..=pivots.count()).contains(size)) {
             return Err(shape.damage(format_args!("its prefixes do not fit its {} pivots", pivots.count())));
         }
         Ok(Self {
             method,
-            settings: field.permutations(),
+            settings,
             pivots,
             pinned: pinned.is_some(),
             inner: space.metric() == Some(Metric::Dot),
             shape: Shape { length, deal },
-            planes: planes.to_vec()?,
+            sketcher: Sketcher::open(field.kind() == Kind::Vector, file, prefix)?,
         })
+    }
+
+    pub(super) fn code(&self, method: Method) -> Code {
+        match method {
+            Method::PpIndex | Method::PppCodes => Code::Dealt(self.shape.deal),
+            Method::MIndex => Code::Keyed(self.shape.deal),
+            Method::PermutationScan => Code::Positions(Positions::new(self.pivots.count(), self.settings.ranking)),
+            Method::Lsh => Code::Hashes(Hashing::new(self.settings)),
+            _ => Code::Prefix(self.shape.length),
+        }
     }
 
     /// Builds the inverted file of the job's rows, whose `marks` are in the order of the store.
     pub(super) fn member(&self, marks: &Marks, job: Job) -> io::Result<Member> {
-        let (Shape { length, deal }, count) = (self.shape, self.pivots.count());
-        let positions = || self.mi_file(PositionLists::new(&marks.prefixes, length, count));
-        let postings: Box<dyn Postings> = match self.method {
-            Method::Napp => Box::new(Napp { lists: RoaringLists::new(&marks.prefixes, length, count)?, length }),
-            Method::PpIndex => Box::new(PpIndex::new(&marks.dealt, deal)?),
-            Method::SurrogateText => {
-                let sizes = Vec::from_iter(job.docs.chunk_by(u32::eq).map(<[u32]>::len));
-                let sizes = if sizes.len() == job.docs.len() { Vec::new() } else { sizes };
-                Box::new(Rehearsal { file: MiFile { ranking: Ranking::Rho, window: None, ..positions() }, sizes })
+        let (code, count) = (self.code(self.method), self.pivots.count());
+        let (all, each) = (marks.codes(code), || marks.codes(code).chunks(code.size()));
+        let is_kept = !job.similarity.is_compact() || self.method == Method::PermutationScan;
+        let codes = Section::of_values(if is_kept { all } else { &[] });
+        let postings: Box<dyn Postings> = match code {
+            Code::Prefix(length) => {
+                let prefixes: Vec<u16> = bytemuck::pod_collect_to_vec(all);
+                let positions = || self.mi_file(PositionLists::new(&prefixes, length, count));
+                match self.method {
+                    Method::Napp => Box::new(Napp { lists: RoaringLists::new(&prefixes, length, count)?, length }),
+                    Method::MiFile => Box::new(positions()),
+                    _ => Box::new(Rehearsal::new(
+                        MiFile { ranking: Ranking::Rho, window: None, ..positions() },
+                        job.docs,
+                    )),
+                }
             }
-            _ => Box::new(positions()),
+            Code::Dealt(deal) => self.reader_of(Tries::new(each(), deal, LEAF)?, 1.0),
+            Code::Keyed(deal) => Box::new(MIndex::new(each(), deal)?),
+            Code::Positions(positions) => Box::new(PermutationScan { codes: codes.clone(), positions }),
+            Code::Hashes(Hashing { tables, .. }) => {
+                let table = |table| Buckets::new(each().map(|code| u32::from_le_bytes(code.as_chunks().0[table])));
+                Box::new(Lsh { tables: (0..tables).map(table).collect(), probes: self.settings.probes })
+            }
         };
-        let compact = job.similarity.is_compact();
-        let prefixes = if compact { Section::of_values::<u8>(&[]) } else { marks.prefix_section(self.method) };
-        Ok(Member { postings, sketches: Section::of_values(&marks.sketches), prefixes })
+        Ok(Member { postings, rows: job.rows.len(), sketches: Section::of_values(&marks.sketches), codes })
     }
 
     /// Opens a column that has `share` times the rows that the pivots were chosen for.
     fn open_member(&self, stored: &Stored, share: f32) -> Result<Member, Damage> {
         let part = |number: usize| stored.section(&format!("postings{number}"));
-        let pair = |first: usize| Ok([part(first)?, part(first + 1)?]);
-        let (Shape { length, deal }, sketches) = (self.shape, stored.section("sketches")?);
-        let postings: Box<dyn Postings> = match self.method {
-            Method::Napp => Box::new(Napp { lists: RoaringLists::open(pair(0)?), length }),
-            Method::MiFile => Box::new(self.mi_file(PositionLists::open(pair(0)?, length))),
-            Method::PpIndex => {
-                let tries = (0..deal.sets).map(|set| pair(2 * set).map(Trie::open)).collect::<Result<_, Damage>>()?;
-                Box::new(PpIndex { tries, deal, share })
-            }
-            _ => {
-                let Stored { segment, file, prefix, .. } = stored;
-                let segment = segment.as_ref().ok_or_else(|| stored.damage("there are no surrogate texts"))?;
-                let field = segment.schema().get_field(prefix).map_err(|error| sketches.damage(error))?;
-                let owners = Owners::open(file, prefix)?;
-                Box::new(Texts { segment: segment.clone(), field, owners, length, empty: OnceLock::new() })
+        let pair = |number: usize| Ok::<_, Damage>([part(2 * number)?, part(2 * number + 1)?]);
+        let tries = |deal: Deal| {
+            let tries = (0..deal.sets).map(|set| pair(set).map(Trie::open)).collect::<Result<_, _>>();
+            tries.map(|tries| Tries { tries, deal })
+        };
+        let (sketches, codes) = (stored.section("sketches")?, stored.section("prefixes")?);
+        let postings: Box<dyn Postings> = match (self.code(self.method), self.method) {
+            (Code::Prefix(length), Method::Napp) => Box::new(Napp { lists: RoaringLists::open(pair(0)?), length }),
+            (Code::Prefix(length), Method::MiFile) => Box::new(self.mi_file(PositionLists::open(pair(0)?, length))),
+            (Code::Prefix(length), _) => Box::new(Texts::open(stored, length)?),
+            (Code::Dealt(deal), _) => self.reader_of(tries(deal)?, share),
+            (Code::Keyed(deal), _) => Box::new(MIndex { tries: tries(deal)?, keys: part(2 * deal.sets)? }),
+            (Code::Positions(positions), _) => Box::new(PermutationScan { codes: codes.clone(), positions }),
+            (Code::Hashes(Hashing { tables, .. }), _) => {
+                let tables = (0..tables).map(|table| pair(table).map(Buckets::open)).collect::<Result<_, _>>()?;
+                Box::new(Lsh { tables, probes: self.settings.probes })
             }
         };
-        Ok(Member { postings, sketches, prefixes: stored.section("prefixes")? })
+        Ok(Member { postings, rows: stored.rows, sketches, codes })
+    }
+
+    fn reader_of(&self, tries: Tries, share: f32) -> Box<dyn Postings> {
+        match self.method {
+            Method::PpIndex => Box::new(PpIndex { tries, share }),
+            _ => Box::new(PppCodes::new(tries, self.settings.percentile)),
+        }
     }
 
     fn mi_file(&self, lists: PositionLists) -> MiFile {
@@ -115,7 +155,7 @@ impl Frame for PrefixFrame {
             self.pivots.write(prefix, out)?;
         }
         out.add_json(&format!("{prefix}/shape"), &self.shape)?;
-        out.add(&format!("{prefix}/planes"), bytemuck::cast_slice(&self.planes))
+        self.sketcher.save(prefix, out)
     }
 
     fn homes(&self, rows: &Store, _: Job) -> io::Result<Vec<Home>> {
@@ -123,7 +163,7 @@ impl Frame for PrefixFrame {
     }
 
     fn post(&self, job: Job, legacies: &[Legacy], prefix: &str, out: &mut Out) -> io::Result<Vec<u32>> {
-        let (mut marks, mut entries, mut copied) = (Marks::default(), Vec::new(), Vec::new());
+        let (mut marks, mut entries, mut copied) = (Marks::new(self), Vec::new(), Vec::new());
         for legacy in legacies {
             let Some(kept) = Marks::read(legacy.stored, self)? else { continue };
             let live = (0..legacy.entries.len() as u32).filter(|&row| legacy.entries[row as usize] != GONE);
@@ -135,7 +175,7 @@ impl Frame for PrefixFrame {
         marks.append(Marks::of_rows(&job.rows.only(&newcomers), self)?.0);
         entries.extend(newcomers);
         let marks = marks.in_order(&inverse(&entries));
-        let order = marks.order(self);
+        let order = marks.order(self)?;
         self.member(&marks.in_order(&order), job)?.write(prefix, out).map(|()| order)
     }
 

@@ -20,7 +20,7 @@ pub(super) struct Plane {
 }
 
 impl Plane {
-    fn margin(&self, distances: &[f32]) -> f32 {
+    pub(super) fn margin(&self, distances: &[f32]) -> f32 {
         let [a, b] = self.pivots.map(|pivot| distances.get(usize::from(pivot)).copied().unwrap_or(0.0));
         (a - b - self.middle) * self.scale
     }
@@ -55,36 +55,6 @@ fn correlation(a: &[u64; SAMPLE / BITS], b: &[u64; SAMPLE / BITS], size: f32) ->
     1.0 - 2.0 * a.iter().zip(b).map(|(a, b)| (a ^ b).count_ones()).sum::<u32>() as f32 / size
 }
 
-pub(super) fn sketch(planes: &[Plane], distances: &[f32]) -> u64 {
-    planes.iter().zip(0..BITS).map(|(plane, bit)| u64::from(plane.margin(distances) > 0.0) << bit).sum()
-}
-
-/// A Hamming distance in which a bit counts by how far the query is from its plane.
-pub(super) struct Gauge {
-    sketch: u64,
-    /// For each byte, the weight of each set of bits.
-    weights: [[f32; 256]; 8],
-}
-
-impl Gauge {
-    pub(super) fn new(planes: &[Plane], distances: &[f32]) -> Self {
-        let mut weights = [[0.0; 256]; 8];
-        for (weights, planes) in weights.iter_mut().zip(planes.chunks(8)) {
-            for (bit, plane) in planes.iter().enumerate() {
-                let (weight, (without, with)) =
-                    (plane.margin(distances).abs().min(4.0), weights.split_at_mut(1 << bit));
-                with.iter_mut().zip(without).for_each(|(with, without)| *with = *without + weight);
-            }
-        }
-        Self { sketch: sketch(planes, distances), weights }
-    }
-
-    pub(super) fn gap(&self, sketch: u64) -> f32 {
-        let differing = (sketch ^ self.sketch).to_le_bytes();
-        differing.iter().zip(&self.weights).map(|(&byte, weights)| weights[usize::from(byte)]).sum()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -99,14 +69,14 @@ mod tests {
         };
         let [sample, others] = [(); 2].map(|()| Vec::from_iter(points(SAMPLE).iter().map(measure)));
         let planes = choose(&sample, rng);
-        let sketches = Vec::from_iter(others.iter().map(|distances| sketch(&planes, distances)));
+        let sketch =
+            |distances| planes.iter().fold(0, |bits, plane| bits << 1 | u64::from(plane.margin(distances) > 0.0));
+        let sketches = Vec::from_iter(others.iter().map(|distances| sketch(distances)));
         let share =
             |test: &dyn Fn(u64) -> u64| sketches.iter().map(|&bits| test(bits) & 1).sum::<u64>() as f32 / SAMPLE as f32;
         for a in 0..BITS {
             assert!((share(&|bits| bits >> a) - 0.5).abs() < 0.08);
             assert!((0..a).all(|b| (share(&|bits| bits >> a ^ bits >> b) - 0.5).abs() < 0.22));
         }
-        let gauge = Gauge::new(&planes, &others[0]);
-        assert!(gauge.gap(sketches[0]) == 0.0 && gauge.gap(sketches[0] ^ 5) < gauge.gap(sketches[0] ^ 7));
     }
 }

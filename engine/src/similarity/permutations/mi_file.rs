@@ -7,7 +7,7 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::{PositionLists, Tally};
 
-use super::Postings;
+use super::{Effort, Postings};
 use crate::Ranking;
 use crate::similarity::sorter::Sorter;
 
@@ -24,7 +24,7 @@ impl MiFile {
     fn gain(&self, in_query: f32, in_row: f32) -> f32 {
         match self.ranking {
             Ranking::Footrule => 2.0 * in_query.min(in_row),
-            Ranking::Rho => 2.0 * in_query * in_row,
+            _ => 2.0 * in_query * in_row,
         }
     }
 
@@ -45,7 +45,13 @@ impl Postings for MiFile {
     }
 
     /// The reach is the length of the query's prefix, whose positions are stretched to match a row's.
-    fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
+    fn tally(
+        &self,
+        distances: &[f32],
+        Effort { reach, .. }: Effort,
+        sorter: &mut Sorter,
+        tally: &mut Tally,
+    ) -> Result<f32, Damage> {
         let (closest, mut cost, unit) = (sorter.closest(distances, reach.ceil() as usize), 0.0, self.unit());
         tally.lists += closest.len();
         for (position, &pivot) in closest.iter().enumerate() {
@@ -74,7 +80,7 @@ mod tests {
         let file = MiFile { lists: PositionLists::new(ORDERS.as_flattened(), 4, 4), length: 4, ranking, window };
         let mut tally = Tally::default();
         tally.start(4);
-        file.tally(&[1.0, 2.0, 3.0, 4.0], 4.0, &mut Sorter::default(), &mut tally).unwrap();
+        file.tally(&[1.0, 2.0, 3.0, 4.0], Effort { reach: 4.0, rows: 4 }, &mut Sorter::default(), &mut tally).unwrap();
         let scores = tally.scores();
         scores.iter().map(|&score| (f32::from(scores[0] - score) / file.unit()).round()).collect()
     }

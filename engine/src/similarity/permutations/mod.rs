@@ -1,19 +1,29 @@
 //! The permutation methods, which need nothing of a space but its distance. `docs/permutations.md` describes them.
 //!
-//! They share the pivots, the sketches and the choice of candidates, and differ in their [`Postings`].
+//! They share the pivots, the sketches and the choice of candidates, and differ in their [`Postings`]. `lsh` is one of
+//! them in all but its pivots, which are random lines.
 
 mod build;
+mod codes;
 mod frame;
 mod hyperplanes;
+mod lsh;
+mod m_index;
 mod marks;
 mod matches;
 mod mi_file;
 mod napp;
+mod permutation_scan;
 mod pins;
 mod pivots;
 mod pp_index;
+mod ppp_codes;
+mod projections;
 mod select;
+mod sketches;
 mod surrogate;
+mod thresholds;
+mod tries;
 
 use std::io;
 use std::sync::Arc;
@@ -23,12 +33,14 @@ pub(super) use frame::PrefixFrame;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::Tally;
 use pivotry_codecs::{Damage, Pool};
-pub(super) use pivots::Pivots;
+pub(super) use pivots::{Objects as PivotObjects, Pivots};
 use serde::{Deserialize, Serialize};
 pub(crate) use surrogate::text_options;
+pub(super) use tries::MOST_IN_A_TRIE;
 
-use self::hyperplanes::Gauge;
-use self::pp_index::Deal;
+use self::sketches::Gauge;
+use self::tries::Deal;
+use super::bounds::Sweep;
 use super::check::all_posted;
 use super::finder::{Ask, Finder, Kept, Out, Proposal, Stored, reuse};
 use super::frame::Frame;
@@ -47,19 +59,42 @@ trait Postings: Send + Sync {
         Vec::new()
     }
 
-    /// A reach that is too low for any useful recall at `k`.
+    /// A reach that is too low for any useful recall at `k`, or zero if the method has no use for one.
     fn least_reach(&self, _k: usize) -> f32 {
-        1.0
+        0.0
     }
 
     /// Scores the rows that are near a query with these `distances` to the pivots, and returns about the nanoseconds
-    /// that this takes. The higher the `reach`, the more postings are read.
-    fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage>;
+    /// that this takes.
+    fn tally(&self, distances: &[f32], effort: Effort, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage>;
+
+    /// Gives a score to every row that is posted. `zeros` has one for each pivot.
+    fn raise_all(&self, zeros: &[f32], tally: &mut Tally) -> Result<(), Damage> {
+        self.tally(zeros, Effort { reach: u16::MAX.into(), rows: usize::MAX }, &mut Sorter::default(), tally).map(drop)
+    }
+
+    /// See [`Finder::cells`]. The distances are true ones.
+    fn cells(&self, _distances: &[f32], _sorter: &mut Sorter, _sweep: &mut Sweep) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Finishes the tally as if `rows` were not there.
     fn hide(&self, rows: &[u32], tally: &mut Tally) {
         tally.clear(rows);
     }
+}
+
+#[derive(Clone, Copy)]
+struct Effort {
+    /// The higher it is, the more postings are read.
+    reach: f32,
+    /// About how many of the best-scored rows will be taken.
+    rows: usize,
+}
+
+/// The score of what is found after a `share` of a query's reading, from 0 to 1.
+fn fading(share: f32) -> u16 {
+    (f32::from(u16::MAX) * (1.0 - 0.75 * share.sqrt())) as u16
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -80,21 +115,22 @@ pub(super) struct Permuted {
 /// One segment's part.
 struct Member {
     postings: Box<dyn Postings>,
-    /// A `u64` for each row.
+    rows: usize,
     sketches: Section,
-    /// Each row's prefixes, which only a merge reads.
-    prefixes: Section,
+    /// Only a merge and `permutation-scan` read them.
+    codes: Section,
 }
 
 impl Member {
-    fn rows(&self) -> usize {
-        self.sketches.len() / size_of::<u64>()
+    #[inline]
+    fn sketch(&self, row: usize, size: usize) -> Result<&[u8], Damage> {
+        self.sketches.get(row * size..(row + 1) * size)
     }
 
     /// Scores its rows, and returns about the nanoseconds that this takes. The caller clears the tally, even after an error.
-    fn tally(&self, ask: &Ask, reach: f32, Scratch { sorter, tally, .. }: &mut Scratch) -> Result<f32, Damage> {
-        tally.start(self.rows());
-        let reading = self.postings.tally(ask.place, reach, sorter, tally);
+    fn tally(&self, ask: &Ask, effort: Effort, Scratch { sorter, tally, .. }: &mut Scratch) -> Result<f32, Damage> {
+        tally.start(self.rows);
+        let reading = self.postings.tally(ask.place, effort, sorter, tally);
         ask.meter.add(Work { lists: tally.lists as u64, postings: tally.postings as u64, distances: 0 });
         self.postings.hide(ask.absent, tally);
         reading
@@ -102,7 +138,7 @@ impl Member {
 
     fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
         out.add(&format!("{prefix}/sketches"), self.sketches.all()?)?;
-        out.add(&format!("{prefix}/prefixes"), self.prefixes.all()?)?;
+        out.add(&format!("{prefix}/prefixes"), self.codes.all()?)?;
         let mut sections = self.postings.sections().into_iter().enumerate();
         sections.try_for_each(|(number, section)| out.add(&format!("{prefix}/postings{number}"), section.all()?))
     }
@@ -112,6 +148,7 @@ impl Member {
 struct Scratch {
     sorter: Sorter,
     tally: Tally,
+    gauge: Gauge,
     best: Vec<(u16, u32)>,
     members_best: Vec<(u16, u32)>,
     rows: Vec<u32>,
@@ -122,15 +159,15 @@ thread_local!(static SCRATCH: Kept<Scratch> = Kept::default());
 
 impl Permuted {
     fn rows(&self) -> usize {
-        self.members.iter().map(Member::rows).sum()
+        self.members.iter().map(|member| member.rows).sum()
     }
 
-    fn sketch(&self, mut row: usize) -> Result<u64, Damage> {
+    fn sketch(&self, mut row: usize) -> Result<&[u8], Damage> {
         let mut members = &self.members[..];
-        while members.len() > 1 && row >= members[0].rows() {
-            (row, members) = (row - members[0].rows(), &members[1..]);
+        while members.len() > 1 && row >= members[0].rows {
+            (row, members) = (row - members[0].rows, &members[1..]);
         }
-        members[0].sketches.read(row)
+        members[0].sketch(row, self.frame.sketcher.size())
     }
 
     /// Leaves the `count` rows with the best scores in `best`, and returns about the nanoseconds that this takes.
@@ -139,12 +176,13 @@ impl Permuted {
         scratch.best.clear();
         for member in &self.members {
             ask.meter.check()?;
-            let reading = member.tally(ask, reach, scratch);
+            let rows = (count.min(self.rows()) * member.rows).div_ceil(self.rows()).max(1) + ask.absent.len();
+            let reading = member.tally(ask, Effort { reach, rows }, scratch);
             let Scratch { tally, best, members_best, .. } = scratch;
             // Also after an error, since it clears the tally.
             tally.take_best(count, members_best);
             best.extend(members_best.iter().map(|&(score, row)| (score, first_row + row)));
-            (first_row, cost) = (first_row + member.rows() as u32, cost + reading?);
+            (first_row, cost) = (first_row + member.rows as u32, cost + reading?);
         }
         let best = &mut scratch.best;
         if best.len() > count.max(1) {
@@ -157,11 +195,11 @@ impl Permuted {
     /// Offers the best-scored rows to the pool.
     fn rank(
         &self,
-        distances: &[f32],
-        Scratch { best, rows, gaps, .. }: &mut Scratch,
+        ask: &Ask,
+        Scratch { gauge, best, rows, gaps, .. }: &mut Scratch,
         pool: &mut Pool,
     ) -> Result<(), Damage> {
-        let gauge = Gauge::new(&self.frame.planes, distances);
+        gauge.aim(&self.frame.sketcher, (ask.query, ask.place));
         rows.clear();
         rows.extend(best.iter().map(|&(_, row)| row));
         gaps.clear();
@@ -178,7 +216,8 @@ impl Permuted {
 /// Makes estimates of the `gaps` between sketches, in which those and the rows' `scores` have an equal say.
 fn blend(gaps: &mut [f32], scores: impl ExactSizeIterator<Item = f32> + Clone) {
     let weight = spread(gaps.iter().copied()) / spread(scores.clone());
-    gaps.iter_mut().zip(scores).for_each(|(gap, score)| *gap -= weight * score);
+    let best = scores.clone().fold(0.0, f32::max);
+    gaps.iter_mut().zip(scores).for_each(|(gap, score)| *gap += weight * (best - score));
 }
 
 /// The mean distance from the mean. Never zero.
@@ -203,18 +242,27 @@ impl Finder for Permuted {
 
     fn check(&self, stored: &Stored) -> Result<(), Damage> {
         let (pivots, mut tally) = (self.frame.pivots.count(), Tally::default());
-        if self.rows() != stored.rows {
-            return Err(stored.damage(format_args!("there are {} sketches for {} rows", self.rows(), stored.rows)));
+        let sketches = self.members[0].sketches.len() / self.frame.sketcher.size();
+        if sketches != stored.rows {
+            return Err(stored.damage(format_args!("there are {sketches} sketches for {} rows", stored.rows)));
         }
         tally.start(stored.rows);
-        self.members[0].postings.tally(&vec![0.0; pivots], f32::from(u16::MAX), &mut Sorter::default(), &mut tally)?;
+        self.members[0].postings.raise_all(&vec![0.0; pivots], &mut tally)?;
         all_posted(tally.scores().iter().map(|&score| score > 0 || self.frame.settings.window.is_some()), stored)
     }
 
     fn describe(&self, stats: &mut ColumnStats) {
-        let Shape { length, deal } = self.frame.shape;
-        let per_row = if self.method() == Method::PpIndex { deal.sets } else { length };
-        stats.lists = Some(ListStats { pivots: self.frame.pivots.count(), postings: per_row * self.rows() });
+        let (pivots, postings) = (self.frame.pivots.count(), self.frame.code(self.method()).postings() * self.rows());
+        (stats.lists, stats.sketch_bits) = (Some(ListStats { pivots, postings }), Some(8 * self.frame.sketcher.size()));
+    }
+
+    fn cells(&self, query: &[u8], sweep: &mut Sweep) -> Result<bool> {
+        let (pivots, mut distances) = (self.frame.pivots.as_ref(), Vec::new());
+        if self.method() != Method::MIndex || !matches!(pivots, Pivots::Objects(_)) {
+            return Ok(false);
+        }
+        pivots.measure_in_time(query, &mut distances, sweep.meter())?;
+        self.members[0].postings.cells(&distances, &mut Sorter::default(), sweep)
     }
 
     fn place(&self, query: &[u8], place: &mut Vec<f32>, meter: &Meter) -> Result<()> {
@@ -256,9 +304,9 @@ impl Finder for Permuted {
         let (proposed, kept) = ask.fixed.unwrap_or((rows(cut * cut + kept * kept), rows(kept * kept)));
         reuse(&SCRATCH, |scratch| {
             let reading = self.tally(ask, reach, proposed, scratch)?;
-            let cost =
-                self.frame.pivots.cost() + reading + 0.03 * self.rows() as f32 + 25.0 * scratch.best.len() as f32;
-            self.rank(ask.place, scratch, pool)?;
+            let ranking = (21.0 + 0.5 * self.frame.sketcher.size() as f32) * scratch.best.len() as f32;
+            let cost = self.frame.pivots.cost() + reading + 0.03 * self.rows() as f32 + ranking;
+            self.rank(ask, scratch, pool)?;
             let kept = kept.clamp(1, self.rows());
             pool.tighten(kept, if ask.fixed.is_some() { 0 } else { kept / 16 });
             Ok(Some(Proposal { cost, familiarity: 0.0 }))

@@ -4,7 +4,7 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Section;
 use pivotry_codecs::postings::{RoaringLists, Tally};
 
-use super::Postings;
+use super::{Effort, Postings};
 use crate::similarity::sorter::Sorter;
 
 pub(super) struct Napp {
@@ -24,7 +24,13 @@ impl Postings for Napp {
 
     /// The reach is the number of the query's pivots. One more shared pivot outweighs any order, which only settles
     /// who gets in among the rows that share the fewest.
-    fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
+    fn tally(
+        &self,
+        distances: &[f32],
+        Effort { reach, .. }: Effort,
+        sorter: &mut Sorter,
+        tally: &mut Tally,
+    ) -> Result<f32, Damage> {
         let (closest, mut cost) = (sorter.closest(distances, reach.ceil() as usize), 0.0);
         let shared = usize::from(u16::MAX) / (self.length + 1);
         for (position, &pivot) in closest.iter().enumerate() {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
 
+use super::projections::Projections;
 use crate::meter::{Meter, Work};
 use crate::similarity::finder::Out;
 use crate::similarity::sketch_lists::Means;
@@ -14,11 +15,12 @@ use crate::spaces::{Panel, Space};
 use crate::{Kind, Result};
 
 /// Distances are cut off here, so that their differences and squares are finite.
-const FARTHEST: f32 = 1e37;
+pub(super) const FARTHEST: f32 = 1e37;
 
 pub(in crate::similarity) enum Pivots {
     Means(Box<Means>),
     Objects(Objects),
+    Projections(Projections),
 }
 
 /// Pivots that are objects of the space. They take the object's side of an asymmetric distance.
@@ -38,20 +40,32 @@ impl Objects {
         Self { space: space.clone(), rows, panel, cost }
     }
 
-    pub(super) fn measure(&self, row: &[u8], out: &mut [f32]) {
+    pub(in crate::similarity) fn measure(&self, row: &[u8], out: &mut [f32]) {
         // Only a deadline fails it.
         _ = self.measure_in_time(row, out, &Meter::default());
     }
 
     fn measure_in_time(&self, row: &[u8], out: &mut [f32], meter: &Meter) -> Result<()> {
+        let Some(panel) = &self.panel else {
+            let pivots = Vec::from_iter(self.rows.iter().map(Query::row));
+            return Self::measure_each(self.space.as_ref(), &pivots, row, out, meter);
+        };
         meter.add(Work { distances: self.rows.len() as u64, ..Work::default() });
-        if let Some(panel) = &self.panel {
-            panel.measure(row, out);
-            return Ok(());
-        }
-        let (pivots, mut distances) = (Vec::from_iter(self.rows.iter().map(Query::row)), vec![0.0; self.rows.len()]);
-        let (space, mut ruler) = (self.space.as_ref(), self.space.ruler(row));
-        refine::distances((space, ruler.as_mut()), &pivots, f64::INFINITY, &mut distances, meter)?;
+        panel.measure(row, out);
+        Ok(())
+    }
+
+    /// The same for pivots that are measured too seldom to be prepared.
+    pub(in crate::similarity) fn measure_each(
+        space: &dyn Space,
+        pivots: &[&[u8]],
+        row: &[u8],
+        out: &mut [f32],
+        meter: &Meter,
+    ) -> Result<()> {
+        meter.add(Work { distances: pivots.len() as u64, ..Work::default() });
+        let mut distances = vec![0.0; pivots.len()];
+        refine::distances((space, space.ruler(row).as_mut()), pivots, f64::INFINITY, &mut distances, meter)?;
         out.iter_mut().zip(distances).for_each(|(out, distance)| *out = (distance as f32).clamp(-FARTHEST, FARTHEST));
         Ok(())
     }
@@ -62,6 +76,7 @@ impl Pivots {
         match self {
             Self::Means(means) => means.count(),
             Self::Objects(objects) => objects.rows.len(),
+            Self::Projections(lines) => lines.count(),
         }
     }
 
@@ -70,6 +85,7 @@ impl Pivots {
         match self {
             Self::Means(means) => means.cost(),
             Self::Objects(objects) => objects.cost,
+            Self::Projections(lines) => lines.cost(),
         }
     }
 
@@ -79,6 +95,7 @@ impl Pivots {
         match self {
             Self::Means(means) => return means.measure(row, out),
             Self::Objects(objects) => objects.measure(row, out),
+            Self::Projections(lines) => lines.measure(row, out),
         }
         Ok(true)
     }
@@ -93,6 +110,7 @@ impl Pivots {
     pub(super) fn write(&self, prefix: &str, out: &mut Out) -> io::Result<()> {
         match self {
             Self::Means(means) => means.write(prefix, out),
+            Self::Projections(lines) => lines.write(prefix, out),
             Self::Objects(Objects { rows, .. }) => {
                 let rows = Vec::from_iter(rows.iter().map(Query::row));
                 out.add(&format!("{prefix}/pivot-rows"), &rows.concat())?;

@@ -9,9 +9,10 @@ use tantivy::query::{Bm25StatisticsProvider, BooleanQuery, BoostQuery, EnableSco
 use tantivy::schema::{Field, IndexRecordOption, TextFieldIndexing, TextOptions};
 use tantivy::{ReloadPolicy, Searcher, SegmentReader, Term};
 
-use super::Postings;
 use super::mi_file::MiFile;
+use super::{Effort, Postings};
 use crate::Error;
+use crate::similarity::finder::Stored;
 use crate::similarity::owners::Owners;
 use crate::similarity::sorter::Sorter;
 
@@ -34,16 +35,22 @@ fn word(pivot: u32) -> String {
 
 /// Searches a segment's texts with a Boolean query.
 pub(super) struct Texts {
-    pub(super) segment: SegmentReader,
-    pub(super) field: Field,
-    pub(super) owners: Owners,
+    segment: SegmentReader,
+    field: Field,
+    owners: Owners,
     /// Of a row's prefix.
-    pub(super) length: usize,
+    length: usize,
     /// tantivy scores only in a searcher's name, though it asks this one for nothing but the schema.
-    pub(super) empty: OnceLock<Searcher>,
+    empty: OnceLock<Searcher>,
 }
 
 impl Texts {
+    pub(super) fn open(stored: &Stored, length: usize) -> Result<Self, Damage> {
+        let segment = stored.segment.clone().ok_or_else(|| stored.damage("there are no surrogate texts"))?;
+        let field = segment.schema().get_field(&stored.prefix).map_err(|error| stored.damage(error))?;
+        Ok(Self { segment, field, owners: Owners::open(&stored.file, &stored.prefix)?, length, empty: OnceLock::new() })
+    }
+
     fn each_match(&self, closest: &[u32], visit: &mut dyn FnMut(u32, f32)) -> tantivy::Result<()> {
         let clause = |(position, &pivot): (usize, &u32)| -> Box<dyn Query> {
             let term = TermQuery::new(Term::from_field_text(self.field, &word(pivot)), IndexRecordOption::WithFreqs);
@@ -63,7 +70,17 @@ impl Texts {
 }
 
 impl Postings for Texts {
-    fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
+    fn least_reach(&self, _: usize) -> f32 {
+        1.0
+    }
+
+    fn tally(
+        &self,
+        distances: &[f32],
+        Effort { reach, .. }: Effort,
+        sorter: &mut Sorter,
+        tally: &mut Tally,
+    ) -> Result<f32, Damage> {
         let unit = f32::from(u16::MAX) / Flat::score(self.length * (self.length + 1) / 2);
         let (closest, mut damage) = (sorter.closest(distances, reach.ceil() as usize), None);
         tally.lists += closest.len();
@@ -110,9 +127,17 @@ impl Bm25StatisticsProvider for Flat {
 
 /// Scores as [`Texts`] will, for calibration, since the segment cannot be searched until it is finished.
 pub(super) struct Rehearsal {
-    pub(super) file: MiFile,
+    file: MiFile,
     /// How many rows each document has, unless none has several.
-    pub(super) sizes: Vec<usize>,
+    sizes: Vec<usize>,
+}
+
+impl Rehearsal {
+    /// `docs` has each row's document.
+    pub(super) fn new(file: MiFile, docs: &[u32]) -> Self {
+        let sizes = Vec::from_iter(docs.chunk_by(u32::eq).map(<[u32]>::len));
+        Self { file, sizes: if sizes.len() == docs.len() { Vec::new() } else { sizes } }
+    }
 }
 
 impl Postings for Rehearsal {
@@ -120,10 +145,10 @@ impl Postings for Rehearsal {
         self.file.least_reach(k)
     }
 
-    fn tally(&self, distances: &[f32], reach: f32, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
+    fn tally(&self, distances: &[f32], effort: Effort, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
         /// How much dearer a posting is in a Boolean query.
         const DEARER: f32 = 8.0;
-        Ok(DEARER * self.file.tally(distances, reach, sorter, tally)?)
+        Ok(DEARER * self.file.tally(distances, effort, sorter, tally)?)
     }
 
     /// A document's texts are one to tantivy. A hidden row's must not count for the others.
