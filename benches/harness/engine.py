@@ -73,6 +73,7 @@ class CommandLine:
             return (*add, "--similar", f"{FIELD}={self.data.distance}")
         schema = self.scratch / "schema.toml"
         table = {"distance": self.data.distance, **self.settings.schema}
+        # A dotted key names a nested table.
         # JSON spells strings, booleans and arrays of numbers as TOML does.
         schema.write_text("".join(f"similar.{FIELD}.{key} = {json.dumps(value)}\n" for key, value in table.items()))
         return (*add, "--schema", schema)
@@ -83,10 +84,13 @@ class CommandLine:
         seconds = seconds_to_run("time", "--format=%M", "--output", peak_kib, *self.add_command())
         return Build(seconds, bytes_in(self.index), 1024 * int(peak_kib.read_text()))
 
-    def method(self) -> str:
-        """That of the largest segment."""
+    def largest_segment(self) -> Any:  # noqa: ANN401
+        """What `stats` says of the field there."""
         stats = json.loads(subprocess.check_output([self.programs.command, "stats", self.index, "--json"]))
-        return str(stats["fields"][0]["segments"][0]["method"])
+        return stats["fields"][0]["segments"][0]
+
+    def method(self) -> str:
+        return str(self.largest_segment()["method"])
 
     def search_file(self, repeats: int, recall: float) -> Pass:
         queries, keys = self.scratch / f"queries-{repeats}{self.data.suffix}", self.scratch / "keys.npy"
@@ -109,7 +113,7 @@ class CommandLine:
 class ApiPass(Pass):
     # Of each query's hits, as pivotry reports them.
     distances: list[Doubles]
-    # Counted only under the driver's own distance.
+    # By the engine's count if that was asked for, or else only under the driver's own distance.
     distances_per_query: float
 
 
@@ -155,6 +159,7 @@ class Api:
         repeats: int = 1,
         batch: bool = False,
         candidates: tuple[int, int] | None = None,
+        counted: bool = False,
     ) -> ApiPass:
         """Exact without `recall`. Uses the first `count` queries, or all."""
         count = min(count or self.query_count, self.query_count)
@@ -165,10 +170,12 @@ class Api:
             "recall": recall,
             "batch": batch,
             "candidates": candidates,
+            "counted": counted,
         }
         reply = self.driver.ask(request)
         searches, distances = count * repeats, [np.array(row, np.float64) for row in reply["distances"]]
-        return ApiPass(searches / reply["seconds"], padded(reply["keys"], k), distances, reply["calls"] / searches)
+        measured = reply["measured"] / count if counted else reply["calls"] / searches
+        return ApiPass(searches / reply["seconds"], padded(reply["keys"], k), distances, measured)
 
 
 def save_queries(queries: objects.Objects, folder: Path) -> Path:

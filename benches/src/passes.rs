@@ -28,6 +28,8 @@ struct Request {
     candidates: Option<(usize, usize)>,
     /// One call for all the queries, rather than a call for each.
     batch: bool,
+    /// Whether to count the distances, in a further pass that is not timed.
+    counted: bool,
 }
 
 #[derive(Serialize)]
@@ -35,6 +37,8 @@ struct Reply {
     seconds: f64,
     /// Of the black-box distance, in the whole pass.
     calls: u64,
+    /// The distances that the engine reports for one time round the queries, if they were counted.
+    measured: u64,
     /// The answers to the last time round the queries.
     keys: Vec<Vec<i64>>,
     distances: Vec<Vec<f64>>,
@@ -49,17 +53,27 @@ pub fn integer_keys(hits: &[Hit]) -> Result<Vec<i64>> {
         .collect()
 }
 
-fn answer(searcher: &Searcher, field: &str, queries: &[Object], request: &Request) -> pivotry::Result<Vec<Vec<Hit>>> {
-    let searches = queries.par_iter().take(request.count).map(|query| {
-        let mut search = Search::near(field, query).limit(request.k);
-        if let Some((proposed, measured)) = request.candidates {
-            search = search.candidates(proposed, measured);
-        }
-        match request.recall {
-            Some(recall) => search.recall(recall),
-            None => search.exact(),
-        }
+fn search<'a>(field: &'a str, query: &'a Object, request: &Request) -> Search<'a> {
+    let mut search = Search::near(field, query).limit(request.k);
+    if let Some((proposed, measured)) = request.candidates {
+        search = search.candidates(proposed, measured);
+    }
+    match request.recall {
+        Some(recall) => search.recall(recall),
+        None => search.exact(),
+    }
+}
+
+fn count_distances(searcher: &Searcher, field: &str, queries: &[Object], request: &Request) -> pivotry::Result<u64> {
+    let distances = queries.iter().take(request.count).map(|query| {
+        let explanation = searcher.answer(&search(field, query, request).explain())?.explanation;
+        Ok(explanation.iter().flat_map(|explanation| &explanation.stages).map(|stage| stage.distances).sum::<u64>())
     });
+    distances.sum()
+}
+
+fn answer(searcher: &Searcher, field: &str, queries: &[Object], request: &Request) -> pivotry::Result<Vec<Vec<Hit>>> {
+    let searches = queries.par_iter().take(request.count).map(|query| search(field, query, request));
     if request.batch {
         searcher.search_batch(&searches.collect::<Vec<_>>())
     } else {
@@ -77,6 +91,7 @@ fn time_pass(searcher: &Searcher, field: &str, queries: &[Object], request: &Req
     Ok(Reply {
         seconds: start.elapsed().as_secs_f64(),
         calls: black_box::take_calls(),
+        measured: if request.counted { count_distances(searcher, field, queries, request)? } else { 0 },
         keys: answers.iter().map(|hits| integer_keys(hits)).collect::<Result<_>>()?,
         distances: answers.iter().map(|hits| hits.iter().map(|hit| hit.distance).collect()).collect(),
     })

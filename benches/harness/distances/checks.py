@@ -1,13 +1,13 @@
 """What is measured on an index, each with the rows that it adds to the table of targets."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from harness import measurements, scorecard
 from harness.contest import Contest
 from harness.curves import deciding_points, retime, scout, speed_at
-from harness.engine import Settings, open_api
+from harness.engine import CommandLine, Settings, open_api
 from harness.environment import CORES
 from harness.passes import default_speeds, queries_to_score
 from harness.peers.index import EXACT_SETTING
@@ -147,6 +147,28 @@ class CommandLineSpeed(Check):
         return map(scorecard.command_line_row, result.command_line)
 
 
+def fewest_candidates(suffice: Callable[[int], bool], objects: int) -> int:
+    """To within 2%."""
+    too_few, enough = K, 2 * K
+    while not suffice(enough):
+        if enough > objects // 4:
+            raise RuntimeError(f"even {enough:,} candidates fall short of the recall")
+        too_few, enough = enough, 2 * enough
+    while enough - too_few > max(1, enough // 50):
+        middle = (too_few + enough) // 2
+        too_few, enough = (too_few, middle) if suffice(middle) else (middle, enough)
+    return enough
+
+
+def rebuilt(contest: Contest, name: str, schema: Mapping[str, object]) -> CommandLine:
+    """A further index of the set, with these settings in place of the part's."""
+    built = contest.command_line
+    other = replace(built, settings=Settings({**built.settings.schema, **schema}), scratch=built.scratch / name)
+    other.scratch.mkdir()
+    contest.result.builds[name] = other.add()
+    return other
+
+
 @dataclass
 class Sketches(Check):
     """The recall lost when the sketches pass on half of the candidates that give the default recall."""
@@ -160,14 +182,7 @@ class Sketches(Check):
                 found = api.search(DEFAULT_RECALL, candidates=(count, count)).neighbours
                 return mean_recall(contest.data, found) >= DEFAULT_RECALL
 
-            too_few, enough = K, 2 * K
-            while not suffice(enough):
-                if enough > contest.data.size // 4:
-                    raise RuntimeError(f"even {enough:,} candidates fall short of the default recall")
-                too_few, enough = enough, 2 * enough
-            while enough - too_few > max(1, enough // 50):
-                middle = (too_few + enough) // 2
-                too_few, enough = (too_few, middle) if suffice(middle) else (middle, enough)
+            enough = fewest_candidates(suffice, contest.data.size)
             half, whole = (
                 partial(api.search, DEFAULT_RECALL, candidates=(enough, kept)) for kept in (enough // 2, enough)
             )
@@ -186,12 +201,7 @@ class AgainstScan(Check):
     """Speed and recall at the default target, against a second index that scans the same objects."""
 
     def measure(self, contest: Contest) -> None:
-        built = contest.command_line
-        scan = replace(
-            built, settings=Settings({**built.settings.schema, "method": SCAN}), scratch=built.scratch / SCAN
-        )
-        scan.scratch.mkdir()
-        contest.result.builds[SCAN] = scan.add()
+        scan = rebuilt(contest, SCAN, {"method": SCAN})
         with open_api(scan, CORES) as api:
             count = queries_to_score(api)
             truth = api.search(None, count=count, batch=True).distances

@@ -32,6 +32,8 @@ class Part:
     settings: Settings = field(default_factory=Settings)
     # In place of the set's own.
     other_distance: Distance | None = None
+    # A larger set is cut down to so many objects.
+    most_rows: int | None = None
 
     @property
     def distance(self) -> Distance:
@@ -74,10 +76,6 @@ TARGETS = {
     "sketches": Part("fashion", [Sketches(1)], method("napp")),
     "compact-sift": Part("sift", [BuildTime(), Size(128), DefaultTarget()], COMPACT),
 }
-METHODS = {
-    name: Part("fashion", [DefaultTarget()], COMPACT if name == "compact" else method(name))
-    for name in ("sketch-lists", "napp", "mi-file", "pp-index", "surrogate-text", "scan", "compact")
-}
 SPACES = {
     "l1": space("sift-sample", "l1"),
     "linf": space("sift-sample", "linf"),
@@ -94,5 +92,5 @@ SPACES = {
     "tree-edit": space("syntax-trees"),
     "emd-matrix": space("coarse-colours", matrix=colours.bin_distances(colours.COARSE_LEVELS).tolist()),
 }
-GROUPS = {"targets": TARGETS, "methods": METHODS, "spaces": SPACES}
-PARTS = TARGETS | METHODS | SPACES
+GROUPS = {"targets": TARGETS, "spaces": SPACES}
+PARTS = TARGETS | SPACES

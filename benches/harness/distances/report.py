@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from harness import REPOSITORY
-from harness.distances.parts import METHODS, SPACES, SPEED_OVER_SCAN, TARGETS
+from harness.distances.parts import SPACES, SPEED_OVER_SCAN, TARGETS
 from harness.report import TARGET_HEADERS, VERDICTS, ratio_cell, recall_cell, table, target_cells
 from harness.results import PIVOTRY, SetResult
 from harness.scorecard import is_short, megabytes, rate
@@ -25,16 +25,6 @@ def build_cells(result: SetResult) -> Cells:
     return (f"`{result.method}`", f"{build.seconds:.1f} s", megabytes(build.saved_bytes or 0))
 
 
-def method_rows(result: SetResult) -> Iterator[Cells]:
-    if outcome := result.outcome:
-        yield (
-            f"`{result.name}`",
-            *build_cells(result),
-            rate(outcome.queries_per_second),
-            recall_cell(outcome.delivery),
-        )
-
-
 def space_rows(result: SetResult) -> Iterator[Cells]:
     if (outcome := result.outcome) and (scan := result.scan_queries_per_second):
         ratio = outcome.queries_per_second / scan
@@ -53,7 +43,6 @@ def space_rows(result: SetResult) -> Iterator[Cells]:
 
 TABLES = (
     ("Targets", TARGETS, ("Part (method)", *TARGET_HEADERS), target_rows),
-    ("Methods on fashion", METHODS, ("Setting", "Method", "Build", "Size", "Queries", "Recall"), method_rows),
     (
         "Other spaces against their own scan",
         SPACES,
