@@ -112,7 +112,7 @@ fn choose(job: Job, store: &Store) -> Result<([Pivot; PIVOTS], f32), Damage> {
         let best = left.swap_remove((0..left.len()).min_by_key(still).unwrap_or(0));
         passing.iter_mut().zip(&passes[best]).for_each(|(all, own)| *all &= own);
         let column = sorted(best);
-        Pivot { row: drawn[best], steps: std::array::from_fn(|step| column[(step + 1) * size / 256]) }
+        Pivot { row: drawn[best], steps: std::array::from_fn(|step| column[step * size / 256]) }
     });
     Ok((pivots, passing.iter().map(|word| word.count_ones()).sum::<u32>() as f32 / (QUERIES * size) as f32))
 }

@@ -41,14 +41,14 @@ pub(super) struct PivotTable {
 #[repr(C)]
 struct Pivot {
     row: u32,
-    /// The distances at which a byte goes up. They part a sample evenly, so no outlier coarsens them.
-    steps: [f32; 255],
+    /// The distance at which each byte starts. They part a sample evenly, so no outlier coarsens them.
+    steps: [f32; 256],
 }
 
 impl Pivot {
     /// It never falls as the distance rises, which is all that exactness needs of it.
     fn byte(&self, distance: f32) -> u8 {
-        self.steps.partition_point(|&step| step <= distance) as u8
+        self.steps[1..].partition_point(|&step| step <= distance) as u8
     }
 }
 
