@@ -37,12 +37,23 @@ impl Gap {
 
 fn scan(codes: &[Group], query: &[Group], shift: u32, scores: &mut [u16], gap: impl Fn(&Group, &Group) -> u32) {
     const MOST: u32 = u16::MAX as u32;
-    dispatch!(|_| for (code, score) in codes.chunks_exact(query.len().max(1)).zip(scores) {
-        let mut sum = 0;
-        for group in 0..query.len() {
-            sum += gap(&code[group], &query[group]);
+    let score_of = |sum: u32| (MOST - (sum >> shift).min(MOST - 1)) as u16;
+    dispatch!(|_| match *query {
+        // The usual size, for which the query stays in registers.
+        [query] => {
+            for (code, score) in codes.iter().zip(scores) {
+                *score = score_of(gap(code, &query));
+            }
         }
-        *score = (MOST - (sum >> shift).min(MOST - 1)) as u16;
+        _ => {
+            for (code, score) in codes.chunks_exact(query.len().max(1)).zip(scores) {
+                let mut sum = 0;
+                for group in 0..query.len() {
+                    sum += gap(&code[group], &query[group]);
+                }
+                *score = score_of(sum);
+            }
+        }
     })
 }
 
