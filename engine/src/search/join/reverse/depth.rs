@@ -12,9 +12,9 @@ use crate::similarity::Query;
 /// The trials are so many that the recall target would allow this many to fail.
 const ALLOWED_MISSES: f32 = 24.0;
 /// But only so many may, as a margin for chance.
-const MISSES: usize = 12;
-/// The trials may list so many documents, for each of theirs and each neighbour, or one for each on the left if that is more.
-const PATIENCE: usize = 40;
+const MISSES: usize = 15;
+/// In all, their searches may list so many documents for each on the left, which takes about as long as a sweep or two.
+const PATIENCE: usize = 8;
 /// A sweep is as cheap if the trials or the list would take more than one document in so many.
 const SWEEP_GAIN: usize = 8;
 
@@ -39,7 +39,7 @@ pub(super) fn for_recall(sides: &Sides, docs: &[DocAddress]) -> Result<Option<Wi
     if trials.len() < count / 2 {
         return Ok(None);
     }
-    let (misses, mut budget) = (MISSES * trials.len() / count, docs.len().max(PATIENCE * count * limit));
+    let (misses, mut budget) = (MISSES * trials.len() / count, PATIENCE * docs.len());
     while let Some(left) = budget.checked_sub(trials.len() * wish.limit).filter(|_| wish.limit <= most) {
         let mut missed = Vec::new();
         Pace::through(&trials, &sides.watcher, |trials| {
