@@ -285,6 +285,7 @@ impl Similarity {
     pub(crate) fn is_symmetric(&self) -> bool {
         match (self.distance, self.matrix()) {
             (Distance::Emd, Some(costs)) => (0..costs.len()).all(|i| (0..i).all(|j| costs[i][j] == costs[j][i])),
+            _ if self.kind == Kind::Series => false,
             (distance, _) => !matches!(distance, Distance::Kl | Distance::ReverseKl | Distance::Custom),
         }
     }

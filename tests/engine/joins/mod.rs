@@ -262,3 +262,20 @@ fn fields_must_measure_alike() {
     assert_refused(reverse.near([1f32]), &["1 value", "takes 2"]);
     assert_refused(reverse.like("bare"), &["bare", "no object"]);
 }
+
+#[test]
+fn a_left_series_is_sought_among_the_windows_of_the_right() {
+    let (field, random) = (Similarity::new(Distance::ZEuclidean), &mut Rng::with_seed(1));
+    let own = Collection::of(&field, (0..40).map(|at| vec![random_vector(random, 5 + at % 4).into()]).collect(), 3);
+    let lists = own.lists(&own, ALL);
+    for case in [Case::new(20, FAR), Case::new(ALL, 1.0)] {
+        let (graph, reverse) = (case.directed(&lists, true), own.searcher.reverse(&case.join()).unwrap());
+        assert_eq!(own.pairs(&case.join().directed()), graph);
+        assert_eq!(sorted(own.pairs(&case.join())), case.undirected(&lists));
+        (3..40).for_each(|key| assert_eq!(plain(&reverse.like(key).unwrap()), leading_to(key, &graph)));
+    }
+    let (long, join) =
+        (Collection::of(&field, vec![vec![random_vector(random, 70_000).into()]], 0), Join::nearest("v", 1));
+    assert_refused(long.searcher.join(&join), &["key 0", "at most 65536"]);
+    assert_eq!(own.pairs(&join.with(&long.searcher)).len(), 37);
+}

@@ -29,7 +29,8 @@ pub fn answer<T>(
     batch: impl Fn(&[Search]) -> pivotry::Result<Vec<T>>,
     mut deliver: impl FnMut(&T) -> Result<()>,
 ) -> Result<()> {
-    let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(searcher.len());
+    let possible = if question.windows { usize::MAX } else { searcher.len() };
+    let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(possible);
     let (threads, path) = (rayon::current_num_threads(), &file.value);
     let most = if question.recall() == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
     in_chunks(searcher.schema(), file, (HITS_IN_A_CHUNK / hits_a_query.max(1)).min(most).max(threads), |queries| {

@@ -24,6 +24,7 @@ impl Searcher {
     pub fn groups(&self, join: &Join) -> Result<Vec<Vec<Hit>>> {
         let mut sides = Sides::new(self, join)?;
         require(sides.is_self_join, || "groups are found within one field of one index".to_owned())?;
+        sides.right.check_queries()?;
         let (forest, mut docs) = (Forest::new(self), sides.left.documents()?);
         if sides.wish.limit == usize::MAX && join.filters[0] == join.filters[1] {
             docs = without_copies(&sides, docs, &forest)?;

@@ -9,7 +9,7 @@ use crate::meter::Meter;
 use crate::search::explain::Log;
 use crate::search::rank::{Context, Entry, Field, List, Nearest, Recall};
 use crate::search::scope::Scope;
-use crate::similarity::{Column, Neighbour, Query};
+use crate::similarity::{Column, Neighbour, Query, Request, gain_together};
 use crate::spaces::{Ruler, Space};
 use crate::{Error, Filter, Hit, Key, Result, Searcher};
 
@@ -22,6 +22,12 @@ pub(super) struct Wish {
     pub limit: usize,
     pub radius: f64,
     pub recall: Recall,
+}
+
+impl Wish {
+    pub fn request(self) -> Request {
+        Request { limit: self.limit, recall: self.recall, fixed: None, within: self.radius }
+    }
 }
 
 pub(super) struct Side {
@@ -55,6 +61,25 @@ impl Side {
             part.for_each_document(|doc| docs.push(DocAddress::new(segment, doc)))?;
         }
         Ok(docs)
+    }
+
+    /// Fails if a document cannot be searched for, which only a long series cannot.
+    pub fn check_queries(&self) -> Result<()> {
+        for doc in if self.field()?.holds_series() { self.documents()? } else { Vec::new() } {
+            if let Err(cause) = self.objects(doc)?.iter().try_for_each(|query| self.space.check_query(query.row())) {
+                return Err(Error::UnfitObject {
+                    field: self.name.clone(),
+                    key: Some(Key::owned(self.key(doc)?)),
+                    cause,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether searches measure every document, and are so many that they gain by doing so together.
+    pub fn is_scanned(&self, searches: usize, wish: Wish) -> Result<bool> {
+        Ok(gain_together(self.scope()?.parts(self.number)?, searches, wish.request()))
     }
 
     /// Rises in the order of [`Self::documents`].

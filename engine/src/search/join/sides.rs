@@ -9,7 +9,7 @@ use super::side::{Objects, Side, Wish, rows};
 use crate::search::plan::require;
 use crate::search::rank::{Entry, Recall};
 use crate::search::scope::Scope;
-use crate::similarity::{Neighbour, Pieces, Query, Request, gain_together, nearest_in_one_pass, recall_target};
+use crate::similarity::{Neighbour, Pieces, Query, Request, nearest_in_one_pass, recall_target};
 use crate::{Result, Searcher};
 
 /// A thread takes up to so many documents at a time, and holds about as many objects.
@@ -44,7 +44,10 @@ impl Sides {
             })?;
         }
         let limit = if join.limit > right.searcher.len() { usize::MAX } else { join.limit };
-        let (wish, watcher) = (Wish { limit, radius: join.radius, recall }, join.watcher.clone());
+        left.check_queries()?;
+        // A series that is shorter than the query is infinitely far, and no neighbour.
+        let radius = if left.field()?.holds_series() { join.radius.min(f64::MAX) } else { join.radius };
+        let (wish, watcher) = (Wish { limit, radius, recall }, join.watcher.clone());
         let is_self_join = join.other.is_none() && *right_field == join.field;
         Ok(Self { left, right, is_self_join, wish, watcher, pieces: None })
     }
@@ -66,10 +69,10 @@ impl Sides {
         recall: Recall,
         each: impl Fn(DocAddress, &[Query], &mut dyn Iterator<Item = &Entry>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let (wish, field) = (self.with_room_for_itself(recall), self.right.field()?);
-        let request = Request { limit: wish.limit, recall: wish.recall, fixed: None, within: wish.radius };
-        let together =
-            self.pieces.is_none() && gain_together(self.right.scope()?.parts(field.number)?, docs.len(), request);
+        let wish = self.with_room_for_itself(recall);
+        // A series is scanned by its own windows.
+        let may_share = self.pieces.is_none() && !self.right.field()?.holds_series();
+        let (together, request) = (may_share && self.right.is_scanned(docs.len(), wish)?, wish.request());
         let runs = rayon::current_num_threads() * if together { 1 } else { RUNS_PER_THREAD };
         let runs = docs.par_chunks(docs.len().div_ceil(runs).clamp(1, RUN)).with_max_len(1).map(|mut docs| {
             let (scope, mut results) = (self.right.scope()?, Vec::with_capacity(docs.len()));

@@ -23,7 +23,7 @@ pub(super) fn for_recall(sides: &Sides, docs: &[DocAddress]) -> Result<Option<Wi
     let (Wish { limit, recall, .. }, most) = (sides.wish, docs.len() / SWEEP_GAIN);
     let count = recall.map_or(usize::MAX, |recall| (ALLOWED_MISSES / (1.0 - recall)) as usize);
     let mut wish = Wish { limit: limit.saturating_mul(3), radius: f64::INFINITY, recall };
-    if count > most || wish.limit > most {
+    if count > most || wish.limit > most || sides.left.is_scanned(usize::MAX, wish)? {
         return Ok(None);
     }
     // A trial is a document and one of its neighbours, whose search should find it in turn.
