@@ -12,6 +12,7 @@ from harness.vectors import Doubles
 USUAL_SIZE = 1_000_000
 SIZES = (USUAL_SIZE, 10 * USUAL_SIZE)
 HELD_OUT = 1_000_000
+NOISE = "Noise (generated)"
 VALUES = SIZES[-1] + HELD_OUT
 
 
@@ -34,5 +35,5 @@ def walk(sets: Path) -> Doubles:
 RECORDINGS: dict[str, Callable[[Path], Doubles]] = {
     "Speech": speech,
     "Walk (generated)": walk,
-    "Noise (generated)": noise,
+    NOISE: noise,
 }

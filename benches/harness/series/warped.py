@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from harness import packages
 from harness.report import table
 from harness.results import PIVOTRY, Entry, K, SetResult
-from harness.series.recordings import USUAL_SIZE
+from harness.series.recordings import NOISE, USUAL_SIZE
 from harness.series.workshop import Window, Workshop, agreement_cell, ask_peer, time_cell
 from harness.vectors import Doubles
 
@@ -46,9 +46,11 @@ def measure(workshop: Workshop, result: SetResult) -> None:
     packages.install(["--no-build-isolation", UCR])
     for recording in workshop.recordings(DISTANCE):
         queries = recording.queries(QUERIES, LENGTH)
-        ours, theirs = recording.search(queries, 1), ask_peer(partial(ucr_search, recording.values), queries)
-        entries = {PIVOTRY: ours.entry(), TEN: recording.search(queries, K).entry(), UCR: theirs.entry(ours)}
-        if len(recording.values) <= USUAL_SIZE:
+        ours, is_usual = recording.search(queries, 1), len(recording.values) <= USUAL_SIZE
+        entries = {PIVOTRY: ours.entry(), TEN: recording.search(queries, K).entry()}
+        if is_usual or recording.name != NOISE:
+            entries[UCR] = ask_peer(partial(ucr_search, recording.values), queries).entry(ours)
+        if is_usual:
             windows = normalised(sliding_window_view(recording.values, LENGTH))
             entries[DTAIDISTANCE] = ask_peer(partial(dtaidistance_search, windows), queries).entry(ours)
         result.entries[recording.label(LENGTH)] = entries
