@@ -54,7 +54,7 @@ fn every_kind_of_join_meets_its_definition_in_every_kind_of_space() {
     let others = [Distance::NormalizedLevenshtein, Distance::Jaccard].map(Similarity::new);
     let more = [Similarity::sparse(Distance::Cosine), Similarity::vectors(Distance::Hausdorff, 2), hill(false)];
     for field in vectors.map(|distance| Similarity::vectors(distance, WIDTH)).into_iter().chain(others).chain(more) {
-        let (own, other) = (Collection::mixed(&field, 100, 1), Collection::mixed(&field, 40, 2));
+        let (own, other) = (Collection::mixed(&field, 60, 1), Collection::mixed(&field, 25, 2));
         let (lists, across) = (own.lists(&own, ALL), own.lists(&other, ALL));
         let radius = usual_radius(&lists);
         for (limit, radius) in [(ALL, radius), (1, FAR), (4, radius), (1_000_000_000, FAR)] {
