@@ -78,6 +78,18 @@ fn m_index_equals_a_scan_on_lines_and_grids_at_any_scale() {
     }
 }
 
+/// Shadows are as far apart as their objects if the pivots span them all, however thin or far off the data is.
+#[test]
+fn m_index_equals_a_scan_on_thin_and_distant_clusters() {
+    for (thinness, apart) in [(1.0, 0.0), (1e-2, 0.0), (1e-5, 0.0), (1.0, 3e3), (1.0, 1e6)] {
+        compare(m_index(Similarity::l2(12)), 1_500, |random| {
+            let cluster = apart * f32::from(random.u8(..3));
+            Vec::from_iter((0..12).map(|at| cluster + f32::from(random.u8(..3)) * if at < 3 { 1.0 } else { thinness }))
+                .into()
+        });
+    }
+}
+
 #[test]
 fn m_index_equals_a_scan_in_every_space_and_skips_rows_only_in_a_metric_one() {
     let matrix =

@@ -85,23 +85,55 @@ fn hamming(a: &Group, b: &Group) -> u32 {
     sum
 }
 
-/// Appends the rows whose codes have each byte between its `low` and its `high`. The codes are one group each, and the
-/// first is that of row `first`.
-pub fn keep_between(codes: &[u8], first: u32, [low, high]: &[Group; 2], kept: &mut Vec<u32>) {
-    let (codes, mut len) = (codes.as_chunks::<GROUP>().0, kept.len());
-    kept.resize(len + codes.len(), 0);
-    dispatch!(|_| {
-        let (low, high, kept) = (*low, *high, &mut kept[..]);
-        for (at, code) in codes.iter().enumerate() {
-            let mut strays = 0;
-            for byte in 0..GROUP {
-                strays |= low[byte].saturating_sub(code[byte]) | code[byte].saturating_sub(high[byte]);
-            }
-            kept[len] = first + at as u32;
-            len += usize::from(strays == 0);
+/// A set of codes of one group.
+#[derive(Clone, Copy, Debug)]
+pub enum Region {
+    /// Each byte is from that of the first code to that of the second.
+    Between([Group; 2]),
+    /// The sum of the squared differences from a code is at most so much.
+    Ball(Group, u32),
+}
+
+impl Region {
+    /// Appends the rows whose `codes` are in it. The first is row `first`.
+    pub fn keep(self, codes: &[u8], first: u32, kept: &mut Vec<u32>) {
+        match self {
+            Self::Between([low, high]) => keep(
+                codes,
+                first,
+                kept,
+                #[inline(always)]
+                move |code| {
+                    let mut strays = 0;
+                    for byte in 0..GROUP {
+                        strays |= low[byte].saturating_sub(code[byte]) | code[byte].saturating_sub(high[byte]);
+                    }
+                    strays == 0
+                },
+            ),
+            Self::Ball(centre, most) => keep(
+                codes,
+                first,
+                kept,
+                #[inline(always)]
+                move |code| rho(code, &centre) <= most,
+            ),
         }
+    }
+}
+
+fn keep(codes: &[u8], first: u32, kept: &mut Vec<u32>, is_inside: impl Fn(&Group) -> bool + Copy) {
+    let (codes, start) = (codes.as_chunks::<GROUP>().0, kept.len());
+    kept.resize(start + codes.len(), 0);
+    let count = dispatch!(|_| {
+        let (is_inside, kept, mut count) = (is_inside, &mut kept[start..], 0);
+        for (at, code) in codes.iter().enumerate() {
+            kept[count] = first + at as u32;
+            count += usize::from(is_inside(code));
+        }
+        count
     });
-    kept.truncate(len);
+    kept.truncate(start + count);
 }
 
 #[cfg(test)]
@@ -145,16 +177,22 @@ mod tests {
     }
 
     #[test]
-    fn every_level_keeps_the_codes_within_both_ends() {
+    fn every_level_keeps_the_codes_in_a_region_and_on_its_edge() {
         let rng = &mut fastrand::Rng::with_seed(2);
         let codes = Vec::from_iter((0..500 * GROUP).map(|_| rng.u8(..)));
-        let is_within = |row: &u32| codes[*row as usize * GROUP..][..GROUP].iter().all(|byte| (3..=250).contains(byte));
-        let expected = Vec::from_iter([9].into_iter().chain((0..500).filter(is_within).map(|row| row + 70)));
-        assert!((100..400).contains(&expected.len()));
-        at_each_level(|| {
-            let mut kept = vec![9];
-            keep_between(&codes, 70, &[[3; GROUP], [250; GROUP]], &mut kept);
-            assert_eq!(kept, expected);
-        });
+        let squares = |code: &[u8]| code.iter().map(|byte| u32::from(byte.abs_diff(100)).pow(2)).sum::<u32>();
+        let edge = squares(&codes[..GROUP]);
+        let check = |region: Region, is_inside: &dyn Fn(&[u8]) -> bool| {
+            let inside = codes.chunks(GROUP).zip(70..).filter(|(code, _)| is_inside(code)).map(|(_, row)| row);
+            let expected = Vec::from_iter([9].into_iter().chain(inside));
+            assert!((3..497).contains(&expected.len()));
+            at_each_level(|| {
+                let mut kept = vec![9];
+                region.keep(&codes, 70, &mut kept);
+                assert_eq!(kept, expected);
+            });
+        };
+        check(Region::Between([[3; GROUP], [250; GROUP]]), &|code| code.iter().all(|byte| (3..=250).contains(byte)));
+        check(Region::Ball([100; GROUP], edge), &|code| squares(code) <= edge);
     }
 }

@@ -11,7 +11,7 @@ mod tests;
 mod trie;
 
 pub use buckets::Buckets;
-pub use codes::{GROUP, Gap, keep_between};
+pub use codes::{GROUP, Gap, Region};
 pub use positions::PositionLists;
 pub use roaring_lists::RoaringLists;
 pub use tally::Tally;

@@ -79,7 +79,7 @@ impl Column {
             None if method == Method::Scan => None,
             None => Some(Arc::new(Shortlister::open(method, similarity, &stored)?)),
         };
-        let (newcomers, table) = (Newcomers::open(newcomers, &stored)?, PivotTable::open(&stored)?);
+        let (newcomers, table) = (Newcomers::open(newcomers, &stored)?, PivotTable::open(space.as_ref(), &stored)?);
         Ok(Self { similarity: similarity.clone(), space, store, owners, stored, pivots, newcomers, table, shortlister })
     }
 
@@ -125,7 +125,7 @@ impl Column {
             compressed: self.store.compressed_bytes().is_some(),
             pivot_file: self.pivots.as_ref().map(|set| set.name.clone()),
             newcomers: self.newcomers.count,
-            passing_bounds: self.table.as_ref().map(|table| table.passing),
+            passing_bounds: self.table.as_ref().map(PivotTable::passing),
             lists: None,
             sketch_bits: None,
             sketches: None,

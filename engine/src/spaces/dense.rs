@@ -33,6 +33,10 @@ impl Space for Dense {
     fn is_metric(&self) -> bool {
         self.metric == Metric::L2
     }
+
+    fn is_euclidean(&self) -> bool {
+        self.is_metric()
+    }
 }
 
 impl Screen for Dense {

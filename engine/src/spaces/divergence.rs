@@ -72,6 +72,10 @@ impl Space for Binwise {
         matches!(self.formula, Formula::Hellinger)
     }
 
+    fn is_euclidean(&self) -> bool {
+        self.is_metric()
+    }
+
     fn rounding(&self, _: &[u8]) -> f64 {
         1e-12
     }

@@ -107,6 +107,11 @@ pub(crate) trait Space: Send + Sync {
         false
     }
 
+    /// Whether the objects could be points whose Euclidean distances these are, to twelve digits and [`Self::rounding`].
+    fn is_euclidean(&self) -> bool {
+        false
+    }
+
     /// The most that rounding adds to or takes from a distance to `query`, or to an object beside it, however small.
     fn rounding(&self, _query: &[u8]) -> f64 {
         0.0

@@ -86,6 +86,10 @@ impl Space for Signatures {
         true
     }
 
+    fn is_euclidean(&self) -> bool {
+        self.is_metric()
+    }
+
     /// The overlaps cancel under the root.
     fn rounding(&self, query: &[u8]) -> f64 {
         1e-4 * self.split(query).0.sqrt()

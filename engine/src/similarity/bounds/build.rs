@@ -6,7 +6,9 @@ use fastrand::Rng;
 use pivotry_codecs::Damage;
 use rayon::prelude::*;
 
-use super::{PIVOTS, Pivot, SLACK, cost};
+use super::coding::{Coding, Distances, Reach};
+use super::simplex::Simplex;
+use super::{Head, PIVOTS, cost};
 use crate::similarity::finder::{Job, Out};
 use crate::similarity::permutations::PivotObjects;
 use crate::similarity::refine::Prices;
@@ -16,7 +18,7 @@ use crate::similarity::{Method, finders};
 
 /// A column with fewer rows is scanned soon enough. Under `m-index`, one needs only enough for the sample.
 const FEWEST_ROWS: usize = 4_096;
-/// The pivots are chosen among so many rows, to rule out the most rows of a sample for so many of them as queries.
+/// The pivots are chosen among so many rows, and tried on a sample with so many of its rows as queries.
 const CANDIDATES: usize = 96;
 const QUERIES: usize = 48;
 const SAMPLE: std::ops::RangeInclusive<usize> = 256..=2_048;
@@ -42,19 +44,19 @@ pub(in crate::similarity) fn write(
         return Ok(());
     }
     let store = &job.rows.only(order);
-    let (pivots, passing) = choose(job, store)?;
-    if !pays(passing) {
+    let (head, coding) = choose(job, store)?;
+    if !pays(head.passing) {
         return Ok(());
     }
-    let measured = objects(job, store, &pivots.map(|pivot| pivot.row))?;
+    let measured = objects(job, store, &head.pivots)?;
     let mut bytes = vec![[0; PIVOTS]; rows];
     each_row(store, &Vec::from_iter(0..rows as u32), &mut bytes, |row, bytes| {
         let mut distances = [0.0; PIVOTS];
         measured.measure(row, &mut distances);
-        *bytes = std::array::from_fn(|at| pivots[at].byte(distances[at]));
+        *bytes = coding.bytes(&distances);
     })?;
-    out.add(&format!("{prefix}/table-pivots"), bytemuck::cast_slice(&pivots))?;
-    out.add_json(&format!("{prefix}/table-passing"), &passing)?;
+    out.add_json(&format!("{prefix}/table-head"), &head)?;
+    out.add(&format!("{prefix}/table-coding"), coding.stored())?;
     out.add(&format!("{prefix}/table"), bytes.as_flattened())
 }
 
@@ -75,44 +77,69 @@ fn each_row<T: Send>(
     })
 }
 
-/// The pivots, and the share of the sample that passes them.
-fn choose(job: Job, store: &Store) -> Result<([Pivot; PIVOTS], f32), Damage> {
+fn choose(job: Job, store: &Store) -> Result<(Head, Coding), Damage> {
     let size = (store.len() / 16).clamp(*SAMPLE.start(), *SAMPLE.end()) / 64 * 64;
     let drawn = sample(store.len(), CANDIDATES + size, &mut Rng::with_seed(0));
     // The queries are the first of the sample.
-    let (measured, mut distances) =
-        (objects(job, store, &drawn[..CANDIDATES + QUERIES])?, vec![[0.0; CANDIDATES + QUERIES]; size]);
+    let measured = objects(job, store, &drawn[..CANDIDATES + QUERIES])?;
+    let mut distances = vec![[0.0; CANDIDATES + QUERIES]; size];
     each_row(store, &drawn[CANDIDATES..], &mut distances, |row, out| measured.measure(row, out))?;
-    let columns =
-        Vec::from_iter((0..CANDIDATES + QUERIES).map(|at| Vec::from_iter(distances.iter().map(|row| row[at]))));
-    let sorted = |at: usize| {
-        let mut column = columns[at].clone();
-        column.sort_unstable_by(f32::total_cmp);
-        column
-    };
+    let columns = Vec::from_iter((0..CANDIDATES + QUERIES).map(|at| Vec::from_iter(distances.iter().map(|row| row[at]))));
+    let mut sorted = columns.clone();
+    sorted.iter_mut().for_each(|column| column.sort_unstable_by(f32::total_cmp));
     // About the distance of each query's tenth neighbour, its copies aside. In a large column, that of a farther one.
-    let radii = Vec::from_iter((CANDIDATES..CANDIDATES + QUERIES).map(|query| {
-        let column = sorted(query);
-        column[(column.partition_point(|&distance| distance <= 0.0) + 10 * size / store.len()).min(size - 1)]
+    let reaches = Vec::from_iter(sorted[CANDIDATES..].iter().map(|column| {
+        let place = column.partition_point(|&distance| distance <= 0.0) + 10 * size / store.len();
+        Reach::new(column[place.min(size - 1)].into(), 0.0)
     }));
-    // For each candidate, a bit for each query and row that it lets pass.
-    let passes = Vec::from_iter(columns[..CANDIDATES].iter().map(|column| {
-        let of_query = column.iter().zip(&radii).flat_map(|(own, radius)| {
-            let radius = radius + SLACK as f32 * own;
-            let word =
-                move |rows: &[f32]| rows.iter().fold(0, |word, row| word << 1 | u64::from((row - own).abs() <= radius));
-            column.chunks(64).map(word)
-        });
-        Vec::from_iter(of_query)
+
+    let (simplex, chosen) = if job.space.is_euclidean() {
+        // A far pivot would drown the others in its rounding.
+        let mut central = Vec::from_iter(0..CANDIDATES);
+        central.sort_by(|&a, &b| sorted[a][size / 2].total_cmp(&sorted[b][size / 2]));
+        let (simplex, chosen) = span(job, store, central[..CANDIDATES * 3 / 4].iter().map(|&candidate| drawn[candidate]))?;
+        (Some(simplex), chosen.map(|place| central[place]))
+    } else {
+        (None, strictest(&columns[..CANDIDATES], &reaches))
+    };
+    let sample: Vec<Distances> = distances.iter().map(|all| chosen.map(|pivot| all[pivot])).collect();
+    let coding = match simplex {
+        Some(mut simplex) => {
+            simplex.fit(&sample);
+            Coding::Simplex(simplex.into())
+        }
+        None => Coding::Rings(chosen.map(|pivot| std::array::from_fn(|step| sorted[pivot][step * size / 256])).into()),
+    };
+    let (bytes, mut kept) = (Vec::from_iter(sample.iter().flat_map(|distances| coding.bytes(distances))), Vec::new());
+    sample.iter().zip(reaches).for_each(|(query, reach)| coding.region(query, reach).keep(&bytes, 0, &mut kept));
+    Ok((Head { pivots: chosen.map(|pivot| drawn[pivot]), passing: kept.len() as f32 / (QUERIES * size) as f32 }, coding))
+}
+
+fn span(job: Job, store: &Store, candidates: impl Iterator<Item = u32>) -> Result<(Simplex, [usize; PIVOTS]), Damage> {
+    let (rows, space) = (candidates.map(|row| store.query(row)).collect::<Result<Vec<_>, _>>()?, job.space);
+    let squares = Vec::from_iter(rows.iter().map(|row| {
+        let mut ruler = space.ruler(row.row());
+        Vec::from_iter(rows.iter().map(|other| ruler.distance(other.row(), f64::INFINITY).powi(2)))
     }));
-    let (mut passing, mut left) = (vec![u64::MAX; QUERIES * size / 64], Vec::from_iter(0..CANDIDATES));
-    let pivots = [(); PIVOTS].map(|()| {
-        let still =
-            |place: &usize| passing.iter().zip(&passes[left[*place]]).map(|(a, b)| (a & b).count_ones()).sum::<u32>();
+    let rounding = rows.iter().map(|row| space.rounding(row.row())).fold(0.0, f64::max);
+    let widest = squares.iter().flatten().copied().fold(0.0, f64::max);
+    Ok(Simplex::span(&squares, 2e-12 * widest + rounding * rounding))
+}
+
+/// The candidates that each rule out the most of what those before let pass. `columns` has each one's distances to the sample.
+fn strictest(columns: &[Vec<f32>], reaches: &[Reach]) -> [usize; PIVOTS] {
+    // For each candidate, a bit for each query and row.
+    let passes = Vec::from_iter(columns.iter().map(|column| {
+        Vec::from_iter(column.iter().zip(reaches).flat_map(|(&own, reach)| {
+            let [low, high] = reach.ring(own);
+            column.chunks(64).map(move |rows| rows.iter().fold(0, |word, row| word << 1 | u64::from((low..=high).contains(row))))
+        }))
+    }));
+    let (mut passing, mut left) = (vec![u64::MAX; passes[0].len()], Vec::from_iter(0..columns.len()));
+    [(); PIVOTS].map(|()| {
+        let still = |place: &usize| passing.iter().zip(&passes[left[*place]]).map(|(a, b)| (a & b).count_ones()).sum::<u32>();
         let best = left.swap_remove((0..left.len()).min_by_key(still).unwrap_or(0));
         passing.iter_mut().zip(&passes[best]).for_each(|(all, own)| *all &= own);
-        let column = sorted(best);
-        Pivot { row: drawn[best], steps: std::array::from_fn(|step| column[step * size / 256]) }
-    });
-    Ok((pivots, passing.iter().map(|word| word.count_ones()).sum::<u32>() as f32 / (QUERIES * size) as f32))
+        best
+    })
 }
