@@ -84,7 +84,8 @@ fn choose(job: Job, store: &Store) -> Result<(Head, Coding), Damage> {
     let measured = objects(job, store, &drawn[..CANDIDATES + QUERIES])?;
     let mut distances = vec![[0.0; CANDIDATES + QUERIES]; size];
     each_row(store, &drawn[CANDIDATES..], &mut distances, |row, out| measured.measure(row, out))?;
-    let columns = Vec::from_iter((0..CANDIDATES + QUERIES).map(|at| Vec::from_iter(distances.iter().map(|row| row[at]))));
+    let columns =
+        Vec::from_iter((0..CANDIDATES + QUERIES).map(|at| Vec::from_iter(distances.iter().map(|row| row[at]))));
     let mut sorted = columns.clone();
     sorted.iter_mut().for_each(|column| column.sort_unstable_by(f32::total_cmp));
     // About the distance of each query's tenth neighbour, its copies aside. In a large column, that of a farther one.
@@ -97,7 +98,8 @@ fn choose(job: Job, store: &Store) -> Result<(Head, Coding), Damage> {
         // A far pivot would drown the others in its rounding.
         let mut central = Vec::from_iter(0..CANDIDATES);
         central.sort_by(|&a, &b| sorted[a][size / 2].total_cmp(&sorted[b][size / 2]));
-        let (simplex, chosen) = span(job, store, central[..CANDIDATES * 3 / 4].iter().map(|&candidate| drawn[candidate]))?;
+        let (simplex, chosen) =
+            span(job, store, central[..CANDIDATES * 3 / 4].iter().map(|&candidate| drawn[candidate]))?;
         (Some(simplex), chosen.map(|place| central[place]))
     } else {
         (None, strictest(&columns[..CANDIDATES], &reaches))
@@ -112,7 +114,10 @@ fn choose(job: Job, store: &Store) -> Result<(Head, Coding), Damage> {
     };
     let (bytes, mut kept) = (Vec::from_iter(sample.iter().flat_map(|distances| coding.bytes(distances))), Vec::new());
     sample.iter().zip(reaches).for_each(|(query, reach)| coding.region(query, reach).keep(&bytes, 0, &mut kept));
-    Ok((Head { pivots: chosen.map(|pivot| drawn[pivot]), passing: kept.len() as f32 / (QUERIES * size) as f32 }, coding))
+    Ok((
+        Head { pivots: chosen.map(|pivot| drawn[pivot]), passing: kept.len() as f32 / (QUERIES * size) as f32 },
+        coding,
+    ))
 }
 
 fn span(job: Job, store: &Store, candidates: impl Iterator<Item = u32>) -> Result<(Simplex, [usize; PIVOTS]), Damage> {
@@ -132,12 +137,15 @@ fn strictest(columns: &[Vec<f32>], reaches: &[Reach]) -> [usize; PIVOTS] {
     let passes = Vec::from_iter(columns.iter().map(|column| {
         Vec::from_iter(column.iter().zip(reaches).flat_map(|(&own, reach)| {
             let [low, high] = reach.ring(own);
-            column.chunks(64).map(move |rows| rows.iter().fold(0, |word, row| word << 1 | u64::from((low..=high).contains(row))))
+            column
+                .chunks(64)
+                .map(move |rows| rows.iter().fold(0, |word, row| word << 1 | u64::from((low..=high).contains(row))))
         }))
     }));
     let (mut passing, mut left) = (vec![u64::MAX; passes[0].len()], Vec::from_iter(0..columns.len()));
     [(); PIVOTS].map(|()| {
-        let still = |place: &usize| passing.iter().zip(&passes[left[*place]]).map(|(a, b)| (a & b).count_ones()).sum::<u32>();
+        let still =
+            |place: &usize| passing.iter().zip(&passes[left[*place]]).map(|(a, b)| (a & b).count_ones()).sum::<u32>();
         let best = left.swap_remove((0..left.len()).min_by_key(still).unwrap_or(0));
         passing.iter_mut().zip(&passes[best]).for_each(|(all, own)| *all &= own);
         best

@@ -36,7 +36,9 @@ impl Coding {
     pub(super) fn bytes(&self, distances: &Distances) -> [u8; PIVOTS] {
         match self {
             // A byte never falls as the distance rises, which is all that exactness needs of it.
-            Self::Rings(steps) => std::array::from_fn(|at| steps[at][1..].partition_point(|&step| step <= distances[at]) as u8),
+            Self::Rings(steps) => {
+                std::array::from_fn(|at| steps[at][1..].partition_point(|&step| step <= distances[at]) as u8)
+            }
             Self::Simplex(simplex) => simplex.bytes(distances),
         }
     }
@@ -44,7 +46,9 @@ impl Coding {
     /// It has the bytes of every row within `reach` of a query with these `distances`.
     pub(super) fn region(&self, distances: &Distances, reach: Reach) -> Region {
         match self {
-            Self::Rings(_) => Region::Between([0, 1].map(|side| self.bytes(&distances.map(|distance| reach.ring(distance)[side])))),
+            Self::Rings(_) => {
+                Region::Between([0, 1].map(|side| self.bytes(&distances.map(|distance| reach.ring(distance)[side]))))
+            }
             Self::Simplex(simplex) => simplex.ball(distances, reach),
         }
     }

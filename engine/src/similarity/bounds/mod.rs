@@ -86,7 +86,13 @@ impl Column {
         let (space, table, mut distances) = (sink.source.space, self.table.as_ref(), Distances::default());
         if let Some(table) = table {
             let tile = &mut Tile::default();
-            PivotObjects::measure_each(space, &self.store.read(&table.head.pivots, tile)?, query, &mut distances, sink.meter)?;
+            PivotObjects::measure_each(
+                space,
+                &self.store.read(&table.head.pivots, tile)?,
+                query,
+                &mut distances,
+                sink.meter,
+            )?;
         }
         let (rounding, hopeful) = (space.rounding(query), Vec::new());
         let mut sweep = Sweep { sink, shown, table, distances, rounding, region: None, hopeful };

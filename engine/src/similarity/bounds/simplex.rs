@@ -33,10 +33,12 @@ impl Simplex {
         let (mut simplex, mut chosen) = (Self { steps: 1.0, ..Self::zeroed() }, [0; PIVOTS]);
         let product = |a: usize, b: usize| (squares[0][a] + squares[0][b] - squares[a][b]) / 2.0;
         let dot = |a: &[f64; PIVOTS], b: &[f64; PIVOTS]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        let (mut shadows, widest) = (vec![[0.0; PIVOTS]; squares.len()], squares[0].iter().copied().fold(0.0, f64::max));
+        let (mut shadows, widest) =
+            (vec![[0.0; PIVOTS]; squares.len()], squares[0].iter().copied().fold(0.0, f64::max));
         for axis in 1..PIVOTS {
             // The next is the candidate that stands highest above the flat so far.
-            let square = |candidate: usize| product(candidate, candidate) - dot(&shadows[candidate], &shadows[candidate]);
+            let square =
+                |candidate: usize| product(candidate, candidate) - dot(&shadows[candidate], &shadows[candidate]);
             let next = (0..squares.len()).max_by(|&a, &b| square(a).total_cmp(&square(b))).unwrap_or(0);
             let (height, own, mut wider) = (square(next).sqrt(), shadows[next], simplex);
             for (pivot, weights) in wider.weights.iter_mut().enumerate() {
