@@ -21,6 +21,6 @@ impl Mark {
     #[inline]
     pub(super) fn may_be_within(self, other: Self, edits: usize) -> bool {
         let (lost, gained) = ((self.0 & !other.0).count_ones(), (other.0 & !self.0).count_ones());
-        (self.0 ^ other.0) >> Self::CLASSES == 0 && lost.max(gained) as usize <= edits / 2
+        (self.0 ^ other.0) >> Self::CLASSES == 0 && lost.max(gained) as usize <= edits
     }
 }
