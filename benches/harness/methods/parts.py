@@ -5,7 +5,7 @@ from harness.distances.parts import COMPACT, FEWER_QUERIES, HNSW, Part, method
 from harness.engine import Settings
 from harness.methods.checks import Candidates, ExactSearch, FewerTables, SketchesAlone
 
-MOST_ROWS = 100_000
+MOST_ROWS = 60_000
 # Each set's graph index.
 GRAPHS = {
     "fashion": "symphonyqg",
