@@ -24,7 +24,7 @@ CASE, TARGET, SAMPLE = "minilm", 2, 2000
 RECALL = "recall"
 PYNNDESCENT = "pynndescent==0.8.2"
 # Each counts the vector itself.
-DESCENT_NEIGHBOURS = (20, 26, 32, 40, 50, 64, 80)
+DESCENT_NEIGHBOURS = (14, 16, 18, 20, 26, 32, 40, 50, 64, 80)
 BEAMS = range(K + 1, 1000, 2)
 
 
