@@ -1,18 +1,14 @@
 //! Time series through the command and the server.
 
-#[path = "serve/client.rs"]
-#[allow(clippy::duplicate_mod, dead_code, reason = "the tests of the server keep their client private")]
-mod client;
-
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int32Array, RecordBatch};
 use parquet::arrow::ArrowWriter;
 use serde_json::{Value, json};
 
-use self::client::Server;
 use crate::npy;
 use crate::sandbox::Sandbox;
+use crate::serve::client::Server;
 
 /// It has the shape 0, 2, 1 at the offsets 1 and 6.
 const RECORDING: [i32; 10] = [9, 1, 5, 3, 3, 3, 10, 30, 20, 0];

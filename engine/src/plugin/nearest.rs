@@ -70,7 +70,9 @@ impl Nearest {
         }
         let teams = Team::all(&Vec::from_iter(columns.iter().map(AsRef::as_ref)))?;
         let request = Request { limit: (*limit).max(1), recall, fixed: None, within: f64::INFINITY };
-        let found = nearest((&teams, &parts), &probe.query, request, &Meter::default())?;
+        let mut found = nearest((&teams, &parts), &probe.query, request, &Meter::default())?;
+        // A series that is shorter than the query has no window.
+        found.retain(|hit| hit.distance.is_finite() || probe.field.similarity().kind() != crate::Kind::Series);
         // Adding zero turns -0 into 0, so that the two tie.
         let mut found =
             Vec::from_iter(found.iter().map(|hit| (hit.distance + 0.0, DocAddress::new(hit.part, hit.doc))));

@@ -1,6 +1,6 @@
 //! `pivotry serve`
 
-mod client;
+pub mod client;
 mod guards;
 mod pictures;
 mod writes;

@@ -112,6 +112,7 @@ fn objects(similarity: &Similarity) -> String {
         Kind::Set => "sets".to_owned(),
         Kind::Text => "strings".to_owned(),
         Kind::Tree => "trees".to_owned(),
+        Kind::Series => "series".to_owned(),
         _ => "bytes".to_owned(),
     }
 }

@@ -48,11 +48,12 @@ export function card(shown, about, actions, signal) {
 }
 
 /** What the results are ordered by, if anything. */
-function measure({ distance, score, parts }) {
+function measure({ distance, score, parts, offset }) {
   const [name, value] = distance === null || parts ? ["Score", score] : ["Distance", distance];
   const number = Number(valueText(value));
   return (distance !== null || number !== 0) &&
-    element("span", { className: "measure", title: name }, number.toLocaleString("en", { maximumSignificantDigits: 3 }));
+    element("span", { className: "measure", title: name },
+      number.toLocaleString("en", { maximumSignificantDigits: 3 }) + (offset === undefined ? "" : ` at ${valueText(offset)}`));
 }
 
 function caption({ hit, titleField }) {
