@@ -64,6 +64,15 @@ fn the_rows_of_each_key_make_a_series_and_a_gap_is_an_error() {
 
     sandbox.write("gap.csv", "sensor,v\nc,1\nc,2\nc,\nc,4\n");
     sandbox.fail("add ix gap.csv --skip-bad", &["gap.csv", "line 4", "\"v\"", "no gaps"]);
+    for (rows, line, cause) in [
+        ("a,\na,1\na,2\na,4", "line 2", "no gaps"),
+        ("a,n/a\na,1\na,2\na,4", "line 2", "no gaps"),
+        ("a,1\na,NaN\na,2\na,4", "line 3", "\"v\""),
+        ("a,1\na,3\n,2\na,4", "line 4", "no key"),
+    ] {
+        sandbox.write("bad.csv", format!("id,v\n{rows}"));
+        sandbox.fail("add new bad.csv --key id --similar v=z-euclidean --skip-bad", &["bad.csv", line, cause]);
+    }
     assert_eq!(sandbox.documents("ix"), 2);
 }
 
@@ -104,4 +113,18 @@ fn the_server_finds_where_else_a_stored_stretch_occurs() {
     ask(json!({"key": 0, "object": 1, "offset": 0, "length": 3})).fails(400, "no series number 1");
     ask(json!([1])).fails(400, "at least 2 values");
     assert_eq!(sandbox.run(&format!("search ix {SEARCH} -k 2 --out keys.npy")).0, 2);
+}
+
+#[test]
+fn groups_and_eval_take_series_of_different_lengths() {
+    let sandbox = Sandbox::new();
+    let (long, short) = (json!({"id": 2, "v": [9, 1, 3, 1, 7]}), json!({"id": 4, "v": [1, 3, 1]}));
+    let more = json!({"id": 3, "v": [[1, 2, 9, 20], [0, 1, 8, 30, 90]]});
+    sandbox.write("all.jsonl", format!("{long}\n{short}\n{more}"));
+    sandbox.succeed("add ix all.jsonl --key id --similar v=z-euclidean");
+    assert_eq!(
+        sandbox.json("join ix --radius 0.001 --groups --json"),
+        json!({"keys": [2, 4], "distances": [0.0, 0.0]})
+    );
+    sandbox.succeed("eval ix -k 1");
 }

@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::vec;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use pivotry::{Kind, Object};
 use serde_json::Value;
 
-use super::{Content, Entry, Reader, Record, Remarks, Wanted};
+use super::{Content, Entry, Position, Reader, Record, Remarks, Wanted};
 
-/// No series has a single value, so a first record with such a one shows that the rows are samples.
+/// No series has a single value, so if the first that a file has is such a one, its rows are samples.
 pub(super) fn gathering(rows: Box<dyn Reader>, wanted: &Wanted) -> Box<dyn Reader> {
     if wanted.named.iter().all(|&(_, kind)| kind != Kind::Series) {
         return rows;
     }
-    Box::new(Recordings { rows, wanted: wanted.clone(), state: State::Unread })
+    Box::new(Recordings { rows, wanted: wanted.clone(), state: State::Undecided(None) })
 }
 
 struct Recordings {
@@ -24,7 +24,8 @@ struct Recordings {
 }
 
 enum State {
-    Unread,
+    /// No record so far has had a value. This is the first of them.
+    Undecided(Option<Position>),
     /// Each record has whole series.
     Whole,
     Gathered(vec::IntoIter<Record<'static>>),
@@ -32,13 +33,18 @@ enum State {
 
 impl Reader for Recordings {
     fn next_entry(&mut self) -> Result<Option<Entry<'_>>> {
-        if let State::Unread = self.state {
-            self.state = State::Whole;
+        if let State::Undecided(gap) = self.state {
             let Some(Entry { position, content }) = self.rows.next_entry()? else { return Ok(None) };
             let mut content = content.map(Content::into_owned);
-            let is_sample = |(_, objects): (_, &mut [Object])| matches!(objects, [only] if only.len() == 1);
-            if !content.as_mut().is_ok_and(|content| series_of(content, &self.wanted).any(is_sample)) {
+            let series = Vec::from_iter(content.iter_mut().flat_map(|content| series_of(content, &self.wanted)));
+            let sampled = series.iter().find(|(_, objects)| matches!(&objects[..], [only] if only.len() == 1));
+            let Some(&(field, _)) = sampled else {
+                let has_values = series.iter().any(|(_, objects)| !objects.is_empty());
+                self.state = if has_values { State::Whole } else { State::Undecided(gap.or(Some(position))) };
                 return Ok(Some(Entry { position, content }));
+            };
+            if let Some(gap) = gap {
+                return Err(gap_in(field).context(gap));
             }
             self.state = State::Gathered(self.gather(Record { position, content: content? })?.into_iter());
         }
@@ -76,7 +82,11 @@ impl Recordings {
             let Some(mut row) = row else { return Ok(records) };
             let values = samples(&mut row.content, &self.wanted).context(row.position)?;
             let key = match (&row.content, &self.wanted.key) {
-                (Content::Named { fields, .. }, Some(key)) => fields.get(&key.name).map(Value::to_string),
+                (Content::Named { fields, .. }, Some(key)) => {
+                    let own = fields.get(&key.name).filter(|value| !value.is_null());
+                    let fault = || format!("field {:?} has no key, so the row belongs to no series", key.name);
+                    Some(own.with_context(fault).context(row.position)?.to_string())
+                }
                 _ => None,
             };
             let place = *places.entry(key).or_insert(records.len());
@@ -106,11 +116,15 @@ impl Recordings {
 fn samples(content: &mut Content, wanted: &Wanted) -> Result<Vec<f64>> {
     let sample =
         |(field, objects): (&str, &mut [Object])| match Vec::from_iter(objects.iter().flat_map(Object::to_f64s))[..] {
-            [value] => Ok(value),
-            [] => bail!("field {field:?} has no value, and a series can have no gaps; fill them, or split it there"),
+            [value] if value.is_finite() => Ok(value),
+            [] | [_] => Err(gap_in(field)),
             _ => bail!("field {field:?} has several values, but the first row gave a single one"),
         };
     series_of(content, wanted).map(sample).collect()
+}
+
+fn gap_in(field: &str) -> Error {
+    anyhow!("field {field:?} has no finite number, and a series can have no gaps; fill them, or split it there")
 }
 
 /// The name and the objects of each field of series.

@@ -4,7 +4,7 @@ use std::iter;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use pivotry::{Document, Key, Near, Object, Searcher};
+use pivotry::{Document, Key, Kind, Near, Object, Searcher};
 
 use crate::commands::query_file;
 
@@ -46,7 +46,13 @@ pub fn from_file(searcher: &Searcher, field: &str, path: &Path, most: usize) -> 
 }
 
 pub fn from_index(searcher: &Searcher, field: &str, most: usize) -> Result<Vec<Query>> {
-    let query = |document: Document| document.objects(field).next().and(document.key()).cloned().map(Query::Like);
+    let holds_series = searcher.schema().similarity(field).is_some_and(|field| field.kind() == Kind::Series);
+    let query = |document: Document| {
+        let length = document.objects(field).next()?.len();
+        // The series of one query have one length.
+        let is_query = !holds_series || document.objects(field).all(|series| series.len() == length);
+        document.key().filter(|_| is_query).cloned().map(Query::Like)
+    };
     let queries =
         sample(searcher.documents().filter_map(|document| document.map(query).map_err(Into::into).transpose()), most)?;
     ensure!(!queries.is_empty(), "no document has an object in the field {field:?}");

@@ -8,7 +8,6 @@ mod layout;
 mod objects;
 mod parts;
 mod printer;
-mod queries;
 mod question;
 mod rules;
 mod shown;
@@ -89,7 +88,13 @@ impl SearchCommand {
             Ok(())
         };
         match &question.queries {
-            Some(queries) => queries::answer_file(&searcher, question, &parts, queries, deliver)?,
+            Some(queries) => super::query_file::answer(
+                &searcher,
+                (question, &parts),
+                queries,
+                |all| searcher.answer_batch(all),
+                deliver,
+            )?,
             None => deliver(&searcher.answer(&parts.search([])?)?)?,
         }
         printer.iter().for_each(Printer::warn_of_fields_never_found);

@@ -95,10 +95,9 @@ impl Reverse {
         }
         docs.retain(|&doc| !is_self_join || Some(doc) != target.address);
         // What an approximate search finds are true witnesses too.
-        let mut found = self.verify(&docs, target, wish.recall.or(Some(Search::DEFAULT_RECALL as f32)))?;
-        if wish.recall.is_none() {
-            found = self.verify(&Vec::from_iter(found.iter().map(|&(doc, _)| doc)), target, None)?;
-        }
+        let found = self.verify(&docs, target, wish.recall.or(Some(Search::DEFAULT_RECALL as f32)))?;
+        // One witness that it missed would make a wrong hit.
+        let found = self.verify(&Vec::from_iter(found.iter().map(|&(doc, _)| doc)), target, None)?;
         let mut hits = found.into_iter().map(|(doc, distance)| left.hit(doc, distance)).collect::<Result<Vec<_>>>()?;
         hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then_with(|| a.key.cmp(&b.key)));
         Ok(hits)
