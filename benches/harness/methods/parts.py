@@ -13,7 +13,7 @@ GRAPHS = {
     "minilm": "symphonyqg",
     "colours": HNSW,
     "words": HNSW,
-    "dna": HNSW,
+    "dna": None,
     "tfidf": None,
 }
 AUTO = "auto"

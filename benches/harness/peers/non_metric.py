@@ -9,14 +9,7 @@ from harness.results import K
 from harness.timing import Answers
 from harness.vectors import Distance
 
-SPACES = {
-    "l2": "l2",
-    "cosine": "cosinesimil",
-    "dot": "negdotprod",
-    "kl": "kldivfast",
-    "levenshtein": "leven",
-    "normalized-levenshtein": "normleven",
-}
+SPACES = {"l2": "l2", "cosine": "cosinesimil", "dot": "negdotprod", "kl": "kldivfast", "levenshtein": "leven"}
 # On words a beam of k already passes recall 0.95, and on colours 0.99 takes a very wide one.
 HNSW_BEAMS = (2, 3, 5, 7, *BEAMS, 1000, 1500, 2200, 3000)
 
@@ -25,9 +18,8 @@ def build(base: Objects, distance: Distance, method: str, **parameters: int) -> 
     """Gives a search that takes the method's query parameters by name."""
     import nmslib
 
-    of_strings = distance.endswith("levenshtein")
-    values = nmslib.DistType.INT if distance == "levenshtein" else nmslib.DistType.FLOAT
-    types = {"data_type": nmslib.DataType.OBJECT_AS_STRING, "dtype": values} if of_strings else {}
+    of_strings = distance == "levenshtein"
+    types = {"data_type": nmslib.DataType.OBJECT_AS_STRING, "dtype": nmslib.DistType.INT} if of_strings else {}
     index = nmslib.init(space=SPACES[distance], method=method, **types)
     index.addDataPointBatch(base.tolist() if of_strings else base)
     index.createIndex({**parameters, "indexThreadQty": CORES})
