@@ -5,7 +5,6 @@ use std::vec;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
 use pivotry::{Kind, Object};
-use serde_json::Value;
 
 use super::{Content, Entry, Position, Reader, Record, Remarks, Wanted};
 
