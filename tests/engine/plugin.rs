@@ -343,6 +343,6 @@ fn a_series_that_is_shorter_than_the_query_is_not_among_the_nearest() {
     let mut app = App::in_ram(Similarity::new(Distance::ZEuclidean));
     app.put(0, [vec![1f32, 2.0]]);
     app.put(1, [vec![5f32, 1.0, 2.0, 4.0]]);
-    let (searcher, nearest) = (app.commit(), Nearest::new(&app.field, &[0f32, 1.0, 3.0], 5).unwrap());
+    let (searcher, nearest) = (app.commit(), Nearest::new(&app.field, [0f32, 1.0, 3.0], 5).unwrap());
     assert_eq!(Vec::from_iter(ranked(&searcher, &nearest).iter().map(|hit| hit.1)), [1]);
 }
