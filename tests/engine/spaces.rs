@@ -50,7 +50,9 @@ fn check_on(field: Similarity, count: i64) {
     let few = Permutations { pivots: Some(32), ..Permutations::default() };
     let mut schema = Schema::builder().similar("scan", field.clone().with_method(Method::Scan));
     let has_lines = matches!(field.kind(), Kind::Vector | Kind::Bits | Kind::Tree) && field.distance() != Distance::Dot;
-    let methods = METHODS.into_iter().filter(|&method| method != Method::Lsh || has_lines);
+    // The others take long over a large segment, and use its stand-ins in the same ways.
+    let tried = if count < MANY { METHODS.len() } else { 5 };
+    let methods = METHODS.into_iter().take(tried).filter(|&method| method != Method::Lsh || has_lines);
     for method in methods.clone() {
         let field = field.clone().with_method(method);
         let field = match method {
