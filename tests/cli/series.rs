@@ -122,9 +122,6 @@ fn groups_and_eval_take_series_of_different_lengths() {
     let more = json!({"id": 3, "v": [[1, 2, 9, 20], [0, 1, 8, 30, 90]]});
     sandbox.write("all.jsonl", format!("{long}\n{short}\n{more}"));
     sandbox.succeed("add ix all.jsonl --key id --similar v=z-euclidean");
-    assert_eq!(
-        sandbox.json("join ix --radius 0.001 --groups --json"),
-        json!({"keys": [2, 4], "distances": [0.0, 0.0]})
-    );
+    assert_eq!(sandbox.json("join ix --radius 0.001 --groups"), json!({"keys": [2, 4], "distances": [0.0, 0.0]}));
     sandbox.succeed("eval ix -k 1");
 }
