@@ -22,6 +22,18 @@ class Workshop(Protocol):
     def kernel_level(self) -> str: ...
 
 
+@dataclass
+class BaseWorkshop:
+    """What a page gives its workshop, and the kernel level that the parts come to see."""
+
+    driver: Path
+    sets: Path
+    scratch: Path
+    # The most, in a trial.
+    rows: int | None
+    kernel_level: str = ""
+
+
 Shared = TypeVar("Shared", bound=Workshop)
 
 

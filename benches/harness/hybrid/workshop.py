@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 
 from harness import log, sets
+from harness.driven import BaseWorkshop
 from harness.engine import start_driver
 from harness.hybrid import cohorts
 from harness.hybrid.cohorts import Cohort, Integers
@@ -40,37 +41,30 @@ def headword(record: Record) -> str:
 
 
 @dataclass
-class Workshop:
-    driver: Path
-    sets_folder: Path
-    scratch: Path
-    # In a trial.
-    most_rows: int | None
-    kernel_level: str = ""
-
+class Workshop(BaseWorkshop):
     @cached_property
     def data(self) -> DataSet:
-        return sets.prepare("minilm", self.sets_folder)
+        return sets.prepare("minilm", self.sets)
 
     @cached_property
     def base(self) -> Vectors:
-        return np.asarray(self.data.base[: self.most_rows])
+        return np.asarray(self.data.base[: self.rows])
 
     @cached_property
     def all_records(self) -> tuple[list[Record], list[Record]]:
-        return minilm.records(self.data.folder, self.sets_folder / sets.DEBS)
+        return minilm.records(self.data.folder, self.sets / sets.DEBS)
 
     @cached_property
     def records(self) -> list[Record]:
-        return self.all_records[0][: self.most_rows]
+        return self.all_records[0][: self.rows]
 
     @property
     def peers_folder(self) -> Path:
-        return self.sets_folder.parent / "peers" / f"{self.data.name}-{len(self.base)}"
+        return self.sets.parent / "peers" / f"{self.data.name}-{len(self.base)}"
 
     def fewer(self, count: int) -> int:
         """A trial has fewer queries and users."""
-        return count // TRIAL_DIVISOR if self.most_rows else count
+        return count // TRIAL_DIVISOR if self.rows else count
 
     @cached_property
     def texts(self) -> dict[str, list[str]]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness import sets
+from harness.driven import BaseWorkshop
 from harness.engine import CommandLine, Programs, Settings, open_api
 from harness.results import Entry
 from harness.sets.layout import DataSet
@@ -59,12 +60,7 @@ class Built:
 
 
 @dataclass
-class Workshop:
-    driver: Path
-    sets: Path
-    scratch: Path
-    rows: int | None
-    kernel_level: str = ""
+class Workshop(BaseWorkshop):
     indexes: dict[str, Built] = field(default_factory=dict)
 
     @property

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from harness.driven import BaseWorkshop
 from harness.engine import bytes_in
 from harness.hybrid.scores import estimate
 from harness.pictures.edits import Edit, Pixels
@@ -52,12 +53,7 @@ def judged(answers: Sequence[Answer]) -> Entry:
 
 
 @dataclass
-class Workshop:
-    driver: Path
-    sets: Path
-    scratch: Path
-    rows: int | None
-    kernel_level: str = ""
+class Workshop(BaseWorkshop):
     copies: dict[str, list[str]] = field(default_factory=dict)
 
     @cached_property

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness import log
+from harness.driven import BaseWorkshop
 from harness.engine import seconds_to_run, start_driver
 from harness.objects import FIELD
 from harness.report import ratio_cell
@@ -89,13 +90,7 @@ class Recording:
 
 
 @dataclass
-class Workshop:
-    driver: Path
-    sets: Path
-    scratch: Path
-    rows: int | None
-    kernel_level: str = ""
-
+class Workshop(BaseWorkshop):
     def recordings(self, distance: str) -> Iterator[Recording]:
         command = self.driver.with_name("pivotry")
         for name, make in RECORDINGS.items():
