@@ -50,6 +50,11 @@ impl Ground {
         Self { costs: costs.to_vec(), towards, unit, direct, symmetric, speck }
     }
 
+    /// Whether each move costs as much as the move back.
+    pub fn is_symmetric(&self) -> bool {
+        self.symmetric
+    }
+
     /// Whether the costs are a metric, as the distance between histograms then is.
     pub fn is_metric(&self) -> bool {
         self.direct && self.symmetric

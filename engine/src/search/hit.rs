@@ -79,6 +79,11 @@ pub struct ObjectMatch {
 }
 
 impl Hit {
+    /// One that tells nothing of objects or parts.
+    pub(super) fn bare(key: Key, address: DocAddress, distance: f64, score: f64) -> Self {
+        Self { key, distance, score, object: None, parts: Vec::new(), address }
+    }
+
     /// The place of the window's first value in its series, from 0, by the first part that has a window.
     pub fn offset(&self) -> Option<usize> {
         self.parts.iter().find_map(|part| part.offset)

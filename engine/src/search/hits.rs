@@ -38,8 +38,7 @@ pub(super) fn window_hit(context: Context, part: &BoundNear, Place { entry, obje
 }
 
 fn bare_hit(entry: &Entry, score: f64) -> Hit {
-    let (key, address) = (Key::owned(entry.key), entry.address);
-    Hit { key, distance: f64::INFINITY, score, object: None, parts: Vec::new(), address }
+    Hit::bare(Key::owned(entry.key), entry.address, f64::INFINITY, score)
 }
 
 /// Gives `work` the hits' documents sorted, as rankings measure them, and the hits in the same order.

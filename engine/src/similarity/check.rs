@@ -7,7 +7,7 @@ use super::collector::Collector;
 use super::finder::Stored;
 use super::objects::is_finite;
 use super::refine::{Buffers, Sink};
-use super::scan::{exactly, scan};
+use super::scan::scan;
 use super::shown::Shown;
 use super::{Column, Objects, Similarity};
 use crate::meter::Meter;
@@ -60,14 +60,7 @@ impl Column {
                 search(&mut Sink::new(self.source(0), query.row(), buffers, &mut collector, meter))?;
                 Ok::<_, Error>(Vec::from_iter(collector.finish().iter().map(|found| found.distance)))
             };
-            let search = |sink: &mut Sink| {
-                if sweeps {
-                    self.sweep(query.row(), all, sink)
-                } else {
-                    exactly(method.finder.as_ref(), query.row(), all, sink)
-                }
-            };
-            if distances(&search)? != distances(&|sink| scan(all, sink))? {
+            if distances(&|sink| self.search_exactly(query.row(), all, sink))? != distances(&|sink| scan(all, sink))? {
                 return Err(self.stored.damage(format_args!("the index and a scan disagree on row {row}")).into());
             }
         }

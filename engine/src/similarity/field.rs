@@ -281,15 +281,6 @@ impl Similarity {
         settings.into_iter().find_map(|(differs, setting)| differs.then_some(setting))
     }
 
-    /// Whether object and query are sure to be as far apart when they change places, but for rounding.
-    pub(crate) fn is_symmetric(&self) -> bool {
-        match (self.distance, self.matrix()) {
-            (Distance::Emd, Some(costs)) => (0..costs.len()).all(|i| (0..i).all(|j| costs[i][j] == costs[j][i])),
-            _ if self.kind == Kind::Series => false,
-            (distance, _) => !matches!(distance, Distance::Kl | Distance::ReverseKl | Distance::Custom),
-        }
-    }
-
     /// Rises as the distance falls.
     pub(crate) fn score(&self, distance: f64) -> f64 {
         match self.distance {

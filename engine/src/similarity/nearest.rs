@@ -4,7 +4,7 @@ use super::collector::{Collector, Neighbour};
 use super::costs::Costs;
 use super::finder::{Kept, reuse};
 use super::refine::{Buffers, Sink, Source};
-use super::scan::{exactly, scan, scan_together};
+use super::scan::scan_together;
 use super::shortlist::{Shortlist, Shortlister};
 use super::sieve::Sieve;
 use super::team::Lineup;
@@ -99,11 +99,9 @@ fn has_bounds(lineup: &Lineup) -> bool {
 }
 
 fn search_exactly(part: &Part, query: &[u8], sink: &mut Sink) -> Result<()> {
-    match (part.miniatures(sink.source)?, &part.column.shortlister) {
-        (Some((rows, miniatures)), _) => sink.refine_copied(rows, miniatures),
-        _ if part.column.sweeping_cost(&part.shown).is_some() => part.column.sweep(query, &part.shown, sink),
-        (None, Some(method)) => exactly(method.finder.as_ref(), query, &part.shown, sink),
-        (None, None) => scan(&part.shown, sink),
+    match part.miniatures(sink.source)? {
+        Some((rows, miniatures)) => sink.refine_copied(rows, miniatures),
+        None => part.column.search_exactly(query, &part.shown, sink),
     }
 }
 

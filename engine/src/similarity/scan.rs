@@ -1,5 +1,6 @@
 //! The `scan` method, which is also how every other method answers exactly.
 
+use super::Column;
 use super::collector::Collector;
 use super::finder::Finder;
 use super::owners::Owners;
@@ -25,6 +26,17 @@ pub(super) fn scan(shown: &Shown, sink: &mut Sink) -> Result<()> {
 /// Answers by the method's own exact search, or else by a scan.
 pub(super) fn exactly(finder: &dyn Finder, query: &[u8], shown: &Shown, sink: &mut Sink) -> Result<()> {
     if finder.exact(query, shown, sink)? { Ok(()) } else { scan(shown, sink) }
+}
+
+impl Column {
+    /// The same, by metric bounds where those are faster.
+    pub(super) fn search_exactly(&self, query: &[u8], shown: &Shown, sink: &mut Sink) -> Result<()> {
+        match &self.shortlister {
+            _ if self.sweeping_cost(shown).is_some() => self.sweep(query, shown, sink),
+            Some(method) => exactly(method.finder.as_ref(), query, shown, sink),
+            None => scan(shown, sink),
+        }
+    }
 }
 
 /// Scans for many queries at once, so that each tile of rows is read once.

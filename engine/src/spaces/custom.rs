@@ -77,6 +77,10 @@ impl Space for Custom {
         self.registered().is_none().then_some(&self.name)
     }
 
+    fn is_symmetric(&self) -> bool {
+        false
+    }
+
     fn is_metric(&self) -> bool {
         self.registered().is_some_and(CustomDistance::is_metric)
     }

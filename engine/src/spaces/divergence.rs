@@ -68,6 +68,10 @@ impl Space for Binwise {
         Some(self)
     }
 
+    fn is_symmetric(&self) -> bool {
+        !matches!(self.formula, Formula::Kl | Formula::ReverseKl)
+    }
+
     fn is_metric(&self) -> bool {
         matches!(self.formula, Formula::Hellinger)
     }

@@ -103,6 +103,10 @@ impl Space for Terrain {
         true
     }
 
+    fn is_symmetric(&self) -> bool {
+        self.ground.is_symmetric()
+    }
+
     fn is_metric(&self) -> bool {
         self.ground.is_metric()
     }

@@ -101,6 +101,11 @@ pub(crate) trait Space: Send + Sync {
     /// About the nanoseconds that a ruler takes for a row of this size.
     fn cost(&self, row_bytes: usize) -> f32;
 
+    /// Whether object and query are sure to be as far apart when they change places, but for rounding.
+    fn is_symmetric(&self) -> bool {
+        true
+    }
+
     /// Whether the distance is symmetric and obeys the triangle inequality. Rounding may change it by a thousandth, and
     /// by [`Self::rounding`] more.
     fn is_metric(&self) -> bool {

@@ -75,6 +75,10 @@ impl Space for Sliding {
         Some(self.prepare(query))
     }
 
+    fn is_symmetric(&self) -> bool {
+        false
+    }
+
     fn cost(&self, row_bytes: usize) -> f32 {
         100.0 + row_bytes as f32
     }

@@ -84,11 +84,11 @@ fn keep_only(side: &mut Side, docs: &[DocAddress]) -> Result<()> {
 fn hits(side: &Side, docs: Vec<DocAddress>) -> Result<Vec<Hit>> {
     let mut keyed = docs.into_iter().map(|doc| Ok((side.key(doc)?, doc))).collect::<Result<Vec<_>>>()?;
     keyed.sort_unstable();
-    let (first, is_symmetric) = (side.objects(keyed[0].1)?, side.field()?.similarity.is_symmetric());
+    let first = side.objects(keyed[0].1)?;
     // The lesser direction, as in a pair.
     let hit = |(_, doc)| {
         let objects = side.objects(doc)?;
-        let back = if is_symmetric { f64::INFINITY } else { side.distance(&first, &objects) };
+        let back = if side.is_symmetric() { f64::INFINITY } else { side.distance(&first, &objects) };
         side.hit(doc, side.distance(&objects, &first).min(back))
     };
     keyed.into_iter().map(hit).collect()

@@ -34,9 +34,7 @@ impl Pair {
     /// The left and the right document, for [`Searcher::fields`] and its like on the searcher of each side.
     pub fn hits(&self) -> [Hit; 2] {
         // No segment has this number, so the key counts.
-        let (distance, address) = (self.distance, DocAddress::new(u32::MAX, 0));
-        let hit = |key: &Key| Hit { key: key.clone(), distance, score: 0.0, object: None, parts: Vec::new(), address };
-        [&self.left, &self.right].map(hit)
+        [&self.left, &self.right].map(|key| Hit::bare(key.clone(), DocAddress::new(u32::MAX, 0), self.distance, 0.0))
     }
 }
 
@@ -48,7 +46,6 @@ pub struct Pairs {
     sides: Sides,
     /// Whether each pair comes once, whichever of its documents has the other as a neighbour.
     is_undirected: bool,
-    is_symmetric: bool,
     /// The left side, by rising key.
     docs: Vec<DocAddress>,
     /// `None` after the end.
@@ -88,7 +85,6 @@ impl Searcher {
         sides.prepare(docs.len())?;
         Ok(Pairs {
             is_undirected: sides.is_self_join && !join.is_directed,
-            is_symmetric: sides.left.field()?.similarity.is_symmetric(),
             pace: Some(Pace::new(docs.len(), &sides.watcher)),
             ready: VecDeque::new(),
             paired: FxHashMap::default(),
@@ -143,7 +139,7 @@ impl Pairs {
             return Ok(Some(Link { other, distance: cost, turn: Turn::Never }));
         }
         let turn = if key < left.key(doc)? { Turn::Earlier } else { Turn::Later };
-        let back = if self.is_symmetric { cost } else { left.distance(objects, &left.objects(other)?) };
+        let back = if left.is_symmetric() { cost } else { left.distance(objects, &left.objects(other)?) };
         let is_given = turn == Turn::Earlier && !self.has_limit() && back <= wish.radius;
         Ok((!is_given).then_some(Link { other, distance: cost.min(back), turn }))
     }

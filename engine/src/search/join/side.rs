@@ -104,13 +104,16 @@ impl Side {
         self.rulers(queries).distance(objects, f64::INFINITY)
     }
 
+    pub fn is_symmetric(&self) -> bool {
+        self.space.is_symmetric()
+    }
+
     pub fn rulers(&self, queries: &[Query]) -> Rulers<'_> {
         Rulers(queries.iter().map(|query| self.space.ruler(query.row())).collect())
     }
 
     pub fn hit(&self, address: DocAddress, distance: f64) -> Result<Hit> {
-        let (key, score) = (Key::owned(self.key(address)?), self.field()?.similarity.score(distance));
-        Ok(Hit { key, distance, score, object: None, parts: Vec::new(), address })
+        Ok(Hit::bare(Key::owned(self.key(address)?), address, distance, self.field()?.similarity.score(distance)))
     }
 
     /// Gives `take` what a search for `queries` finds, in order. The exact answer may be `found` already.

@@ -10,7 +10,7 @@ use crate::search::plan::require;
 use crate::search::rank::{Entry, Recall};
 use crate::search::scope::Scope;
 use crate::similarity::{Neighbour, Pieces, Query, Request, nearest_in_one_pass, recall_target};
-use crate::{Result, Searcher};
+use crate::{Error, Result, Searcher};
 
 /// A thread takes up to so many documents at a time, and holds about as many objects.
 const RUN: usize = 512;
@@ -36,12 +36,10 @@ impl Sides {
         let right = Side::new(join.other.as_ref().unwrap_or(searcher), right_field, join.filters[1].as_ref())?;
         let (own, other) = (left.field()?.similarity, right.field()?.similarity);
         if let Some(setting) = own.first_other_measure(other) {
-            require(false, || {
-                let field = &join.field;
-                format!(
-                    "the fields differ in {setting}: the left one, {field:?}, is {own}, and {right_field:?} is {other}"
-                )
-            })?;
+            let field = &join.field;
+            return Err(Error::InvalidSearch(format!(
+                "the fields differ in {setting}: the left one, {field:?}, is {own}, and {right_field:?} is {other}"
+            )));
         }
         let limit = if join.limit > right.searcher.len() { usize::MAX } else { join.limit };
         left.check_queries()?;

@@ -188,10 +188,6 @@ impl<'a> Ranking<'a> for Nearest<'a> {
         if self.queries.len() > 1 {
             keep_each_once(&mut neighbours);
         }
-        if self.field.holds_series() {
-            // What was found by a ruler has the series that are too short, at an infinite distance.
-            neighbours.retain(|neighbour| neighbour.distance.is_finite());
-        }
         let mut entries = Vec::with_capacity(neighbours.len());
         for neighbour in neighbours.iter().filter(|neighbour| !self.context.excludes(address(neighbour))) {
             entries.push(self.context.entry(address(neighbour), neighbour.distance)?);

@@ -58,6 +58,7 @@ fn correlation(a: &[u64; SAMPLE / BITS], b: &[u64; SAMPLE / BITS], size: f32) ->
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::similarity::permutations::sketches::{Gauge, Sketcher};
 
     #[test]
     fn bits_are_balanced_and_weakly_correlated_on_other_objects() {
@@ -78,5 +79,10 @@ mod tests {
             assert!((share(&|bits| bits >> a) - 0.5).abs() < 0.08);
             assert!((0..a).all(|b| (share(&|bits| bits >> a ^ bits >> b) - 0.5).abs() < 0.22));
         }
+        let (mut gauge, mut own, sketcher) = (Gauge::default(), Vec::new(), Sketcher::Planes(planes.clone()));
+        gauge.aim(&sketcher, (&[], &others[0]));
+        sketcher.write((&[], &others[0]), &mut Vec::new(), &mut own);
+        let gap = |flipped: u8| gauge.gap(&[&[own[0] ^ flipped], &own[1..]].concat());
+        assert!(gap(0) == 0.0 && gap(5) < gap(7));
     }
 }

@@ -45,14 +45,8 @@ impl Postings for MiFile {
     }
 
     /// The reach is the length of the query's prefix, whose positions are stretched to match a row's.
-    fn tally(
-        &self,
-        distances: &[f32],
-        Effort { reach, .. }: Effort,
-        sorter: &mut Sorter,
-        tally: &mut Tally,
-    ) -> Result<f32, Damage> {
-        let (closest, mut cost, unit) = (sorter.closest(distances, reach.ceil() as usize), 0.0, self.unit());
+    fn tally(&self, distances: &[f32], effort: Effort, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
+        let (closest, mut cost, unit) = (sorter.closest(distances, effort.reach.ceil() as usize), 0.0, self.unit());
         tally.lists += closest.len();
         for (position, &pivot) in closest.iter().enumerate() {
             let stretched = (position * self.length) as f32 / closest.len() as f32;

@@ -24,14 +24,8 @@ impl Postings for Napp {
 
     /// The reach is the number of the query's pivots. One more shared pivot outweighs any order, which only settles
     /// who gets in among the rows that share the fewest.
-    fn tally(
-        &self,
-        distances: &[f32],
-        Effort { reach, .. }: Effort,
-        sorter: &mut Sorter,
-        tally: &mut Tally,
-    ) -> Result<f32, Damage> {
-        let (closest, mut cost) = (sorter.closest(distances, reach.ceil() as usize), 0.0);
+    fn tally(&self, distances: &[f32], effort: Effort, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
+        let (closest, mut cost) = (sorter.closest(distances, effort.reach.ceil() as usize), 0.0);
         let shared = usize::from(u16::MAX) / (self.length + 1);
         for (position, &pivot) in closest.iter().enumerate() {
             let early = shared / self.length * (closest.len() - 1 - position) / closest.len();

@@ -74,15 +74,9 @@ impl Postings for Texts {
         1.0
     }
 
-    fn tally(
-        &self,
-        distances: &[f32],
-        Effort { reach, .. }: Effort,
-        sorter: &mut Sorter,
-        tally: &mut Tally,
-    ) -> Result<f32, Damage> {
+    fn tally(&self, distances: &[f32], effort: Effort, sorter: &mut Sorter, tally: &mut Tally) -> Result<f32, Damage> {
         let unit = f32::from(u16::MAX) / Flat::score(self.length * (self.length + 1) / 2);
-        let (closest, mut damage) = (sorter.closest(distances, reach.ceil() as usize), None);
+        let (closest, mut damage) = (sorter.closest(distances, effort.reach.ceil() as usize), None);
         tally.lists += closest.len();
         let mut credit = |doc, score: f32| {
             let rows = self.owners.rows(doc).and_then(|mut rows| {
