@@ -31,6 +31,7 @@ mod schemas;
 mod searches;
 mod series;
 mod shapes;
+mod shards;
 mod snippets;
 mod spaces;
 mod sparse;

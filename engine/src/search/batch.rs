@@ -11,10 +11,19 @@ use crate::{Answer, Error, Filter, Result, Search, Searcher};
 
 /// Returns what `take` makes of each answer, in order.
 pub(super) fn answer_batch<T: Send>(searcher: &Searcher, searches: &[Search], take: fn(Answer) -> T) -> Result<Vec<T>> {
+    for_each_plan(searcher, searches, |_, plan, found| answer(searcher, plan, found).map(take))
+}
+
+/// Does some `work` with each search's number and plan, and its neighbours if one pass has found them.
+pub(super) fn for_each_plan<T: Send>(
+    searcher: &Searcher,
+    searches: &[Search],
+    work: impl Fn(usize, &Plan, Option<Vec<Neighbour>>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     let plans =
         first_fault((0..searches.len()).into_par_iter().map(|number| checked(searcher, searches, number)).collect())?;
+    let answer = |plan, found| work(plans.element_offset(plan).unwrap_or_default(), plan, found);
     let runs = plans.par_chunk_by(|a, b| shape(a).is_some_and(|own| Some(own) == shape(b))).map(|plans| {
-        let answer = |plan, found| answer(searcher, plan, found).map(take);
         // An error is met again by the search that it belongs to.
         match scan_together(searcher, plans).ok().flatten() {
             Some(found) => plans.par_iter().zip(found).map(|(plan, found)| answer(plan, Some(found))).collect(),

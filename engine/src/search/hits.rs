@@ -103,16 +103,20 @@ fn add_parts(context: Context, plan: &Plan, root: &mut Root, docs: &[DocAddress]
     }
     for hit in hits {
         if let Root::Ranks(fusion) = root {
-            for (part, counted) in hit.parts.iter_mut().zip(fusion.shares(hit.address)) {
-                (part.rank, part.share) =
-                    (counted.map(|(rank, _)| rank), Some(counted.map_or(0.0, |(_, share)| share)));
-            }
+            show_ranks(hit, fusion.shares(hit.address));
         }
         if let Some(first) = plan.parts.iter().enumerate().find_map(|(number, part)| Some((number, part.near()?))) {
             lead_with(context, hit, first)?;
         }
     }
     Ok(())
+}
+
+/// Takes for each part the rank that counted and what it added.
+pub(super) fn show_ranks(hit: &mut Hit, shares: impl IntoIterator<Item = Option<(usize, f64)>>) {
+    for (part, counted) in hit.parts.iter_mut().zip(shares) {
+        (part.rank, part.share) = (counted.map(|(rank, _)| rank), Some(counted.map_or(0.0, |(_, share)| share)));
+    }
 }
 
 fn nearest_object(context: Context, part: &BoundNear, address: DocAddress) -> Result<Option<usize>> {

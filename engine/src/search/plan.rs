@@ -108,11 +108,15 @@ impl<'a> BoundNear<'a> {
         require(scale.is_normal() && scale > 0.0, || format!("a scale must be finite and above 0, not {scale}"))?;
 
         let mut example = |key: &Key| {
-            let address = searcher.locate(key)?.ok_or_else(|| Error::KeyNotFound(key.clone()))?;
-            let queries = field.queries_of(snapshot, address)?;
+            let address = searcher.locate(key)?;
+            let elsewhere = || searcher.pool.as_ref()?.example(key, name);
+            let queries = match address {
+                Some(address) => field.queries_of(snapshot, address)?,
+                None => elsewhere().ok_or_else(|| Error::KeyNotFound(key.clone()))?,
+            };
             require(!queries.is_empty(), || format!("document {key} has no object in field {name:?}"))?;
             objects += queries.len();
-            examples.push(address);
+            examples.extend(address);
             require(objects <= Search::MAX_OBJECTS, too_many).map(|()| queries)
         };
         let own = (!near.objects.is_empty()).then(|| near.objects.iter().map(|object| field.query(object)).collect());
@@ -160,8 +164,7 @@ fn check_windows(search: &Search, parts: &[BoundPart]) -> Result<()> {
 }
 
 fn fusion(search: &Search, parts: &[BoundPart]) -> Result<Option<Fusion>> {
-    let mut weights = search.parts.iter().map(SearchPart::weight);
-    let all_zero = !parts.is_empty() && weights.clone().all(|weight| weight == Some(0.0));
+    let all_zero = !parts.is_empty() && search.parts.iter().all(|part| part.weight() == Some(0.0));
     require(!all_zero, || "all of its weights are 0".to_owned())?;
     if search.fusion == Some(Fusion::Distances) {
         let measure = parts.iter().all(|part| part.near().is_some_and(BoundNear::ranks_by_distance));
@@ -169,8 +172,7 @@ fn fusion(search: &Search, parts: &[BoundPart]) -> Result<Option<Fusion>> {
             "a sum of distances needs similarity parts, and takes no words, votes or disliked keys; fuse by weights";
         return require(measure && !parts.is_empty(), || fault.to_owned()).map(|()| search.fusion);
     }
-    let usual = if weights.any(|weight| weight.is_some()) { Fusion::Weights } else { Fusion::Ranks };
-    Ok((parts.len() > 1).then_some(search.fusion.unwrap_or(usual)))
+    Ok((parts.len() > 1).then(|| search.chosen_fusion()))
 }
 
 fn page(search: &Search) -> Result<Range<usize>> {

@@ -209,6 +209,12 @@ impl<'a> Search<'a> {
     pub fn candidates(self, proposed: usize, measured: usize) -> Self {
         Self { candidates: Some((proposed, measured)), ..self.single_page().uncalibrated() }
     }
+
+    /// How its parts are fused, if it has several.
+    pub(super) fn chosen_fusion(&self) -> Fusion {
+        let has_weights = self.parts.iter().any(|part| part.weight().is_some());
+        self.fusion.unwrap_or(if has_weights { Fusion::Weights } else { Fusion::Ranks })
+    }
 }
 
 impl fmt::Debug for Reranker<'_> {

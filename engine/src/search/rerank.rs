@@ -31,8 +31,13 @@ pub(super) fn rerank<'a>(context: Context<'a>, plan: &'a Plan<'a>, by: &Reranker
             part.near().map(|near| lead_with(context, hit, (plan.parts.len(), near))).transpose()?;
         }
     }
+    hits.sort_by(|a, b| reranked_cost(plan, a).total_cmp(&reranked_cost(plan, b)));
+    context.log.meter.check()
+}
+
+/// The lowest comes first.
+pub(super) fn reranked_cost(plan: &Plan, hit: &Hit) -> f64 {
     // Distances can differ where their scores round alike.
     let by_distance = plan.rerank.as_deref().and_then(|part| part.near()).is_some_and(|near| near.ranks_by_distance());
-    hits.sort_by(|a, b| if by_distance { a.distance.total_cmp(&b.distance) } else { b.score.total_cmp(&a.score) });
-    context.log.meter.check()
+    if by_distance { hit.distance } else { -hit.score }
 }

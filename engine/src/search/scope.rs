@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::mem;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use roaring::RoaringBitmap;
 
@@ -21,6 +21,8 @@ use crate::{Filter, Result, Searcher};
 pub(crate) struct Memo {
     pub(super) text: TextTotals,
     pub(super) samples: Samples,
+    /// A digest that shards compare.
+    pub(super) schema: OnceLock<u32>,
 }
 
 impl Memo {
@@ -46,9 +48,9 @@ impl Chosen {
             Some(restriction) => Fingerprint::of(&("within", restriction.name, candour, filter)),
             None => filter.fingerprint(),
         };
+        let name = searcher.pooled_catalogue().map_or(name, |fields| Fingerprint::of(&("pooled", fields, name)));
         let make = |earlier: Option<&Selection>| {
-            let matcher =
-                Binder::new(&snapshot.schema, &snapshot.commit.payload.fields, candour, meter).bind(filter)?;
+            let matcher = Binder::new(&snapshot.schema, searcher.catalogue(), candour, meter).bind(filter)?;
             Selection::new(snapshot, earlier, |segment| {
                 let within = restriction.map(|restriction| restriction.selection.matches(segment));
                 matcher.matches(&snapshot.segments[segment], within.as_ref(), Some(&lease.cache), meter)

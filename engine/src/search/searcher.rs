@@ -10,8 +10,9 @@ use super::cache::{Cache, Lease};
 use super::filter::{Binder, Candour};
 use super::plan::Plan;
 use super::scope::{Chosen, Memo, Scope};
+use super::shards::Pool;
 use super::{Snapshot, Visible};
-use crate::fields::catalogue::has_been_used;
+use crate::fields::catalogue::{Catalogue, has_been_used};
 use crate::meter::Meter;
 use crate::{Answer, Document, Error, Filter, Hit, Key, Result, Schema, Search, Stats};
 
@@ -25,6 +26,8 @@ struct Manual;
 pub struct Searcher {
     shared: Arc<Shared>,
     pub(super) restriction: Option<Chosen>,
+    /// While it serves as one shard of several.
+    pub(super) pool: Option<Arc<Pool>>,
 }
 
 /// What all searchers of a commit have, whatever their restrictions.
@@ -37,7 +40,7 @@ struct Shared {
 impl Searcher {
     pub(crate) fn new(snapshot: Snapshot, cache: Arc<Cache>) -> Self {
         let lease = Lease::new(cache, &snapshot.segments);
-        Self { shared: Arc::new(Shared { snapshot, lease, memo: Memo::default() }), restriction: None }
+        Self { shared: Arc::new(Shared { snapshot, lease, memo: Memo::default() }), restriction: None, pool: None }
     }
 
     /// A searcher of the same commit that acts as if the index had only the documents that match: an app's access
@@ -45,7 +48,7 @@ impl Searcher {
     pub fn restricted(&self, filter: impl Into<Filter>) -> Result<Self> {
         let candour = if self.is_restricted() { Candour::Discreet } else { Candour::Open };
         let (restriction, _) = Chosen::new(self, &filter.into(), candour, &Meter::default())?;
-        Ok(Self { shared: self.shared.clone(), restriction: Some(restriction) })
+        Ok(Self { restriction: Some(restriction), ..self.clone() })
     }
 
     /// Whether it comes from [`restricted`](Self::restricted).
@@ -158,7 +161,16 @@ impl Searcher {
     }
 
     pub(super) fn binder<'a>(&'a self, meter: &'a Meter) -> Binder<'a> {
-        Binder::new(self.schema(), &self.snapshot().commit.payload.fields, self.candour(), meter)
+        Binder::new(self.schema(), self.catalogue(), self.candour(), meter)
+    }
+
+    /// The fields that a search may name.
+    pub(super) fn catalogue(&self) -> &Catalogue {
+        self.pooled_catalogue().unwrap_or(&self.snapshot().commit.payload.fields)
+    }
+
+    pub(super) fn pooled_catalogue(&self) -> Option<&Catalogue> {
+        self.pool.as_ref()?.catalogue.as_ref()
     }
 
     /// The live documents of a segment that are within the restriction.

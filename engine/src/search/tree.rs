@@ -1,7 +1,7 @@
 //! From a plan's parts to its ranking.
 
 use super::plan::{BoundNear, BoundPart, Plan};
-use super::rank::{ByKey, ByRanks, ByWords, Context, Measured, Nearest, Ranking, Sum, Term, Votes};
+use super::rank::{ByKey, ByRanks, ByWords, Context, Measured, Nearest, Ranking, Scale, Sum, Term, Votes};
 use crate::similarity::Query;
 use crate::{Fusion, Matching, Result};
 
@@ -18,7 +18,8 @@ pub(super) enum Root<'a> {
 }
 
 impl<'a> Root<'a> {
-    pub fn new(context: Context<'a>, plan: &'a Plan<'a>) -> Result<Self> {
+    /// A shard that fuses by weights is given the `scales` of the parts. Other searches have none.
+    pub fn new(context: Context<'a>, plan: &'a Plan<'a>, scales: &[Scale]) -> Result<Self> {
         let Some(fusion) = plan.fusion else {
             return Ok(match plan.parts.first() {
                 None => Self::Keys(ByKey(context)),
@@ -34,12 +35,14 @@ impl<'a> Root<'a> {
             Fusion::Weights => "fuse by weights",
             Fusion::Distances => "weighted sum of distances",
         };
-        let terms = parts.into_iter().zip(&plan.parts).map(|(weighted, part)| match part.near() {
-            Some(part) if fusion == Fusion::Distances => {
-                Term::distance(context, weighted, part.field, (part.near.scale, part.summed()))
-            }
-            part => Term::weighted(context, weighted, part.map(|part| part.field), plan.recall),
-        });
+        let terms =
+            parts.into_iter().zip(&plan.parts).enumerate().map(|(number, (weighted, part))| match part.near() {
+                _ if let Some(&scale) = scales.get(number) => Ok(Term::scaled(weighted, scale)),
+                Some(part) if fusion == Fusion::Distances => {
+                    Term::distance(context, weighted, part.field, (part.near.scale, part.summed()))
+                }
+                part => Term::weighted(context, weighted, part.map(|part| part.field), plan.recall),
+            });
         Ok(Self::Sum(Sum::new(context, name, terms.collect::<Result<_>>()?)))
     }
 

@@ -14,6 +14,7 @@ use std::cmp::Ordering;
 
 use pivotry_codecs::keys::KeyRef;
 use roaring::RoaringBitmap;
+use serde::{Deserialize, Serialize};
 use tantivy::DocAddress;
 
 pub(super) use self::keys::ByKey;
@@ -21,6 +22,7 @@ pub(super) use self::list::List;
 pub(super) use self::nearest::{Field, Nearest};
 pub(super) use self::ranks::ByRanks;
 pub(crate) use self::scales::Samples;
+pub(super) use self::scales::{Sampled, Scale};
 pub(super) use self::sum::{Sum, Term};
 pub(super) use self::votes::Votes;
 pub(super) use self::windows::{Place, Slider};
@@ -53,6 +55,20 @@ pub(super) struct Entry<'a> {
     pub tie: f64,
     pub key: KeyRef<'a>,
     pub address: DocAddress,
+}
+
+/// A float that travels as its bits, since some formats round and JSON has no infinity.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Cost(u64);
+
+impl Cost {
+    pub fn new(cost: f64) -> Self {
+        Self(cost.to_bits())
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
 }
 
 pub(super) trait Ranking<'a> {

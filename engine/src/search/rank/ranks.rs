@@ -35,6 +35,9 @@ struct Seen<'a> {
 }
 
 impl<'a> ByRanks<'a> {
+    /// Each part is read at least so far. One more than the window shows whether that ends within a tie.
+    pub const LEAST_DEPTH: usize = WINDOW + 1;
+
     pub fn new(parts: Vec<(Measured<'a>, f64)>) -> Self {
         Self { parts, depth: 0, seen: FxHashMap::default(), ranks: Vec::new() }
     }
@@ -105,8 +108,7 @@ impl<'a> ByRanks<'a> {
 
 impl<'a> Ranking<'a> for ByRanks<'a> {
     fn top(&mut self, count: usize, recall: Recall) -> Result<Vec<Entry<'a>>> {
-        // One more shows whether the window ends within a tie.
-        let depth = count.max(WINDOW + 1);
+        let depth = count.max(Self::LEAST_DEPTH);
         if self.depth < depth {
             self.deepen(depth, recall)?;
         }

@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex};
 use pivotry_codecs::hash;
 use pivotry_codecs::keys::KeyRef;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use tantivy::DocAddress;
 
-use super::{Context, Field, Measured, Recall, Term};
-use crate::Result;
+use super::{Context, Cost, Field, List, Measured, Recall, Term};
 use crate::storage::lock;
+use crate::{Key, Result};
 
 const SAMPLE: usize = 64;
 /// So many of the sample are measured against the rest, for a field's spread.
@@ -34,6 +35,42 @@ impl Samples {
     }
 }
 
+/// What one shard knows of a part's scale.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(in crate::search) struct Sampled {
+    /// The hash, key and cost of each document in its sample.
+    docs: Vec<(u64, Key, Option<Cost>)>,
+    best: Option<Cost>,
+}
+
+/// A part's scale over all shards: the mean and deviation of the sample's costs, and the best cost.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(in crate::search) struct Scale(Cost, Cost, Option<Cost>);
+
+impl Sampled {
+    pub fn new(context: Context, ranking: &mut Measured, field: Option<Field>, recall: Recall) -> Result<Self> {
+        let docs = field.map(|field| sample_costs(context, field, ranking, recall)).transpose()?.unwrap_or_default();
+        let described = docs.into_iter().map(|(address, cost)| {
+            let key = context.scope.snapshot.key(address)?;
+            Ok((hash_of(key), Key::owned(key), cost.map(Cost::new)))
+        });
+        // An approximate search for one document would miss the best too often.
+        let best = ranking.top(List::FIRST, recall)?.first().map(|best| Cost::new(best.cost));
+        Ok(Self { docs: described.collect::<Result<_>>()?, best })
+    }
+}
+
+impl Scale {
+    /// The sample of a whole is among those of its shards.
+    pub fn new<'s>(shards: impl Iterator<Item = &'s Sampled> + Clone) -> Self {
+        let mut docs = Vec::from_iter(shards.clone().flat_map(|shard| &shard.docs));
+        docs.sort_unstable_by_key(|&(hash, key, _)| (hash, key));
+        let (mean, deviation) = moments(docs.iter().take(SAMPLE).map(|(.., cost)| cost.map(Cost::get)));
+        let best = shards.filter_map(|shard| shard.best).min_by(|a, b| a.get().total_cmp(&b.get()));
+        Self(Cost::new(mean), Cost::new(deviation), best)
+    }
+}
+
 impl<'a> Term<'a> {
     /// The best document adds minus `weight`, and one that is as near as the sample is on average adds nothing. Words have
     /// no field, and add nothing where they are missing.
@@ -44,8 +81,18 @@ impl<'a> Term<'a> {
         recall: Recall,
     ) -> Result<Self> {
         let usual = field.map(|field| usual_cost(context, field, &mut ranking, recall));
-        let (zero, spread) = usual.transpose()?.unwrap_or_default();
-        Ok(Self { ranking, factor: weight, zero, absent: zero, least_unit: Some(spread) })
+        Ok(Self::around((ranking, weight), usual.transpose()?.unwrap_or_default()))
+    }
+
+    /// The same on one shard of several.
+    pub fn scaled(weighted: (Measured<'a>, f64), Scale(mean, deviation, best): Scale) -> Self {
+        let mut term = Self::around(weighted, (mean.get(), deviation.get()));
+        term.fix_unit(best.map(Cost::get));
+        term
+    }
+
+    fn around((ranking, weight): (Measured<'a>, f64), (zero, spread): (f64, f64)) -> Self {
+        Self { ranking, factor: weight, zero, absent: zero, least_unit: Some(spread) }
     }
 
     /// A distance over its `scale`, or else over the field's spread for each of the `summed` objects. A document that lacks the field is as far as the
@@ -64,9 +111,18 @@ impl<'a> Term<'a> {
 
 /// The mean and the standard deviation of the sample's costs.
 fn usual_cost(context: Context, field: Field, ranking: &mut Measured, recall: Recall) -> Result<(f64, f64)> {
+    Ok(moments(sample_costs(context, field, ranking, recall)?.into_iter().map(|(_, cost)| cost)))
+}
+
+fn sample_costs(
+    context: Context,
+    field: Field,
+    ranking: &mut Measured,
+    recall: Recall,
+) -> Result<Vec<(DocAddress, Option<f64>)>> {
     let mut docs = sample(context, field)?.to_vec();
     docs.sort_unstable();
-    Ok(moments(ranking.costs(&docs, recall)?))
+    Ok(docs.iter().copied().zip(ranking.costs(&docs, recall)?).collect())
 }
 
 /// The standard deviation of the distances between documents. If they are all alike, that distance itself.
@@ -87,7 +143,7 @@ fn spread(context: Context, field: Field) -> Result<f64> {
 }
 
 /// Of the finite values, in an order that no segment decides.
-fn moments(values: Vec<Option<f64>>) -> (f64, f64) {
+fn moments(values: impl IntoIterator<Item = Option<f64>>) -> (f64, f64) {
     let mut values = Vec::from_iter(values.into_iter().flatten().filter(|value| value.is_finite()));
     values.sort_unstable_by(f64::total_cmp);
     let count = values.len().max(1) as f64;
@@ -109,10 +165,7 @@ fn sample(context: Context, field: Field) -> Result<Arc<[DocAddress]>> {
                     meter.check()?;
                 }
                 let key = segment.content.file.keys.key(doc)?;
-                let hash = match key {
-                    KeyRef::Integer(integer) => hash::of_number(integer as u64),
-                    KeyRef::Text(text) => hash::of_bytes(text.as_bytes()),
-                };
+                let hash = hash_of(key);
                 let is_low = least.len() < SAMPLE || least.peek().is_some_and(|highest| hash <= highest.0);
                 if is_low && field.column(context, number as u32).objects_in(doc)? > 0 {
                     least.push((hash, key, DocAddress::new(number as u32, doc)));
@@ -128,4 +181,11 @@ fn sample(context: Context, field: Field) -> Result<Arc<[DocAddress]>> {
         scope.memo().samples.fields.fetch_add(1, Ordering::Relaxed);
     }
     Ok(docs)
+}
+
+fn hash_of(key: KeyRef) -> u64 {
+    match key {
+        KeyRef::Integer(integer) => hash::of_number(integer as u64),
+        KeyRef::Text(text) => hash::of_bytes(text.as_bytes()),
+    }
 }

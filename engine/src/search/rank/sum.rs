@@ -35,6 +35,14 @@ impl<'a> Term<'a> {
         Self { ranking, factor, zero: 0.0, absent: f64::INFINITY, least_unit: None }
     }
 
+    /// Takes the cost of the best document, the first time.
+    pub fn fix_unit(&mut self, best: Option<f64>) {
+        if let Some(least) = self.least_unit.take() {
+            let lead = best.map(|best| self.zero - best).filter(|lead| lead.is_finite());
+            self.factor /= Some(lead.unwrap_or(0.0).max(least)).filter(|&unit| unit > 0.0).unwrap_or(1.0);
+        }
+    }
+
     pub fn share(&self, cost: Option<f64>) -> f64 {
         if self.factor == 0.0 { 0.0 } else { self.factor * (cost.unwrap_or(self.absent) - self.zero) }
     }
@@ -75,10 +83,7 @@ impl<'a> Sum<'a> {
         for term in self.terms.iter_mut().filter(|term| term.factor >= 0.0 && !(takes_all && term.least_unit.is_none()))
         {
             let found = term.ranking.top(if takes_all { 1 } else { depth }, recall)?;
-            if let Some(least) = term.least_unit.take() {
-                let lead = found.first().map(|best| term.zero - best.cost).filter(|lead| lead.is_finite());
-                term.factor /= Some(lead.unwrap_or(0.0).max(least)).filter(|&unit| unit > 0.0).unwrap_or(1.0);
-            }
+            term.fix_unit(found.first().map(|best| best.cost));
             let last = found.get(depth - 1).map(|last| last.cost.min(term.absent));
             (floor, are_all) = (floor + term.share(last), are_all && last.is_none());
             for entry in found.iter().filter(|entry| !self.is_measured.contains(&entry.address)) {

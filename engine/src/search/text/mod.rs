@@ -9,6 +9,8 @@ mod segment_words;
 mod totals;
 mod walk;
 
+use std::collections::BTreeMap;
+
 use roaring::RoaringBitmap;
 use tantivy::DocAddress;
 use tantivy::postings::TermInfo;
@@ -18,7 +20,8 @@ use self::leaders::Leaders;
 use self::list::{Candidate, List};
 pub(crate) use self::segment_words::SegmentWords;
 use self::segment_words::Words;
-pub(crate) use self::totals::TextTotals;
+use self::totals::Totals;
+pub(crate) use self::totals::{TextTotals, WordCounts};
 use self::walk::Walk;
 use super::scope::Scope;
 use crate::fields::{analysed, written_words};
@@ -39,26 +42,32 @@ struct Term<'a> {
     postings: Vec<Option<(&'a Words, TermInfo)>>,
 }
 
+/// What the population has of one word in one place.
+struct Sighting<'a> {
+    place: usize,
+    word: String,
+    totals: Totals,
+    holders: u64,
+    postings: Vec<Option<(&'a Words, TermInfo)>>,
+}
+
+impl WordCounts {
+    /// Notes those of the words in a scope's population. The arguments are as for [`TextQuery::new`].
+    pub fn note(&mut self, scope: &Scope, words: &str, fields: &[&str], meter: &Meter) -> Result<()> {
+        look_up(scope, (words, fields), meter, |Sighting { place, word, totals, holders, .. }| {
+            self.0.entry(place).or_insert_with(|| (totals, BTreeMap::new())).1.insert(word, holders);
+        })
+    }
+}
+
 impl<'a> TextQuery<'a> {
     /// Searches the declared texts that are named, or with no names all that has words.
     pub fn new(scope: &'a Scope<'a>, words: &str, fields: &[&str], meter: &Meter) -> Result<Self> {
-        let (snapshot, written, mut terms) = (scope.snapshot, written_words(words)?, Vec::new());
-        for (number, place) in places(&snapshot.schema, fields)? {
-            let segments =
-                snapshot.segments.iter().map(|segment| segment.content.words.of(number, place, &segment.reader, meter));
-            let segments = segments.collect::<Result<Vec<_>>>()?;
-            let totals = scope.memo().text.totals(number, &segments, scope, meter)?;
-            if totals.documents == 0 {
-                continue;
-            }
-            for word in analysed(&written, place.analyser) {
-                meter.check()?;
-                let find = |&words: &&'a Words| Ok(words.find(&word)?.map(|postings| (words, postings)));
-                let postings = segments.iter().map(find).collect::<Result<Vec<_>>>()?;
-                let holders = scope.memo().text.holders(number, &postings, scope, meter)?;
-                terms.extend((holders > 0).then(|| Term { formula: Formula::new(totals, holders), postings }));
-            }
-        }
+        let (pooled, mut terms) = (scope.searcher.pool.as_ref().and_then(|pool| pool.words()), Vec::new());
+        look_up(scope, (words, fields), meter, |Sighting { place, word, totals, holders, postings }| {
+            let (totals, holders) = pooled.and_then(|counts| counts.of(place, &word)).unwrap_or((totals, holders));
+            terms.extend((holders > 0).then(|| Term { formula: Formula::new(totals, holders), postings }));
+        })?;
         let highest = terms.iter().map(|term| term.formula.weight()).sum();
         terms.iter_mut().for_each(|term| term.formula.round_for_sums_to(highest));
         Ok(Self { scope, terms })
@@ -116,6 +125,33 @@ impl<'a> TextQuery<'a> {
             Some(meter.check().and_then(|()| List::open(words, postings, term.formula, meter)))
         })
     }
+}
+
+fn look_up<'a>(
+    scope: &Scope<'a>,
+    (words, fields): (&str, &[&str]),
+    meter: &Meter,
+    mut visit: impl FnMut(Sighting<'a>),
+) -> Result<()> {
+    let (snapshot, written) = (scope.snapshot, written_words(words)?);
+    for (number, place) in places(&snapshot.schema, fields)? {
+        let segments =
+            snapshot.segments.iter().map(|segment| segment.content.words.of(number, place, &segment.reader, meter));
+        let segments = segments.collect::<Result<Vec<_>>>()?;
+        let totals = scope.memo().text.totals(number, &segments, scope, meter)?;
+        // Another shard may have words there, whose weights decide how scores are rounded.
+        if totals.documents == 0 && scope.searcher.pool.is_none() {
+            continue;
+        }
+        for word in analysed(&written, place.analyser) {
+            meter.check()?;
+            let find = |&words: &&'a Words| Ok(words.find(&word)?.map(|postings| (words, postings)));
+            let postings = segments.iter().map(find).collect::<Result<Vec<_>>>()?;
+            let holders = scope.memo().text.holders(number, &postings, scope, meter)?;
+            visit(Sighting { place: number, word, totals, holders, postings });
+        }
+    }
+    Ok(())
 }
 
 /// The places of these declared texts, or all, each with its number.

@@ -1,8 +1,10 @@
 //! The statistics of a population: the live documents that a searcher may see.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use tantivy::postings::TermInfo;
 
 use super::segment_words::{BLOCK, BLOCKS_PER_CHECK, POSTINGS_PER_SEEK, Words};
@@ -17,7 +19,7 @@ const DOCUMENTS_PER_COUNT: usize = 16;
 const MAX_COUNTS: usize = 1 << 14;
 
 /// How many documents have words in a place, and how many words in all.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Totals {
     pub documents: u64,
     pub words: u64,
@@ -27,6 +29,26 @@ impl Totals {
     pub fn count(&mut self, length: u64) {
         self.documents += u64::from(length > 0);
         self.words += length;
+    }
+}
+
+/// What BM25 needs to know of some words: under each place's number, its totals and how many documents have each.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct WordCounts(pub(super) BTreeMap<usize, (Totals, BTreeMap<String, u64>)>);
+
+impl WordCounts {
+    /// Adds those of other documents.
+    pub fn add(&mut self, other: Self) {
+        for (place, (more, words)) in other.0 {
+            let (totals, holders) = self.0.entry(place).or_default();
+            (totals.documents, totals.words) = (totals.documents + more.documents, totals.words + more.words);
+            words.into_iter().for_each(|(word, count)| *holders.entry(word).or_default() += count);
+        }
+    }
+
+    pub(super) fn of(&self, place: usize, word: &str) -> Option<(Totals, u64)> {
+        let (totals, holders) = self.0.get(&place)?;
+        Some((*totals, *holders.get(word)?))
     }
 }
 

@@ -6,7 +6,9 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::sync::Arc;
 
+use pivotry_codecs::keys::KeyRef;
 use roaring::RoaringBitmap;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tantivy::{DocAddress, DocId};
 
@@ -16,7 +18,7 @@ use super::filter::{Source, key_scalar};
 use super::scope::Scope;
 use crate::fields::{Kinds, Scalar, WHOLE_BYTES};
 use crate::meter::Meter;
-use crate::{Damage, Key, Result};
+use crate::{Damage, Result};
 
 /// The deadline is looked at once in this many documents.
 const RUN: usize = 1024;
@@ -35,6 +37,37 @@ pub(crate) struct Values<'a> {
 
 /// A value's term without its path, the number of documents that have it, and one of those.
 type Tally<'a> = (&'a [u8], (u64, DocAddress));
+
+/// A value, and the number of documents that have it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Count {
+    /// Without its path. Alike for all spellings of the value.
+    term: Vec<u8>,
+    value: Value,
+    documents: u64,
+}
+
+impl Count {
+    /// The `most` commonest values, by falling count and then by value. The counts of one value are added up.
+    pub fn commonest(mut counts: Vec<Self>, most: usize) -> Vec<(Value, u64)> {
+        counts.sort_by(|a, b| a.term.cmp(&b.term));
+        counts.dedup_by(|more, own| {
+            own.documents += if more.term == own.term { more.documents } else { 0 };
+            more.term == own.term
+        });
+        counts.sort_unstable_by(|a, b| a.rank().cmp(&b.rank()));
+        counts.into_iter().take(most).map(|count| (count.value, count.documents)).collect()
+    }
+
+    fn rank(&self) -> (Reverse<u64>, &[u8], Option<&str>) {
+        (Reverse(self.documents), start_of(&self.term), self.value.as_str())
+    }
+}
+
+/// A term tells how a long text starts, but not its order among those that start alike.
+fn start_of(term: &[u8]) -> &[u8] {
+    &term[..term.len().min(1 + WHOLE_BYTES)]
+}
 
 impl<'a> Values<'a> {
     pub fn of(scope: &Scope<'a>, path: &str, meter: &'a Meter) -> Result<Self> {
@@ -74,6 +107,16 @@ impl<'a> Values<'a> {
 
     /// The commonest values of some documents, a set for each segment, by falling count and then by value.
     pub fn count(&self, docs: &[RoaringBitmap], most: usize) -> Result<Vec<(Value, u64)>> {
+        Ok(Count::commonest(self.contenders(docs, most)?, most))
+    }
+
+    /// All that one shard must tell for those. A value that is rare here may be common elsewhere, unless it is a key.
+    pub fn count_on_shard(&self, docs: &[RoaringBitmap], most: usize) -> Result<Vec<Count>> {
+        self.contenders(docs, if self.columns.is_some() && most > 0 { usize::MAX } else { most })
+    }
+
+    /// The `most` commonest values, and any that their terms do not tell from the last of those.
+    fn contenders(&self, docs: &[RoaringBitmap], most: usize) -> Result<Vec<Count>> {
         let Some(columns) = &self.columns else { return self.lowest_keys(docs, most) };
         let mut totals = HashMap::new();
         for ((column, docs), segment) in columns.iter().zip(docs).zip(0..) {
@@ -82,17 +125,14 @@ impl<'a> Values<'a> {
             }
         }
         let mut totals: Vec<Tally> = totals.into_iter().collect();
-        // A term tells how a long text starts, but not its order among those that start alike.
-        let rank = |&(term, (count, _)): &Tally<'_>| (Reverse(count), term[..term.len().min(1 + WHOLE_BYTES)].to_vec());
         if (1..totals.len()).contains(&most) {
-            let last = totals.select_nth_unstable_by(most - 1, |a, b| (b.1.0, a.0).cmp(&(a.1.0, b.0))).1;
-            let (Reverse(least), start) = rank(last);
-            totals.retain(|&(term, (count, _))| (least, &term[..term.len().min(1 + WHOLE_BYTES)]) <= (count, &start));
+            let &mut (last, (least, _)) =
+                totals.select_nth_unstable_by(most - 1, |a, b| (b.1.0, a.0).cmp(&(a.1.0, b.0))).1;
+            totals.retain(|&(term, (count, _))| (least, start_of(term)) <= (count, start_of(last)));
         }
-        let ranked = totals.iter().filter(|_| most > 0).map(|tally| Ok((rank(tally), self.value(tally)?)));
-        let mut ranked = ranked.collect::<Result<Vec<_>>>()?;
-        ranked.sort_unstable_by(|a, b| (&a.0, a.1.as_str()).cmp(&(&b.0, b.1.as_str())));
-        Ok(ranked.into_iter().take(most).map(|((Reverse(count), _), value)| (value, count)).collect())
+        let count =
+            |tally: &Tally| Ok(Count { term: tally.0.to_vec(), value: self.value(tally)?, documents: tally.1.0 });
+        totals.iter().filter(|_| most > 0).map(count).collect()
     }
 
     /// Each ordinal that the documents have, with their number and one of them.
@@ -140,7 +180,7 @@ impl<'a> Values<'a> {
         Ok(value.ok_or_else(|| Damage::new(&format!("{}.terms", segment.id().uuid_string()), fault()))?)
     }
 
-    fn lowest_keys(&self, docs: &[RoaringBitmap], most: usize) -> Result<Vec<(Value, u64)>> {
+    fn lowest_keys(&self, docs: &[RoaringBitmap], most: usize) -> Result<Vec<Count>> {
         let mut lowest = BinaryHeap::new();
         for (docs, segment) in docs.iter().zip(0..) {
             for (done, doc) in docs.iter().enumerate() {
@@ -155,10 +195,13 @@ impl<'a> Values<'a> {
                 }
             }
         }
-        let once = |key| match Key::owned(key) {
-            Key::Integer(integer) => (integer.into(), 1),
-            Key::Text(text) => (text.into(), 1),
+        let once = |key| {
+            let value = match key {
+                KeyRef::Integer(integer) => integer.into(),
+                KeyRef::Text(text) => text.into(),
+            };
+            Count { term: key_scalar(key).term("").split_off(1), value, documents: 1 }
         };
-        Ok(lowest.into_sorted_vec().into_iter().map(once).collect())
+        Ok(lowest.into_iter().map(once).collect())
     }
 }
