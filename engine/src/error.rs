@@ -88,9 +88,12 @@ pub enum Error {
     /// A search took longer than it was allowed. It gives no hits, since they might not be the best.
     #[error("the search did not finish within its deadline of {0:?}")]
     DeadlinePassed(Duration),
-    /// The function that [watches](crate::Join::watch) a join asked for its end.
-    #[error("the join was stopped")]
+    /// An [`Interrupt`](crate::Interrupt), or the function that [watches](crate::Join::watch) a join, asked for the end.
+    #[error("the work was stopped")]
     Stopped,
+    /// A [custom distance](crate::CustomDistance) failed, with this.
+    #[error("a custom distance failed: {0}")]
+    Distance(Arc<dyn std::error::Error + Send + Sync>),
     /// The function that was to re-rank the hits failed, with this.
     #[error("re-ranking failed: {0}")]
     Reranker(Arc<dyn std::error::Error + Send + Sync>),
@@ -109,7 +112,9 @@ pub enum Error {
     #[error("building a segment panicked: {0}")]
     Panicked(String),
     /// An earlier failure to write has ended this writer.
-    #[error("this writer stopped after a failed write; drop it and open another, which starts from the last commit")]
+    #[error(
+        "this writer stopped after a failed or interrupted write; drop it and open another, which starts from the last commit"
+    )]
     WriterStopped,
     /// A file is missing, or is not what was written.
     #[error(transparent)]
@@ -179,9 +184,12 @@ pub(crate) fn through_tantivy(error: impl Into<Error>) -> TantivyError {
     io::Error::other(error.into()).into()
 }
 
-/// Makes an error of a panic. What the work was changing must not be used after one.
+/// Makes an error of a panic, unless it carries one. What the work was changing must not be used after one.
 pub(crate) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        if let Some(error) = panic.downcast_ref::<Error>() {
+            return Err(error.clone());
+        }
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(Error::Panicked(message.unwrap_or("it left no message").to_owned()))
     })

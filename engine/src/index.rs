@@ -130,7 +130,7 @@ impl Index {
         CommitFiles::open(&self.0.folder)?.copy_to(destination.as_ref())
     }
 
-    /// A snapshot of the latest commit, whichever process made it. If nothing has changed, this reads one small file.
+    /// A snapshot of the latest commit, whichever process made it. If nothing has changed, this looks at one small file.
     pub fn searcher(&self) -> Result<Searcher> {
         self.0.searcher()
     }

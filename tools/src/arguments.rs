@@ -6,6 +6,8 @@ use std::str::FromStr;
 use anyhow::{Context, Result, ensure};
 use pivotry::Filter;
 use rayon::ThreadPoolBuilder;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 /// A call that is wrong whatever the index holds, in a way that the argument parser cannot see.
 #[derive(Debug)]
@@ -22,7 +24,9 @@ impl std::error::Error for WrongCall {}
 /// An argument of the form `FIELD=VALUE`.
 #[derive(Clone)]
 pub struct ForField<T> {
+    /// Its name.
     pub field: String,
+    /// What is given for it.
     pub value: T,
 }
 
@@ -35,7 +39,7 @@ impl<T: FromStr<Err: Display>> FromStr for ForField<T> {
 }
 
 impl<T: FromStr<Err: Display>> ForField<T> {
-    pub fn parse(text: &str, may_be_empty: bool) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str, may_be_empty: bool) -> Result<Self, String> {
         match text.split_once('=') {
             Some((field, value)) if !field.is_empty() && (may_be_empty || !value.is_empty()) => {
                 Ok(Self { field: field.to_owned(), value: value.parse().map_err(|error| format!("{error}"))? })
@@ -61,7 +65,7 @@ pub fn parse_filter(text: &str) -> Result<Filter> {
     Ok(Filter::parse(text)?)
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Threads {
     /// How many threads to use [default: one a core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
@@ -81,6 +85,30 @@ impl Threads {
     }
 
     fn start_with(&self, pool: ThreadPoolBuilder) -> Result<()> {
+        if crate::output::host::is_hosted() {
+            return Ok(());
+        }
         pool.num_threads(self.threads.map_or(0, usize::from)).build_global().context("cannot start the threads")
     }
+}
+
+/// Reads an object's members in their order.
+pub fn by_field<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<ForField<T>>, D::Error> {
+    struct Members<T>(Vec<ForField<T>>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Members<T> {
+        type Value = Vec<ForField<T>>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("an object with a value under each name")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self::Value, A::Error> {
+            while let Some((field, value)) = object.next_entry()? {
+                self.0.push(ForField { field, value });
+            }
+            Ok(self.0)
+        }
+    }
+    deserializer.deserialize_map(Members(Vec::new()))
 }

@@ -29,7 +29,12 @@ pub fn picture_fields(schema: &Schema) -> impl Iterator<Item = (&str, &str)> {
 /// What a record calls the objects of a field. The field's own name may go to their source.
 pub fn objects_field<'a>(schema: &Schema, name: &'a str) -> Cow<'a, str> {
     let is_taken = schema.similarity(name).is_some_and(Similarity::shares_its_name);
-    if is_taken { format!("{name}#objects").into() } else { name.into() }
+    if is_taken { own_objects_field(name).into() } else { name.into() }
+}
+
+/// The same where it does.
+pub fn own_objects_field(name: &str) -> String {
+    format!("{name}#objects")
 }
 
 /// Those names for all the similarity fields, with their kinds.
@@ -73,6 +78,7 @@ pub fn read_picture_file(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// The fields of a schema that have a recipe. A model is loaded when it is first needed.
+#[derive(Default)]
 pub struct Extractors(Vec<Made>);
 
 pub struct Made {
@@ -88,6 +94,7 @@ pub struct Made {
 pub type Annotate = fn(Document<'static>, &[u8], (u32, u32), usize) -> Document<'static>;
 
 impl Extractors {
+    /// Loads nothing yet.
     pub fn new(schema: &Schema) -> Self {
         let made = schema.similarities().filter_map(|(name, similarity)| {
             let (medium, similarity) = (similarity.recipe()?.medium(), similarity.clone());
@@ -102,39 +109,45 @@ impl Extractors {
         Self(made.collect())
     }
 
-    pub fn fields(&self) -> &[Made] {
+    /// Whether they are those of this schema.
+    pub fn suit(&self, schema: &Schema) -> bool {
+        let wanted = schema.similarities().filter(|(_, similarity)| similarity.recipe().is_some());
+        wanted.eq(self.0.iter().map(|made| (made.name.as_str(), &made.similarity)))
+    }
+
+    pub(crate) fn fields(&self) -> &[Made] {
         &self.0
     }
 
-    pub fn field(&self, name: &str) -> Option<&Made> {
+    pub(crate) fn field(&self, name: &str) -> Option<&Made> {
         self.0.iter().find(|made| made.name == name)
     }
 
-    pub fn of(&self, medium: Medium) -> impl Iterator<Item = &Made> {
+    pub(crate) fn of(&self, medium: Medium) -> impl Iterator<Item = &Made> {
         self.0.iter().filter(move |made| made.medium == medium)
     }
 
     /// How many documents to [fill](Self::fill) at once: enough that the threads seldom wait for one large picture, and that
     /// sentences of like length meet.
-    pub fn batch_size(&self) -> usize {
+    pub(crate) fn batch_size(&self) -> usize {
         let each = if self.of(Medium::Pictures).next().is_some() { 16 } else { 256 };
         if self.0.is_empty() { 1 } else { each * rayon::current_num_threads() }
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&Made) -> bool) {
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&Made) -> bool) {
         self.0.retain(keep);
     }
 
-    pub fn of_picture(&self, field: &str, picture: &Picture) -> Result<Vec<Object<'static>>> {
+    pub(crate) fn of_picture(&self, field: &str, picture: &Picture) -> Result<Vec<Object<'static>>> {
         Ok(self.made_from(field, Medium::Pictures)?.extractor()?.of_picture(picture)?)
     }
 
-    pub fn of_text(&self, field: &str, text: &str) -> Result<Vec<Object<'static>>> {
+    pub(crate) fn of_text(&self, field: &str, text: &str) -> Result<Vec<Object<'static>>> {
         Ok(self.made_from(field, Medium::Sentences)?.extractor()?.of_sentences(&[text])?)
     }
 
     /// Gives each document the objects that it lacks and has a source for. The outer error is no document's fault.
-    pub fn fill(
+    pub(crate) fn fill(
         &self,
         documents: Vec<(Document<'static>, Option<Annotate>)>,
     ) -> Result<Vec<Result<Document<'static>>>> {

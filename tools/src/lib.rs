@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod extraction;
+pub mod hosting;
 mod input;
 mod keys;
 mod output;
@@ -16,7 +17,7 @@ use clap::Parser;
 
 use crate::arguments::WrongCall;
 use crate::commands::Command;
-use crate::output::ClosedPipe;
+use crate::output::{ClosedPipe, Output};
 
 /// Similarity search over an index in a folder
 #[derive(Parser)]
@@ -33,7 +34,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
     // Once glibc has freed a block this large, it stops giving memory back after each batch only to fault it in for the next.
     drop(black_box(Vec::<u8>::with_capacity(16 << 20)));
-    match CommandLine::parse_from(arguments).command.run() {
+    match CommandLine::parse_from(arguments).command.run(&mut Output::lock()) {
         Ok(()) => 0,
         Err(error) if error.is::<ClosedPipe>() => 0,
         Err(error) => {

@@ -10,6 +10,7 @@ pub struct SchemaBuilder {
     similarities: Vec<SimilarityField>,
     analyser: Analyser,
     fields: Vec<(String, FieldType)>,
+    draft: Option<String>,
 }
 
 impl SchemaBuilder {
@@ -28,6 +29,13 @@ impl SchemaBuilder {
     /// Declares a field that is searched by similarity.
     pub fn similar(mut self, name: impl Into<String>, similarity: Similarity) -> Self {
         self.similarities.push(SimilarityField::new(name, similarity));
+        self
+    }
+
+    /// Makes the schema a stand-in for one that only the first documents will settle, as they do a vector's width. The
+    /// index keeps the app's `notes`, and takes no document until [`Writer::settle_schema`](crate::Writer::settle_schema).
+    pub fn draft(mut self, notes: impl Into<String>) -> Self {
+        self.draft = Some(notes.into());
         self
     }
 
@@ -95,8 +103,8 @@ impl SchemaBuilder {
         let after = self.similarities.len();
         let fields =
             self.fields.into_iter().map(|(name, field_type)| OrdinaryField { name, field_type, after }).collect();
-        let schema =
-            Schema { key_kind, key_field, similarities: self.similarities.into(), analyser: self.analyser, fields };
+        let (similarities, draft) = (self.similarities.into(), self.draft.map(Into::into));
+        let schema = Schema { key_kind, key_field, similarities, analyser: self.analyser, fields, draft };
         schema.validate()?;
         Ok(schema)
     }

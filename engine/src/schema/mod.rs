@@ -20,6 +20,8 @@ pub struct Schema {
     analyser: Analyser,
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     fields: Arc<[OrdinaryField]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    draft: Option<Arc<str>>,
 }
 
 fn is_plain(analyser: &Analyser) -> bool {
@@ -30,7 +32,7 @@ impl PartialEq for Schema {
     fn eq(&self, other: &Self) -> bool {
         // Each commit compares clones, and pivots and matrices can be large.
         (self.key_kind, &self.key_field) == (other.key_kind, &other.key_field)
-            && (self.analyser, &self.fields) == (other.analyser, &other.fields)
+            && (self.analyser, &self.fields, &self.draft) == (other.analyser, &other.fields, &other.draft)
             && (Arc::ptr_eq(&self.similarities, &other.similarities) || self.similarities == other.similarities)
     }
 }
@@ -68,6 +70,11 @@ impl Schema {
     /// The keys that the index takes.
     pub fn key_kind(&self) -> KeyKind {
         self.key_kind
+    }
+
+    /// The app's own account of the fields, if the schema [waits for its first documents](SchemaBuilder::draft).
+    pub fn draft(&self) -> Option<&str> {
+        self.draft.as_deref()
     }
 
     /// The similarity field called `name`.

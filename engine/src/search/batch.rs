@@ -66,7 +66,7 @@ fn scan_together(searcher: &Searcher, plans: &[Plan]) -> Result<Option<Vec<Vec<N
 fn first_fault<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
     let numbered = |(number, result): (usize, Result<T>)| {
         result.map_err(|cause| match cause {
-            Error::Damaged(_) | Error::Io(_) => cause,
+            Error::Damaged(_) | Error::Io(_) | Error::Stopped => cause,
             _ => Error::InBatch { number, cause: Box::new(cause) },
         })
     };

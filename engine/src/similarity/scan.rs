@@ -46,7 +46,7 @@ pub(super) fn scan_together(
     queries: &[&[u8]],
     collectors: &mut [Collector],
 ) -> Result<()> {
-    let (leads, meter) = (leads(source, shown, queries, collectors)?, &Meter::default());
+    let (leads, meter) = (leads(source, shown, queries, collectors)?, &Meter::new(None));
     let mut buffers: Vec<Buffers> = queries.iter().map(|_| Buffers::default()).collect();
     let each_query = queries.iter().zip(&mut buffers).zip(collectors);
     let mut sinks: Vec<Sink> =

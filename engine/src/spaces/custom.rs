@@ -10,6 +10,9 @@ use crate::{Object, Unfit};
 /// give the same answer for the same bytes as long as an index that uses it lives.
 pub trait CustomDistance: Send + Sync + 'static {
     /// How far `object` is from `query`. NaN counts as infinitely far.
+    ///
+    /// To fail, unwind with an [`Error::Distance`](crate::Error::Distance), which a writer and
+    /// [`Interrupt::over`](crate::Interrupt::over) return.
     fn distance(&self, object: &[u8], query: &[u8]) -> f64;
 
     /// Refuses bytes that are no object, with the reason, so that [`distance`](Self::distance) never sees them.

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use tantivy::directory::OwnedBytes;
 
@@ -27,6 +28,10 @@ pub trait Disk: Debug + Send + Sync {
     fn map(&self, file: &Path) -> io::Result<OwnedBytes>;
     /// The size of a file or a folder.
     fn size(&self, path: &Path) -> io::Result<u64>;
+    /// When a file was written, if that is known. It only saves reading one that has not changed.
+    fn written_at(&self, _file: &Path) -> Option<SystemTime> {
+        None
+    }
     /// Gives a file another name in its folder, and replaces any other of that name in the same step.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     /// Removes a file.
@@ -79,6 +84,10 @@ impl Disk for RealDisk {
 
     fn size(&self, path: &Path) -> io::Result<u64> {
         Ok(fs::metadata(path)?.len())
+    }
+
+    fn written_at(&self, file: &Path) -> Option<SystemTime> {
+        fs::metadata(file).and_then(|metadata| metadata.modified()).ok()
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {

@@ -2,6 +2,7 @@ use std::fmt;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::SystemTime;
 
 use pivotry_codecs::container::Container;
 use rustc_hash::FxHashMap;
@@ -20,6 +21,7 @@ pub(crate) struct Folder(Arc<Shared>);
 
 struct Shared {
     path: PathBuf,
+    meta_path: PathBuf,
     disk: Arc<dyn Disk>,
     /// tantivy's files that are open. Each delete opens a segment anew, and should not verify them all again.
     open_files: Opened<CheckedFile>,
@@ -66,7 +68,8 @@ impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
         let path = path.canonicalize().map_err(at_path(path))?;
         let (open_files, open_packs) = (Opened(Mutex::default()), Opened(Mutex::default()));
-        Ok(Self(Arc::new(Shared { disk: disk_of(&path), path, open_files, open_packs, kept: Mutex::default() })))
+        let (disk, meta_path) = (disk_of(&path), path.join(meta::FILE));
+        Ok(Self(Arc::new(Shared { disk, path, meta_path, open_files, open_packs, kept: Mutex::default() })))
     }
 
     /// Makes an absent or empty folder into an index, durably and in one step.
@@ -109,6 +112,10 @@ impl Folder {
         let sealed = self.read(meta::FILE, |disk, path| disk.read(path))?;
         meta::verify(&sealed)?;
         Ok(sealed)
+    }
+
+    pub fn meta_written_at(&self) -> Option<SystemTime> {
+        self.0.disk.written_at(&self.0.meta_path)
     }
 
     pub fn size(&self, name: &str) -> Result<u64> {
@@ -156,7 +163,7 @@ impl Folder {
     /// Commits the next `meta.json`, whose bytes are durable like those of all the files that it names.
     pub(super) fn switch_meta(&self) -> io::Result<()> {
         self.sync()?;
-        self.at(meta::NEXT_FILE, |disk, next| disk.rename(next, &self.0.path.join(meta::FILE)))?;
+        self.at(meta::NEXT_FILE, |disk, next| disk.rename(next, &self.0.meta_path))?;
         self.sync()
     }
 

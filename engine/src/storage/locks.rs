@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tantivy::directory::{INDEX_WRITER_LOCK, META_LOCK};
 
 use crate::error::at_path;
-use crate::{Error, Result};
+use crate::{Error, Interrupt, Result};
 
 /// The system's locks have no timeout, so a waiting writer asks this often.
 const RETRY_AFTER: Duration = Duration::from_millis(5);
@@ -25,7 +25,9 @@ impl FileLock {
             match (file.try_lock(), patience.saturating_sub(start.elapsed())) {
                 (Ok(()), _) => break,
                 (Err(TryLockError::WouldBlock), Duration::ZERO) => return Err(Error::Locked(folder.to_owned())),
-                (Err(TryLockError::WouldBlock), left) => thread::sleep(left.min(RETRY_AFTER)),
+                (Err(TryLockError::WouldBlock), left) => {
+                    Interrupt::check().map(|()| thread::sleep(left.min(RETRY_AFTER)))?
+                }
                 (Err(TryLockError::Error(error)), _) => return Err(at_path(&path)(error).into()),
             }
         }

@@ -7,12 +7,14 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use super::{Commit, FileLock, Folder, NewFiles, is_index_file, lock, meta};
-use crate::{Error, Result};
+use crate::{Error, Interrupt, Result};
 
 /// A folder as its one writer has it: it publishes commits, and removes the files that nothing holds.
 pub(crate) struct WritableFolder {
     folder: Folder,
     stopped: AtomicBool,
+    /// That of the thread which opened the writer.
+    pub interrupt: Interrupt,
     ledger: Mutex<Ledger>,
 }
 
@@ -33,7 +35,9 @@ impl WritableFolder {
     pub fn open(folder: &Folder, last: &Commit) -> Result<(Arc<Self>, Hold)> {
         // The last writer may have died before its commit was durable, and then the files it replaced still matter.
         folder.sync()?;
-        let this = Arc::new(Self { folder: folder.clone(), stopped: false.into(), ledger: Mutex::default() });
+        let interrupt = Interrupt::current().unwrap_or_else(|| Interrupt::new(|| false));
+        let this =
+            Arc::new(Self { folder: folder.clone(), stopped: false.into(), interrupt, ledger: Mutex::default() });
         let hold = this.hold(last.files());
         drop(this.hold(folder.names()?.into_iter().filter(|name| name == meta::NEXT_FILE || is_index_file(name))));
         this.remove_unused()?;
@@ -91,6 +95,9 @@ impl WritableFolder {
     }
 
     pub fn check_running(&self) -> io::Result<()> {
+        if self.interrupt.is_due() {
+            return self.stop_on_error(Err(io::Error::other(Error::Stopped)));
+        }
         if self.stopped.load(SeqCst) { Err(io::Error::other(Error::WriterStopped)) } else { Ok(()) }
     }
 

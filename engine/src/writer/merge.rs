@@ -1,9 +1,7 @@
 //! One merge, from its sources to the commit that has its result.
 
-use std::io;
 use std::sync::Arc;
 
-use rayon::ThreadPoolBuilder;
 use tantivy::SegmentMeta;
 use tantivy::index::SegmentId;
 use tantivy::indexer::merge_filtered_segments;
@@ -30,8 +28,7 @@ pub(super) struct Merge {
 impl Merge {
     /// Merges in a pool of its own, so that neither a search nor another merge queues behind it, and publishes.
     pub fn run(self, list: &SegmentList) -> Result<()> {
-        let pool = ThreadPoolBuilder::new().num_threads(self.threads).thread_name(|_| "pivotry-merge".to_owned());
-        let (built, sources) = pool.build().map_err(io::Error::other)?.install(|| self.build(list))?;
+        let (built, sources) = list.folder().interrupt.pool(self.threads)?.install(|| self.build(list))?;
         // Before its turn, so that no commit waits for this.
         built.files.sync()?;
         let mut turn = list.merges();

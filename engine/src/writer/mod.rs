@@ -96,6 +96,9 @@ impl Writer {
     /// A document that is refused changes nothing, and the writer stays usable.
     pub fn upsert(&mut self, document: Document) -> Result<Key> {
         self.folder.check_running()?;
+        if self.schema().draft().is_some() {
+            return Err(Error::Refused("the index's schema is a draft, which its first add must settle".to_owned()));
+        }
         document.key().map(|key| self.schema().key_kind().check(key)).transpose()?;
         let claim = self.transaction.claim(document.key())?;
         let encoded = self.encoder.encode(&document)?;
@@ -175,6 +178,17 @@ impl Writer {
             )));
         }
         self.go_on_under(self.schema().with_field(&name, field_type)?)
+    }
+
+    /// Puts a schema in place of a [draft](crate::SchemaBuilder::draft), as a part of the next commit.
+    pub fn settle_schema(&mut self, schema: Schema) -> Result<()> {
+        self.folder.check_running()?;
+        if self.payload.schema.draft().is_none() || self.transaction.changes != Changes::default() {
+            return Err(Error::Refused("the index's schema is settled; reindex to change it".to_owned()));
+        }
+        schema.validate()?;
+        schema.require_distances()?;
+        self.go_on_under(schema)
     }
 
     fn go_on_under(&mut self, schema: Schema) -> Result<()> {

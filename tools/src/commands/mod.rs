@@ -1,6 +1,6 @@
 //! A module for each command.
 
-mod add;
+pub mod add;
 mod backup;
 mod check;
 mod completions;
@@ -12,13 +12,13 @@ mod get;
 mod join;
 mod label;
 mod merge;
-mod query_file;
-mod reindex;
+pub mod query_file;
+pub mod reindex;
 mod repair;
 mod reverse;
-mod search;
+pub mod search;
 mod serve;
-mod stats;
+pub mod stats;
 mod writing;
 
 use anyhow::{Result, bail};
@@ -50,8 +50,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<()> {
-        let output = &mut Output::lock();
+    pub fn run(self, output: &mut Output) -> Result<()> {
         let outcome = match self {
             Self::Add(command) => command.run(output),
             Self::Search(command) => command.run(output),

@@ -29,11 +29,8 @@ pub fn answer<T>(
     batch: impl Fn(&[Search]) -> pivotry::Result<Vec<T>>,
     mut deliver: impl FnMut(&T) -> Result<()>,
 ) -> Result<()> {
-    let possible = if question.windows { usize::MAX } else { searcher.len() };
-    let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(possible);
-    let (threads, path) = (rayon::current_num_threads(), &file.value);
-    let most = if question.recall() == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
-    in_chunks(searcher.schema(), file, (HITS_IN_A_CHUNK / hits_a_query.max(1)).min(most).max(threads), |queries| {
+    let path = &file.value;
+    in_chunks(searcher.schema(), file, queries_in_a_chunk(question, searcher), |queries| {
         let searches =
             queries.iter().map(|(place, objects)| parts.search(objects).with_context(|| place.in_file(path)));
         let answers = batch(&searches.collect::<Result<Vec<_>>>()?).map_err(|error| match error {
@@ -45,6 +42,15 @@ pub fn answer<T>(
         })?;
         answers.iter().try_for_each(&mut deliver)
     })
+}
+
+/// How many queries to answer at a time, in the current rayon pool.
+pub fn queries_in_a_chunk(question: &Question, searcher: &Searcher) -> usize {
+    let possible = if question.windows { usize::MAX } else { searcher.len() };
+    let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(possible);
+    let threads = rayon::current_num_threads();
+    let most = if question.recall() == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
+    (HITS_IN_A_CHUNK / hits_a_query.max(1)).min(most).max(threads)
 }
 
 /// Whether an error is about what the file gave for the field, and not about the flags.

@@ -71,7 +71,7 @@ impl ReverseCommand {
             (false, Some(_)) => Format::NumberedTables { first_rank: 1 },
             (false, None) => Format::Table { first_rank: 1 },
         };
-        let layout = Layout { distance: true, named_fields: question.fields.as_deref(), ..Layout::default() };
+        let layout = Layout::of_distances(question.fields.clone());
         let mut printer = Printer::new(left, format, layout);
         let mut print =
             |hits: Vec<Hit>| progress.make_way(|| printer.print(&hits.into(), output).and_then(|()| output.flush()));

@@ -7,7 +7,7 @@ use pivotry::{Changes, Document, Error, Index, Object, Writer};
 
 use crate::output;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Wait {
     /// If another writer has the index, wait this long for it to close [default: fail at once]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
@@ -40,7 +40,7 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Marker {
     /// A text to record with the last commit, such as a place in a log; stats shows it
     #[arg(long, value_name = "TEXT", allow_negative_numbers = true, value_parser = parse_marker)]

@@ -3,12 +3,14 @@
 pub mod arrow;
 mod cell;
 mod csv;
+mod datum;
 mod fasta;
 mod folder;
 mod format;
 mod json;
 mod known;
 mod layout;
+mod lent;
 mod lines;
 mod npy;
 mod npz;
@@ -22,12 +24,14 @@ mod wanted;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pivotry::{Kind, Object};
+use pivotry::{Interrupt, Kind, Object};
 
+pub use self::datum::Datum;
 pub use self::folder::files_in;
 pub use self::format::Format;
 pub use self::json::{form, parse_field, parse_record};
 pub use self::known::Known;
+pub use self::lent::{Chunk, Lent};
 pub use self::record::{Content, Entry, Position, Record};
 use self::source::Source;
 pub use self::source::{STANDARD_INPUT, file_bytes, shown};
@@ -100,7 +104,9 @@ fn single(value: f64) -> Result<f32> {
 
 /// A file of records, in any format.
 pub struct Input {
-    source: Source,
+    path: PathBuf,
+    /// Absent if the records are in memory.
+    source: Option<Source>,
     reader: Box<dyn Reader>,
     takes_bare: bool,
 }
@@ -109,15 +115,21 @@ impl Input {
     /// Opens `path` in the format that is asked for, or else in the one that its extension names.
     pub fn open(path: &Path, wanted: &Wanted) -> Result<Self> {
         let open = || -> Result<_> {
-            let source = Source::open(path, &wanted.reading)?;
-            let reader = recordings::gathering(source.format.open(&source, wanted)?, wanted);
-            Ok(Self { source, reader, takes_bare: wanted.bare.is_some() })
+            let (reader, source) = match &wanted.reading.lent {
+                Some(lent) => (lent.open(wanted), None),
+                None => {
+                    let source = Source::open(path, &wanted.reading)?;
+                    (source.format.open(&source, wanted)?, Some(source))
+                }
+            };
+            let reader = recordings::gathering(reader, wanted);
+            Ok(Self { path: path.to_owned(), source, reader, takes_bare: wanted.bare.is_some() })
         };
         open().with_context(|| shown(path))
     }
 
     pub fn next_entry(&mut self) -> Result<Option<Entry<'_>>> {
-        let mut entry = self.reader.next_entry().with_context(|| shown(&self.source.path))?;
+        let mut entry = self.reader.next_entry().with_context(|| shown(&self.path))?;
         if let (false, Some(Entry { content: Ok(Content::Bare(objects)), .. })) = (self.takes_bare, &mut entry) {
             objects.clear();
         }
@@ -126,7 +138,7 @@ impl Input {
 
     /// The objects of up to `limit` records, and none only at the end.
     pub fn next_queries(&mut self, limit: usize) -> Result<Vec<(Position, Vec<Object<'_>>)>> {
-        self.reader.next_queries(limit).with_context(|| shown(&self.source.path))
+        self.reader.next_queries(limit).with_context(|| shown(&self.path))
     }
 
     /// Reads to the end, and says how many records were left, good or bad.
@@ -140,8 +152,8 @@ impl Input {
 
     /// Of the file as it is stored, for progress bars.
     pub fn bytes_read(&self) -> u64 {
-        let of_file = |share| (share * file_bytes(&self.source.path) as f64) as u64;
-        self.reader.share_read().map_or_else(|| self.source.cursor(), of_file)
+        let of_file = |share| (share * file_bytes(&self.path) as f64) as u64;
+        self.reader.share_read().map_or_else(|| self.source.as_ref().map_or(0, Source::cursor), of_file)
     }
 
     pub fn remarks(&self) -> Remarks {
@@ -160,6 +172,7 @@ pub fn find_in_records<T>(
     for path in files {
         let mut input = Input::open(path, wanted)?;
         while let Some(Entry { position, content }) = input.next_entry()? {
+            Interrupt::check()?;
             let found = content.and_then(|content| find(path, Record { position, content }));
             match found.with_context(|| position.in_file(path)) {
                 Ok(Some(found)) => return Ok(Some(found)),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::vec;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
-use pivotry::{Kind, Object};
+use pivotry::{KeyKind, Kind, Object};
 
 use super::{Content, Entry, Position, Reader, Record, Remarks, Wanted};
 
@@ -81,7 +81,9 @@ impl Recordings {
             let Some(mut row) = row else { return Ok(records) };
             let values = samples(&mut row.content, &self.wanted).context(row.position)?;
             let key = match (&row.content, &self.wanted.key) {
-                (Content::Named { fields, .. }, Some(key)) => {
+                (Content::Named { fields, .. }, Some(key))
+                    if key.kind != Some(KeyKind::Automatic) || fields.contains_key(&key.name) =>
+                {
                     let own = fields.get(&key.name).filter(|value| !value.is_null());
                     let fault = || format!("field {:?} has no key, so the row belongs to no series", key.name);
                     Some(own.with_context(fault).context(row.position)?.to_string())

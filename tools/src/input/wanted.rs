@@ -9,7 +9,7 @@ use pivotry::{KeyKind, Kind};
 use serde_json::Value;
 
 use super::csv::{DateOrder, Decimal};
-use super::{Format, Known};
+use super::{Format, Known, Lent};
 use crate::arguments::ForField;
 use crate::keys;
 
@@ -93,9 +93,16 @@ pub struct Reading {
     /// CSV: the order in dates, where 01/02/2026 could mean two things
     #[arg(long, value_name = "ORDER")]
     pub(super) dates: Option<DateOrder>,
+    /// Records in memory, which take the place of the one file.
+    #[arg(skip)]
+    pub lent: Option<Arc<Lent>>,
 }
 
 impl Reading {
+    pub fn with(lent: Lent) -> Self {
+        Self { lent: Some(Arc::new(lent)), ..Self::default() }
+    }
+
     /// The same for a file beside the main ones, whose own name says its format if it can.
     pub fn beside(&self, path: &Path) -> Self {
         Self { format: Format::of(path).or(self.format), ..self.clone() }

@@ -61,7 +61,7 @@ impl Serialize for Record<'_> {
 /// The JSON form of an object.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Written<'a> {
+pub enum Written<'a> {
     Singles(Singles<'a>),
     Doubles(Vec<f64>),
     U8(&'a [u8]),
@@ -75,7 +75,7 @@ enum Written<'a> {
 }
 
 impl<'a> Written<'a> {
-    fn of(object: &'a Object<'_>) -> Self {
+    pub fn of(object: &'a Object<'_>) -> Self {
         match object {
             Object::F32(values) => Self::Singles(Singles(values)),
             Object::U8(values) => Self::U8(values),
@@ -98,7 +98,7 @@ impl<'a> Written<'a> {
 }
 
 /// Serialises as the shortest numbers that read back as the stored ones.
-struct Singles<'a>(&'a [f32]);
+pub struct Singles<'a>(&'a [f32]);
 
 impl Serialize for Singles<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

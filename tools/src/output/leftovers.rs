@@ -12,7 +12,9 @@ impl Leftover {
     /// Lists what `make` makes. A signal waits until that is done.
     pub fn of<T: AsRef<Path>, E>(make: impl FnOnce() -> Result<T, E>) -> Result<(T, Self), E> {
         static WATCH: Once = Once::new();
-        WATCH.call_once(watch);
+        if !super::host::is_hosted() {
+            WATCH.call_once(watch);
+        }
         let mut paths = paths();
         let made = make()?;
         let path = made.as_ref().to_owned();

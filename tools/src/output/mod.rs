@@ -3,15 +3,17 @@
 pub mod documents;
 mod draft;
 mod escape;
+pub mod host;
 mod leftovers;
 mod progress;
 pub mod table;
 
 use std::fmt::{self, Display};
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Result, anyhow};
 use serde::Serialize;
+use serde_json::Value;
 
 pub use self::draft::Draft;
 pub use self::escape::{shell_word, visible};
@@ -32,13 +34,24 @@ impl std::error::Error for ClosedPipe {}
 
 /// Buffered standard output.
 pub struct Output {
-    writer: BufWriter<StdoutLock<'static>>,
+    writer: BufWriter<Box<dyn Write>>,
     is_terminal: bool,
+    /// What a host takes in place of lines of JSON.
+    kept: Option<Vec<Value>>,
 }
 
 impl Output {
     pub fn lock() -> Self {
-        Self { writer: BufWriter::with_capacity(1 << 16, io::stdout().lock()), is_terminal: io::stdout().is_terminal() }
+        let writer = BufWriter::with_capacity(1 << 16, Box::new(io::stdout().lock()) as _);
+        Self { writer, is_terminal: io::stdout().is_terminal(), kept: None }
+    }
+
+    pub fn keeping_json() -> Self {
+        Self { writer: BufWriter::new(Box::new(io::sink())), is_terminal: false, kept: Some(Vec::new()) }
+    }
+
+    pub fn into_json(self) -> Option<Value> {
+        self.kept?.pop()
     }
 
     pub fn line(&mut self, line: impl Display) -> Result<()> {
@@ -51,6 +64,10 @@ impl Output {
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        if let Some(kept) = &mut self.kept {
+            kept.push(serde_json::to_value(value)?);
+            return Ok(());
+        }
         let json = serde_json::to_string(value)?;
         if self.is_terminal { self.line(escape::visible_json(&json)) } else { self.line(json) }
     }
@@ -74,6 +91,9 @@ fn write_error(error: io::Error) -> anyhow::Error {
 
 /// Writes an error or a warning to standard error, on one line whatever text it quotes.
 pub fn report(kind: &str, message: &str) {
+    if host::is_hosted() {
+        return host::tell(kind, message);
+    }
     // If standard error is closed, there is nobody left to tell.
     let _ = writeln!(io::stderr(), "{kind}: {}", escape::message_line(message));
 }

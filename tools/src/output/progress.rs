@@ -26,7 +26,8 @@ impl Progress {
     fn new(template: &str, total: u64) -> Result<Self> {
         let counting = ProgressStyle::with_template(template)?;
         let waiting = ProgressStyle::with_template("{spinner} {msg} ({elapsed})")?;
-        let bar = ProgressBar::new(total).with_style(counting.clone()).with_finish(ProgressFinish::AndClear);
+        let bar = if super::host::is_hosted() { ProgressBar::hidden() } else { ProgressBar::new(total) };
+        let bar = bar.with_style(counting.clone()).with_finish(ProgressFinish::AndClear);
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
         }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::measure::{Maker, Measure};
 use super::sample::{Examples, pin_pivots};
+use crate::extraction::own_objects_field;
 use crate::input;
 
 /// Where a serialised [`Similarity`] has its pinned pivots. No method gives them out.
@@ -114,10 +115,43 @@ impl FieldSettings {
         })
     }
 
+    /// Whether it needs no examples.
+    pub(super) fn is_complete(&self) -> bool {
+        !self.lacks_width() && (self.method != Some(Method::SurrogateText) || self.pinned_pivots.is_some())
+    }
+
+    fn lacks_width(&self) -> bool {
+        let has_width =
+            matches!(self.distance.as_ref().and_then(Measure::kind), Some(Kind::Vector | Kind::Bits | Kind::Points));
+        has_width && self.width.is_none() && self.sparse != Some(true)
+    }
+
+    /// Complete settings that are valid if any data could make these so.
+    pub(super) fn with_any_shape(&self) -> Self {
+        let any_width = self.lacks_width().then(|| self.matrix.as_ref().map_or(1, Vec::len));
+        let method = match self.method {
+            Some(Method::SurrogateText) if self.pinned_pivots.is_none() => Some(Method::Napp),
+            // It is for sparse vectors, which they may prove to be.
+            Some(Method::InvertedFile) if self.lacks_width() => None,
+            method => method,
+        };
+        Self { width: self.width.or(any_width), method, ..self.clone() }
+    }
+
+    /// What a record calls the field's vectors, or else their source.
+    pub(super) fn name_in_records(&self, name: &str, of_vectors: bool) -> String {
+        match &self.distance {
+            Some(Measure::Made(_, None)) if of_vectors => own_objects_field(name),
+            Some(Measure::Made(_, Some(source))) if !of_vectors => source.clone(),
+            _ => name.to_owned(),
+        }
+    }
+
     /// The field called `name`. Its examples supply the shape and the pivots, unless those are given.
     pub fn similarity(self, name: &str, examples: &dyn Examples) -> Result<Similarity> {
         let mut similarity = match self.distance.as_ref().with_context(|| format!("field {name:?} has no distance"))? {
             Measure::Given(distance) => self.given(name, *distance, examples)?,
+            Measure::Custom(distance) => Similarity::custom(distance),
             Measure::Made(maker, source) => {
                 let is_plain = self.sparse.is_none() && self.element.is_none() && self.width.is_none();
                 ensure!(is_plain, "field {name:?} makes its own objects, so it takes no width, element or sparse");

@@ -37,18 +37,15 @@ fn read_matrix(path: PathBuf) -> Result<Vec<Vec<f64>>> {
 
 /// A table of fields in the order of the file, which is their order in the schema.
 pub(super) mod in_order {
-    use std::collections::BTreeMap;
-
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
-    use toml::Spanned;
+
+    use crate::arguments::by_field;
 
     pub fn serialize<S: Serializer>(fields: &[(String, impl Serialize)], serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(fields.iter().map(|(name, field)| (name, field)))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>, T: Deserialize<'de>>(table: D) -> Result<Vec<(String, T)>, D::Error> {
-        let mut fields = Vec::from_iter(BTreeMap::<Spanned<String>, T>::deserialize(table)?);
-        fields.sort_by_key(|(name, _)| name.span().start);
-        Ok(fields.into_iter().map(|(name, field)| (name.into_inner(), field)).collect())
+        Ok(by_field(table)?.into_iter().map(|named| (named.field, named.value)).collect())
     }
 }

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 #[serde(into = "String", try_from = "String")]
 pub enum Measure {
     Given(Distance),
+    /// By the name that a host has registered.
+    Custom(String),
     /// With the ordinary field that the objects are made from, if it has another name.
     Made(Maker, Option<String>),
 }
@@ -29,7 +31,9 @@ impl Measure {
             Some(Recipe::Image) => Maker::Image,
             Some(Recipe::SubImage) => Maker::SubImage,
             Some(Recipe::Model { name, .. }) => Maker::Model(name.clone()),
-            _ => return Self::Given(field.distance()),
+            _ => {
+                return field.custom_name().map_or(Self::Given(field.distance()), |name| Self::Custom(name.to_owned()));
+            }
         };
         Self::Made(maker, field.source().map(str::to_owned))
     }
@@ -66,6 +70,7 @@ impl FromStr for Measure {
             ("image" | "sub-image", _) => bail!("{name} takes only from=FIELD, but {text:?} gives more"),
             ("model", "") => bail!("model needs a name or a folder, as in model(timm/resnet18.a1_in1k)"),
             ("model", model) => Maker::Model(model.to_owned()),
+            ("custom", _) if call.is_some() => return Ok(Self::Custom(inside.to_owned())),
             _ => return Ok(Self::Given(text.parse()?)),
         };
         ensure!(source != Some(""), "from= needs a field's name");
@@ -77,6 +82,7 @@ impl Display for Measure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let (name, model, source) = match self {
             Self::Given(distance) => return distance.fmt(formatter),
+            Self::Custom(name) => return write!(formatter, "custom({name})"),
             Self::Made(Maker::Image, source) => ("image", None, source),
             Self::Made(Maker::SubImage, source) => ("sub-image", None, source),
             Self::Made(Maker::Model(model), source) => ("model", Some(model.clone()), source),

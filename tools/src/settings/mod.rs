@@ -1,5 +1,6 @@
 //! What the flags and the schema file say about an index.
 
+mod draft;
 mod field;
 mod file;
 mod measure;
@@ -10,10 +11,11 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use pivotry::{Analyser, KeyKind, Medium, Method, Schema, SchemaBuilder, Searcher};
 use serde::{Deserialize, Serialize};
 
+pub use self::draft::field_of_bare;
 pub use self::field::FieldSettings;
 use self::measure::Measure;
 use self::ordinary::Declaration;
@@ -37,7 +39,7 @@ impl FromStr for DistanceAndMethod {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct SettingFlags {
     /// A field to search by similarity. Distances: l2, l1, linf, lp(p=0.5), cosine, angular, dot, quadratic, hamming,
     /// kl, reverse-kl, js, hellinger, chi2, emd, jaccard, levenshtein, normalized-levenshtein, hausdorff, sqfd,
@@ -66,30 +68,30 @@ impl SettingFlags {
 }
 
 /// Whatever is left unsaid comes from the index, or else from the data.
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
     /// With automatic keys, the field in which a record may bring its own.
-    pub key: Option<String>,
-    pub key_type: Option<KeyKind>,
+    pub(crate) key: Option<String>,
+    pub(crate) key_type: Option<KeyKind>,
     /// Automatic keys go on after this one.
-    pub highest_key: Option<i64>,
+    pub(crate) highest_key: Option<i64>,
     /// The field that an export wrote to an array.
-    pub array_field: Option<String>,
+    pub(crate) array_field: Option<String>,
     /// The analyser of undeclared strings, and of the texts that name none.
-    pub language: Option<Analyser>,
+    pub(crate) language: Option<Analyser>,
     #[serde(with = "file::in_order", skip_serializing_if = "Vec::is_empty")]
-    pub fields: Vec<(String, Declaration)>,
+    pub(crate) fields: Vec<(String, Declaration)>,
     #[serde(with = "file::in_order")]
-    pub similar: Vec<(String, FieldSettings)>,
+    pub(crate) similar: Vec<(String, FieldSettings)>,
     /// Whether a flag asks that every field be compact.
     #[serde(skip)]
-    pub all_compact: bool,
+    pub(crate) all_compact: bool,
 }
 
 impl Settings {
     /// Joins the flags to the schema file, which they must not contradict.
-    pub fn gather(flags: &SettingFlags, key: Option<&str>) -> Result<Self> {
+    pub(crate) fn gather(flags: &SettingFlags, key: Option<&str>) -> Result<Self> {
         let SettingFlags { similar, field: fields, language, compact, schema: file } = flags;
         require_distinct_fields("--field", fields)?;
         require_distinct_fields("--similar", similar)?;
@@ -116,21 +118,27 @@ impl Settings {
             join(&format!("compact for {name:?}"), &mut known.compact, compact.then_some(true))?;
         }
         settings.all_compact = *compact;
-        if let Some(key) = settings.key.as_ref().filter(|key| settings.field(key).is_some()) {
-            bail!(WrongCall(format!("the field {key:?} cannot be both the key and a similarity field")));
-        }
-        if let Some(key) = settings.key.as_ref().filter(|key| settings.declared().any(|(name, _)| name == *key)) {
-            bail!(WrongCall(format!("the field {key:?} is the key, so it cannot be declared as an ordinary field")));
-        }
-        Ok(settings)
+        Ok(settings.with_distinct_key()?)
     }
 
-    pub fn read_file(path: &Path) -> Result<Self> {
+    fn with_distinct_key(self) -> Result<Self, WrongCall> {
+        if let Some(key) = self.key.as_ref().filter(|key| self.field(key).is_some()) {
+            return Err(WrongCall(format!("the field {key:?} cannot be both the key and a similarity field")));
+        }
+        if let Some(key) = self.key.as_ref().filter(|key| self.declared().any(|(name, _)| name == *key)) {
+            return Err(WrongCall(format!(
+                "the field {key:?} is the key, so it cannot be declared as an ordinary field"
+            )));
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn read_file(path: &Path) -> Result<Self> {
         Self::read(path).with_context(|| path.display().to_string())
     }
 
     /// All the settings of an index, whose records have their keys in the field `key`.
-    pub fn of(searcher: &Searcher, key: &str, array_field: Option<&str>) -> Result<Self> {
+    pub(crate) fn of(searcher: &Searcher, key: &str, array_field: Option<&str>) -> Result<Self> {
         let schema = searcher.schema();
         let fields = schema.similarities().map(|(name, field)| Ok((name.to_owned(), FieldSettings::of(field)?)));
         Ok(Self {
@@ -145,12 +153,12 @@ impl Settings {
         })
     }
 
-    pub fn field(&self, name: &str) -> Option<&FieldSettings> {
+    pub(crate) fn field(&self, name: &str) -> Option<&FieldSettings> {
         self.similar.iter().find(|(known, _)| known == name).map(|(_, field)| field)
     }
 
     /// Whether they name a field that is made from pictures.
-    pub fn take_pictures(&self) -> Result<bool> {
+    pub(crate) fn take_pictures(&self) -> Result<bool> {
         for (_, field) in &self.similar {
             if let Some(Measure::Made(maker, _)) = &field.distance
                 && maker.similarity()?.recipe().is_some_and(|recipe| recipe.medium() == Medium::Pictures)
@@ -162,7 +170,7 @@ impl Settings {
     }
 
     /// Refuses keys that an existing index does not have.
-    pub fn check_keys(&self, schema: &Schema) -> Result<()> {
+    pub(crate) fn check_keys(&self, schema: &Schema) -> Result<()> {
         let keys = keys::describe(schema);
         let same_type = self.key_type.is_none_or(|kind| kind == schema.key_kind());
         ensure!(same_type, "the index's keys are {keys}, and their type cannot change");
@@ -173,7 +181,7 @@ impl Settings {
     }
 
     /// Refuses settings that the fields of an existing index do not have.
-    pub fn check_fields(&self, schema: &Schema) -> Result<()> {
+    pub(crate) fn check_fields(&self, schema: &Schema) -> Result<()> {
         for (name, stored) in schema.similarities() {
             let unnamed = FieldSettings::unnamed(self.all_compact);
             let checked = self.field(name).unwrap_or(&unnamed).check_against(stored);

@@ -17,17 +17,17 @@ const UNDECLARED: &str = "undeclared";
 pub struct Declaration(pub Option<FieldType>);
 
 impl Settings {
-    pub fn declaration(&self, name: &str) -> Option<Declaration> {
+    pub(crate) fn declaration(&self, name: &str) -> Option<Declaration> {
         self.fields.iter().find(|(known, _)| known == name).map(|&(_, declaration)| declaration)
     }
 
     /// The fields that are given a type.
-    pub fn declared(&self) -> impl Iterator<Item = (&str, FieldType)> {
+    pub(crate) fn declared(&self) -> impl Iterator<Item = (&str, FieldType)> {
         self.fields.iter().filter_map(|(name, declaration)| Some((name.as_str(), declaration.0?)))
     }
 
     /// Takes the language and the declarations that `others` state, in place of its own.
-    pub fn redeclare_as(&mut self, others: &Self) {
+    pub(crate) fn redeclare_as(&mut self, others: &Self) {
         self.language = others.language.or(self.language);
         self.fields.retain(|(name, _)| others.declaration(name).is_none());
         self.fields.extend_from_slice(&others.fields);

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::coding::{Coding, Distances, Reach};
 use super::simplex::Simplex;
 use super::{Head, PIVOTS, cost};
+use crate::interrupt::unwind_if_due;
 use crate::similarity::finder::{Job, Out};
 use crate::similarity::permutations::PivotObjects;
 use crate::similarity::refine::Prices;
@@ -72,6 +73,7 @@ fn each_row<T: Send>(
     fill: impl Fn(&[u8], &mut T) + Sync,
 ) -> Result<(), Damage> {
     rows.par_chunks(32).zip(out.par_chunks_mut(32)).try_for_each_init(Tile::default, |tile, (rows, out)| {
+        unwind_if_due();
         store.read(rows, tile)?.into_iter().zip(out).for_each(|(row, out)| fill(row, out));
         Ok(())
     })

@@ -7,6 +7,7 @@ use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
 
 use super::projections::Projections;
+use crate::interrupt::unwind_if_due;
 use crate::meter::{Meter, Work};
 use crate::similarity::finder::Out;
 use crate::similarity::sketch_lists::Means;
@@ -41,6 +42,7 @@ impl Objects {
     }
 
     pub(in crate::similarity) fn measure(&self, row: &[u8], out: &mut [f32]) {
+        unwind_if_due();
         // Only a deadline fails it.
         _ = self.measure_in_time(row, out, &Meter::default());
     }

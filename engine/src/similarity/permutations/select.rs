@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::pivots::Objects;
 use crate::Selection;
+use crate::interrupt::unwind_if_due;
 use crate::similarity::Query;
 use crate::spaces::Space;
 
@@ -57,6 +58,7 @@ fn recentre(space: &Arc<dyn Space>, sample: &[Query], medoids: Vec<usize>) -> Ve
         let members = &members[..members.len().min(MOST_MEMBERS)];
         let mut sums = vec![0.0; members.len()];
         for &other in members {
+            unwind_if_due();
             let mut ruler = space.ruler(sample[other].row());
             for (sum, &member) in sums.iter_mut().zip(members) {
                 *sum += ruler.distance(sample[member].row(), f64::INFINITY);
@@ -73,6 +75,7 @@ fn farthest_first(space: &dyn Space, sample: &[Query], count: usize) -> Vec<usiz
         chosen.push(next);
         gaps[next] = f64::NEG_INFINITY;
         gaps.par_chunks_mut(256).zip(sample.par_chunks(256)).for_each(|(gaps, objects)| {
+            unwind_if_due();
             let mut ruler = space.ruler(sample[next].row());
             gaps.iter_mut().zip(objects).for_each(|(gap, object)| *gap = gap.min(ruler.distance(object.row(), *gap)));
         });

@@ -22,7 +22,7 @@ pub(in crate::similarity) struct Tuning<'a> {
 impl Tuning<'_> {
     /// `None` if the trial would be answered exactly. The cost includes refining.
     pub(super) fn propose(&self, trial: &Trial, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>> {
-        let meter = &Meter::default();
+        let meter = &Meter::new(None);
         let ask = Ask { query: trial.query.row(), place: &trial.place, absent: &trial.absent, fixed: None, meter };
         let found = self.finder.propose(&ask, knobs, pool)?;
         Ok(found.map(|found| Proposal { cost: found.cost + pool.len() as f32 * self.candidate, ..found }))

@@ -198,7 +198,7 @@ fn solve(Examiner { space, store, finder }: Examiner, queries: &[Query<'static>]
                         finder,
                         query,
                         shown,
-                        &mut Sink::new(source, query, buffers, collector, &Meter::default()),
+                        &mut Sink::new(source, query, buffers, collector, &Meter::new(None)),
                     )?;
                 }
             }

@@ -14,6 +14,7 @@ use super::regions::Regions;
 use super::router::{Build, Router};
 use super::transform::Buffers;
 use super::walk::Walker;
+use crate::interrupt::unwind_if_due;
 use crate::similarity::matrix::Matrix;
 
 /// How many points each pass draws for a pivot. Early passes need only be rough.
@@ -147,6 +148,7 @@ fn tally(points: Points, drawn: &[u32], router: &Router, width: usize) -> Result
             points.prefetch(drawn.get(place + 2));
             points.read(drawn[place], buffers)?;
             values.copy_from_slice(&buffers.point);
+            unwind_if_due();
             router.route(values, walker)?;
             Ok(std::array::from_fn(|place| split_key(walker.ranked[place.min(walker.ranked.len() - 1)])))
         };

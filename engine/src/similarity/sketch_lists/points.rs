@@ -5,6 +5,7 @@ use pivotry_codecs::vectors::VectorStore;
 use pivotry_codecs::{Damage, floats};
 
 use super::transform::{Buffers, Transform};
+use crate::interrupt::unwind_if_due;
 use crate::similarity::matrix::Matrix;
 
 /// Rows are transformed each time they are read, which costs less than routing them and keeps them out of memory.
@@ -31,6 +32,7 @@ impl Points<'_> {
 
     /// Sets `buffers.point`.
     pub(super) fn read(self, point: u32, buffers: &mut Buffers) -> Result<(), Damage> {
+        unwind_if_due();
         match self {
             Self::Rows(store, transform) => {
                 buffers.vector.resize(store.width(), 0.0);

@@ -6,6 +6,8 @@ use fastrand::Rng;
 use pivotry_codecs::strings::{BLOCK_STRINGS, Profile, Profiles, Shape};
 use rayon::prelude::*;
 
+use crate::interrupt::unwind_if_due;
+
 /// The most groups that one clustering makes. Larger classes are clustered again, so that a build stays near linear.
 const MOST_GROUPS: usize = 256;
 const ROUNDS: usize = 4;
@@ -33,6 +35,7 @@ fn class_size(by_length: &[(usize, u32)]) -> usize {
 }
 
 fn divide(strings: &[&str], mut rows: Vec<u32>) -> Vec<Vec<u32>> {
+    unwind_if_due();
     let blocks = rows.len().div_ceil(BLOCK_STRINGS);
     if blocks <= 1 {
         return vec![rows];

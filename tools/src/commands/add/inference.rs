@@ -9,7 +9,7 @@ use pivotry::{FieldType, Key, KeyKind, Kind, Object, Schema, Similarity, did_you
 use super::Add;
 use super::attachment::bare_field;
 use crate::commands::similarity_fields;
-use crate::extraction::{source_field, source_type};
+use crate::extraction::{picture_fields, source_field, source_type};
 use crate::input::{Content, Format, KeyField, Record, Wanted, find_in_records, shown};
 use crate::keys;
 use crate::settings::{Examples, Settings, Visit, keyed};
@@ -17,11 +17,22 @@ use crate::settings::{Examples, Settings, Visit, keyed};
 /// With `--skip-bad` the first record may be a bad one, so the most of this many decide.
 const VOTERS: usize = 100;
 
-/// The schema of a new index.
-pub fn schema(settings: &Settings, command: &Add) -> Result<Schema> {
+/// Whether the settings or the `stored` schema have a field of pictures.
+pub fn takes_pictures(settings: &Settings, stored: Option<&Schema>) -> Result<bool> {
+    let drafted = stored.map(Settings::drafted).transpose()?.flatten();
+    let has_one = stored.is_some_and(|schema| picture_fields(schema).next().is_some());
+    Ok(has_one || settings.take_pictures()? || drafted.map_or(Ok(false), |drafted| drafted.take_pictures())?)
+}
+
+/// The schema of a new index, unless no flag shows that one is meant.
+pub fn meant_schema(settings: &Settings, command: &Add) -> Result<Schema> {
     let has_fields = !settings.similar.is_empty() || !settings.fields.is_empty();
     let is_meant = has_fields || settings.key_type.is_some() || settings.language.is_some();
     ensure!(is_meant, "a new index needs a field to search; add --similar FIELD=DISTANCE or --field FIELD=text");
+    schema(settings, command)
+}
+
+pub fn schema(settings: &Settings, command: &Add) -> Result<Schema> {
     let key_kind = match (&settings.key, settings.key_type) {
         (None, None | Some(KeyKind::Automatic)) => KeyKind::Automatic,
         (None, Some(_)) => bail!("the schema file gives a key-type, but no key is named"),
@@ -117,6 +128,9 @@ impl InFiles<'_> {
 
     fn are_in_records(&self) -> Result<bool> {
         let wanted = self.with_objects(Kind::Text);
+        if wanted.reading.lent.is_some() || self.files().is_empty() {
+            return Ok(true);
+        }
         let has_words = |file: &PathBuf| wanted.reading.format.or(Format::of(file)).is_some_and(Format::has_words);
         let is_named = |_: &_, record: Record| Ok(Some(matches!(record.content, Content::Named { .. })));
         Ok(self.files().first().is_some_and(has_words)

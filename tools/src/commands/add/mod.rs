@@ -5,6 +5,7 @@ mod backlog;
 mod exported;
 mod files;
 mod gaps;
+pub mod hosted;
 mod inference;
 mod loader;
 mod new_index;
@@ -18,17 +19,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use pivotry::{Error, Index, KeyKind, Searcher};
+use pivotry::{Error, Index, KeyKind, Searcher, Writer};
 use serde_json::{Map, Value, json};
 
 use self::loader::{Loader, Totals};
 use self::new_index::NewIndex;
 use self::pictures::Pictures;
-use super::writing::{Marker, Wait, clear_up_after};
+use super::writing::{Marker, Wait, clear_up_after, close_committed};
 use crate::arguments::{ForField, Threads, WrongCall, require_distinct_fields};
-use crate::extraction::picture_fields;
+use crate::extraction::Extractors;
 use crate::input::{Known, Reading};
-use crate::output::{Output, counted};
+use crate::output::{Output, Progress, counted};
 use crate::settings::{SettingFlags, Settings};
 
 const EXAMPLES: &str = "\
@@ -48,7 +49,7 @@ Examples:
   pivotry add docs base.jsonl --key id --attach v=base.npy --similar v=cosine";
 
 /// Add files of documents in one commit, creating the index if need be
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Add {
     /// The index's folder
@@ -109,7 +110,9 @@ impl Add {
             bail!(WrongCall("--key-type contradicts the schema file".to_owned()));
         }
         self.threads.start()?;
-        self.expand_folders(self.takes_pictures(&settings)?)?;
+        let stored = Index::exists(&self.index).then(|| Index::inspect(&self.index)?.searcher()).transpose()?;
+        self.expand_folders(inference::takes_pictures(&settings, stored.as_ref().map(Searcher::schema))?)?;
+        drop(stored);
         if !Index::exists(&self.index) {
             self.follow_export(&mut settings)?;
             if !self.pictures.is_empty() {
@@ -147,17 +150,10 @@ impl Add {
         output.outcome(self.json, facts, sentence)
     }
 
-    /// Whether the settings or the index have a field of pictures.
-    fn takes_pictures(&self, settings: &Settings) -> Result<bool> {
-        let stored = Index::exists(&self.index).then(|| Index::inspect(&self.index)?.searcher()).transpose()?;
-        let has_one = |searcher: &Searcher| picture_fields(searcher.schema()).next().is_some();
-        Ok(stored.as_ref().is_some_and(has_one) || settings.take_pictures()?)
-    }
-
     fn open_or_create(&self, settings: &Settings) -> Result<(Index, Option<NewIndex>)> {
         let started = Instant::now();
         while !Index::exists(&self.index) {
-            match NewIndex::create(&self.index, inference::schema(settings, self)?) {
+            match NewIndex::create(&self.index, inference::meant_schema(settings, self)?) {
                 Ok((index, new_index)) => return Ok((index, Some(new_index))),
                 // Another add has created it, or is doing so.
                 Err(_) if Index::exists(&self.index) => {}
@@ -170,22 +166,50 @@ impl Add {
         Ok((Index::open(&self.index)?, None))
     }
 
-    fn load(&self, mut settings: Settings, index: &Index, committed: &mut Totals) -> Result<()> {
+    fn load(&self, settings: Settings, index: &Index, committed: &mut Totals) -> Result<()> {
         // The schema can change until the lock is ours.
         let mut writer = self.wait.writer(index)?;
+        self.write(settings, (index, &mut writer), &mut Extractors::default(), committed)?;
+        let progress = Progress::over_bytes(0)?;
+        // The marker stands for the whole add, so only the last commit has it.
+        committed.count(progress.during(loader::COMMITTING, || self.marker.commit(&mut writer))?);
+        progress.during("merging segments", || close_committed(writer));
+        Ok(())
+    }
+
+    /// Everything but the last commit.
+    fn write(
+        &self,
+        mut settings: Settings,
+        (index, writer): (&Index, &mut Writer),
+        extractors: &mut Extractors,
+        committed: &mut Totals,
+    ) -> Result<()> {
+        if let Some(drafted) = Settings::drafted(writer.schema())? {
+            writer.settle_schema(inference::schema(&drafted, self)?)?;
+        }
         if self.update && writer.schema().key_kind() == KeyKind::Automatic {
             ensure!(settings.key.is_some(), "--update needs keys; name the field that has them with --key");
             settings.key_type.get_or_insert(KeyKind::Automatic);
         }
-        settings.check_keys(writer.schema())?;
-        settings.check_fields(writer.schema())?;
-        let new = inference::new_fields(&settings, writer.schema(), self)?;
-        new.similar.into_iter().try_for_each(|(name, similarity)| writer.add_similarity(name, similarity))?;
-        new.ordinary.into_iter().try_for_each(|(name, field_type)| writer.add_field(name, field_type))?;
-        writer.reserve_keys_through(settings.highest_key.unwrap_or(-1));
+        self.declare(&settings, writer)?;
+        if !extractors.suit(writer.schema()) {
+            *extractors = Extractors::new(writer.schema());
+        }
         let undeclared = settings.fields.iter().filter(|(_, declared)| declared.0.is_none());
         let searcher = index.searcher()?;
         let known = Known::new(searcher.clone(), writer.schema(), undeclared.map(|(name, _)| name.as_str()));
-        Loader::load(self, settings.key.as_deref(), (&searcher, known), writer, committed)
+        Loader::load(self, settings.key.as_deref(), (&searcher, known), (writer, extractors), committed)
+    }
+
+    /// Refuses settings that contradict the writer's schema, and adds their new fields to it.
+    fn declare(&self, settings: &Settings, writer: &mut Writer) -> Result<()> {
+        settings.check_keys(writer.schema())?;
+        settings.check_fields(writer.schema())?;
+        let new = inference::new_fields(settings, writer.schema(), self)?;
+        new.similar.into_iter().try_for_each(|(name, similarity)| writer.add_similarity(name, similarity))?;
+        new.ordinary.into_iter().try_for_each(|(name, field_type)| writer.add_field(name, field_type))?;
+        writer.reserve_keys_through(settings.highest_key.unwrap_or(-1));
+        Ok(())
     }
 }

@@ -12,7 +12,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use pivotry::{Document, Index, Key, Method, Searcher};
+use pivotry::{Document, Index, Interrupt, Key, Method, Searcher};
 use serde_json::json;
 
 use self::array::Array;
@@ -149,6 +149,7 @@ impl Export {
 }
 
 fn document(searcher: &Searcher, key: &Key) -> Result<Document<'static>> {
+    Interrupt::check()?;
     Ok(searcher.get(key)?.ok_or_else(|| pivotry::Error::KeyNotFound(key.clone()))?)
 }
 

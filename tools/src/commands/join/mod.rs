@@ -83,7 +83,7 @@ impl JoinCommand {
         self.threads.join()?;
         let progress = Progress::over_documents()?;
         let join = self.sides.of(self.join(field), right).watch(progress.watcher());
-        let layout = Layout { distance: true, named_fields: self.fields.as_deref(), ..Layout::default() };
+        let layout = Layout::of_distances(self.fields.clone());
         if !self.groups {
             return pairs::print(left.join(&join)?, &searchers, &layout, &progress, output);
         }

@@ -5,7 +5,7 @@ mod stored;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use pivotry::{Document, Error, FieldType, Index, Kind, Schema, Searcher, Similarity};
+use pivotry::{Document, Error, FieldType, Index, Interrupt, Kind, Schema, Searcher, Similarity, Writer};
 
 use self::stored::{InIndex, with_objects_from_json, with_objects_made_anew};
 use super::stats::print_shape;
@@ -42,19 +42,41 @@ pub struct Reindex {
     json: bool,
 }
 
+/// What a reindex changes.
+pub struct Reindexing {
+    settings: Settings,
+    drop: Vec<String>,
+}
+
 impl Reindex {
     pub fn run(self, output: &mut Output) -> Result<()> {
-        let settings = Settings::gather(&self.settings, None)?;
-        if let Some(name) = self.drop.iter().find(|name| settings.field(name).is_some()) {
-            bail!(WrongCall(format!("the field {name:?} cannot be both dropped and a similarity field")));
-        }
-        if let Some((name, _)) = settings.declared().find(|(name, _)| self.drops(name)) {
-            bail!(WrongCall(format!("the field {name:?} cannot be both dropped and declared")));
-        }
+        let reindexing = Reindexing::new(Settings::gather(&self.settings, None)?, self.drop)?;
         self.threads.start()?;
         let index = Index::open(&self.index)?;
         let mut writer = self.wait.writer(&index)?;
-        let (old, new) = (writer.schema().clone(), self.new_schema(&settings, &index.searcher()?)?);
+        Progress::over_bytes(0)?.during("building the index anew", || {
+            reindexing.run(&index, &mut writer).map(|()| close_committed(writer))
+        })?;
+        print_shape(&index, "Reindexed", self.json, output)
+    }
+}
+
+impl Reindexing {
+    /// Takes up the `settings`, and removes the fields to `drop`.
+    pub fn new(settings: Settings, drop: Vec<String>) -> Result<Self> {
+        if let Some(name) = drop.iter().find(|name| settings.field(name).is_some()) {
+            bail!(WrongCall(format!("the field {name:?} cannot be both dropped and a similarity field")));
+        }
+        if let Some((name, _)) = settings.declared().find(|(name, _)| drop.iter().any(|dropped| dropped == name)) {
+            bail!(WrongCall(format!("the field {name:?} cannot be both dropped and declared")));
+        }
+        Ok(Self { settings, drop })
+    }
+
+    /// Builds the index anew with its writer, and commits.
+    pub fn run(&self, index: &Index, writer: &mut Writer) -> Result<()> {
+        ensure!(writer.schema().draft().is_none(), "the index has had no document yet; create it anew");
+        let (old, new) = (writer.schema().clone(), self.new_schema(&self.settings, &index.searcher()?)?);
 
         let from_json =
             new.similarities().filter(|(name, field)| old.similarity(name).is_none() && field.recipe().is_none());
@@ -67,21 +89,17 @@ impl Reindex {
         };
         let mut extractors = Extractors::new(&new);
         extractors.retain(|made| !is_made_alike(&made.name));
-        Progress::over_bytes(0)?.during("building the index anew", || {
-            let rebuilt = writer.reindex_in_batches(new, extractors.batch_size(), |documents| {
-                let kept =
-                    |document| self.drop.iter().fold(document, |document: Document, name| document.without(name));
-                let parsed = |document| {
-                    from_json
-                        .iter()
-                        .try_fold(document, |document, (name, kind)| with_objects_from_json(document, name, *kind))
-                };
-                let made = with_objects_made_anew(documents.into_iter().map(kept), &extractors);
-                made.map_err(|error| Error::InvalidDocument(format!("{error:#}")))?.into_iter().map(parsed).collect()
-            });
-            rebuilt.map(|()| close_committed(writer))
-        })?;
-        print_shape(&index, "Reindexed", self.json, output)
+        Ok(writer.reindex_in_batches(new, extractors.batch_size(), |documents| {
+            Interrupt::check()?;
+            let kept = |document| self.drop.iter().fold(document, |document: Document, name| document.without(name));
+            let parsed = |document| {
+                from_json
+                    .iter()
+                    .try_fold(document, |document, (name, kind)| with_objects_from_json(document, name, *kind))
+            };
+            let made = with_objects_made_anew(documents.into_iter().map(kept), &extractors);
+            made.map_err(|error| Error::InvalidDocument(format!("{error:#}")))?.into_iter().map(parsed).collect()
+        })?)
     }
 
     fn new_schema(&self, settings: &Settings, searcher: &Searcher) -> Result<Schema> {

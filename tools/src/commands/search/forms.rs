@@ -2,17 +2,16 @@
 
 use std::borrow::Cow;
 use std::convert::Infallible;
-use std::fmt;
 use std::str::FromStr;
 
 use pivotry::Filter;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::{self, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::arguments::ForField;
+use crate::input::Datum;
 
 pub const NEAR_IN_JSON: &str = "Under each similarity field's name, an object in its JSON form or a list of them. \
     A field of series also takes a stored stretch, as {\"key\", \"offset\", \"length\"}. \
@@ -47,6 +46,8 @@ pub enum Given {
     Argument(String),
     /// Kept as text, from which vectors are read several times as fast as from a `Value`.
     Json(Box<RawValue>),
+    /// From a host, with vectors or bytes in it.
+    Held(Datum),
 }
 
 impl<'de> Deserialize<'de> for Given {
@@ -122,27 +123,6 @@ impl JsonSchema for KeyText {
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({"type": ["integer", "string"]})
     }
-}
-
-/// Reads a JSON object's members in their order.
-pub fn by_field<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<ForField<T>>, D::Error> {
-    struct Members<T>(Vec<ForField<T>>);
-
-    impl<'de, T: Deserialize<'de>> Visitor<'de> for Members<T> {
-        type Value = Vec<ForField<T>>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("an object with a value under each name")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self::Value, A::Error> {
-            while let Some((field, value)) = object.next_entry()? {
-                self.0.push(ForField { field, value });
-            }
-            Ok(self.0)
-        }
-    }
-    deserializer.deserialize_map(Members(Vec::new()))
 }
 
 /// Reads one filter, or null for none.

@@ -11,21 +11,24 @@ use crate::extraction::{digest_field, objects_field};
 use crate::input;
 use crate::output::documents::{self, Fields};
 
+/// What to show of each hit.
 #[derive(Default)]
-pub struct Layout<'a> {
+pub struct Layout {
     /// Whether a table has these columns.
-    pub distance: bool,
-    pub score: bool,
+    pub(crate) distance: bool,
+    pub(crate) score: bool,
     /// A table has the objects that are strings, since a key alone tells a person little.
     pub strings: bool,
     /// The names of a hit's parts.
     pub parts: Vec<String>,
-    pub named_fields: Option<&'a [String]>,
-    pub highlighter: Option<Highlighter>,
+    /// The fields to show, in place of the ordinary ones.
+    pub named_fields: Option<Vec<String>>,
+    pub(crate) highlighter: Option<Highlighter>,
 }
 
-impl<'a> Layout<'a> {
-    pub fn new(question: &'a Question, parts: &Parts, searcher: &Searcher) -> Result<Self> {
+impl Layout {
+    /// As a question asks.
+    pub fn new(question: &Question, parts: &Parts, searcher: &Searcher) -> Result<Self> {
         let by_distance = parts.ranks_by_distance() || question.sums_distances();
         let highlighter = question.text.as_deref().filter(|_| question.snippets).map(|words| {
             let highlighter = searcher.highlighter(words)?;
@@ -37,14 +40,21 @@ impl<'a> Layout<'a> {
             score: !by_distance && (parts.has_distances() || question.text.is_some()),
             strings: false,
             parts: parts.names(),
-            named_fields: question.fields.as_deref(),
+            named_fields: question.fields.clone(),
         })
     }
 
+    /// For the hits of a join, which have only a distance.
+    pub fn of_distances(named_fields: Option<Vec<String>>) -> Self {
+        Self { distance: true, named_fields, ..Self::default() }
+    }
+
+    /// The JSON form of each hit.
     pub fn hits<'h>(&'h self, searcher: &Searcher, hits: &'h [Hit]) -> Result<Vec<ShownHit<'h>>> {
         hits.iter().map(|hit| self.hit(searcher, hit)).collect()
     }
 
+    /// That of one.
     pub fn hit<'h>(&'h self, searcher: &Searcher, hit: &'h Hit) -> Result<ShownHit<'h>> {
         let offset = hit.offset();
         // The part of a lone window would only repeat the hit.
@@ -63,7 +73,7 @@ impl<'a> Layout<'a> {
 
     /// Objects are left out unless they are named.
     fn shows_objects(&self, schema: &Schema, name: &str) -> bool {
-        match self.named_fields {
+        match &self.named_fields {
             Some(names) => names.iter().any(|named| *named == objects_field(schema, name)),
             None => self.strings && schema.similarity(name).is_some_and(|field| input::is_text(field.kind())),
         }
@@ -71,14 +81,14 @@ impl<'a> Layout<'a> {
 
     fn fields(&self, searcher: &Searcher, hit: &Hit) -> Result<Fields> {
         let schema = searcher.schema();
-        let mut fields = if self.named_fields.is_some_and(<[_]>::is_empty) {
+        let mut fields = if self.named_fields.as_ref().is_some_and(Vec::is_empty) {
             Fields::new()
         } else if schema.similarities().any(|(name, _)| self.shows_objects(schema, name)) {
             documents::all_fields(schema, &searcher.document(hit)?)?
         } else {
             documents::with_key_field(schema, &hit.key, searcher.fields(hit)?)
         };
-        let Some(names) = self.named_fields else {
+        let Some(names) = &self.named_fields else {
             for (name, field) in schema.similarities().filter(|(name, _)| !self.shows_objects(schema, name)) {
                 fields.shift_remove(&*objects_field(schema, name));
                 if field.recipe().is_some() {

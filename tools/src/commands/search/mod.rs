@@ -18,7 +18,7 @@ use anyhow::{Result, bail};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use pivotry::{Answer, Index, Searcher};
 
-pub use self::forms::{KeyText, Spelling};
+pub use self::forms::{Given, KeyText, Spelling};
 use self::keys_file::KeysFile;
 pub use self::layout::Layout;
 pub use self::parts::Parts;
@@ -101,7 +101,7 @@ impl SearchCommand {
         keys_file.map_or(Ok(()), KeysFile::finish)
     }
 
-    fn printer<'a>(&'a self, searcher: &'a Searcher, parts: &Parts) -> Result<Printer<'a>> {
+    fn printer<'a>(&self, searcher: &'a Searcher, parts: &Parts) -> Result<Printer<'a>> {
         let question = &self.question;
         let first_rank = question.offset.saturating_add(1);
         let format = match (self.json, &question.queries) {

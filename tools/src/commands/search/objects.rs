@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::forms::Given;
 use super::question::Question;
 use crate::extraction::{Extractors, read_picture_file};
-use crate::input;
+use crate::input::{self, Datum};
 
 /// A small TIFF can have pages enough for hours of work.
 const MAX_PAGES: usize = 16;
@@ -26,10 +26,12 @@ impl Given {
     /// An argument gives text, words and paths as they are, and other objects as JSON.
     pub fn objects(&self, field: &str, similarity: &Similarity, extractors: &Extractors) -> Result<Vec<Object<'_>>> {
         let (kind, json) = (similarity.kind(), self.text().trim_ascii());
+        let form = || format!("the field {field:?} takes {}", input::form(kind));
         let Some(medium) = similarity.recipe().map(Recipe::medium) else {
             return match self {
-                Self::Argument(text) if input::is_text(kind) => Ok(vec![Object::Text(text.into())]),
-                _ => parse(json, kind).with_context(|| format!("the field {field:?} takes {}", input::form(kind))),
+                Self::Argument(text) if input::is_text(kind) || kind == Kind::Bytes => Ok(vec![text.as_str().into()]),
+                Self::Held(datum) => datum.objects(kind).with_context(form),
+                _ => parse(json, kind).with_context(form),
             };
         };
         // Words such as "[1]" are words, so only vectors of the field's own width are taken as they are.
@@ -40,6 +42,8 @@ impl Given {
         let takes =
             |what: &str| format!("the field {field:?} takes {what}, or a vector of {} numbers", similarity.width());
         let made: Result<Vec<_>> = match (self, medium) {
+            (Self::Held(Datum::Bytes(bytes)), Medium::Pictures) => return of_picture(field, bytes, extractors, &mut 0),
+            (Self::Held(datum), _) => return datum.objects(kind).with_context(form),
             (Self::Argument(words), Medium::Sentences) => return of_words(field, words, extractors),
             (Self::Argument(path), Medium::Pictures) => {
                 let bytes = read_picture_file(Path::new(path));
@@ -64,10 +68,11 @@ impl Given {
         Ok(made?.into_iter().flatten().collect())
     }
 
-    pub fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         match self {
             Self::Argument(text) => text,
             Self::Json(json) => json.get(),
+            Self::Held(_) => "",
         }
     }
 }

@@ -18,6 +18,7 @@ const FIELD_CALLED_TEXT: &str = "near:text";
 /// Starts the name of the part of `--rerank`.
 pub const RERANK: &str = "rerank:";
 
+/// A question that is read for one index.
 pub struct Parts<'a> {
     question: &'a Question,
     searcher: &'a Searcher,
@@ -36,6 +37,7 @@ struct Similar<'a> {
 }
 
 impl<'a> Parts<'a> {
+    /// Makes the question's objects, and finds its examples.
     pub fn new(question: &'a Question, searcher: &'a Searcher, extractors: &Extractors) -> Result<Self> {
         let schema = searcher.schema();
         let keys =
@@ -117,7 +119,7 @@ impl<'a> Parts<'a> {
         self.ranking_names().map(str::to_owned).chain(rerank).collect()
     }
 
-    pub fn has_distances(&self) -> bool {
+    pub(crate) fn has_distances(&self) -> bool {
         !self.similar.is_empty() || self.rerank.is_some()
     }
 

@@ -32,14 +32,14 @@ pub enum Format {
 pub struct Printer<'a> {
     searcher: &'a Searcher,
     format: Format,
-    layout: Layout<'a>,
+    layout: Layout,
     /// The named fields that every hit so far has lacked; `None` before the first hit.
-    never_found: Option<Vec<&'a String>>,
+    never_found: Option<Vec<String>>,
     queries_printed: u64,
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(searcher: &'a Searcher, format: Format, layout: Layout<'a>) -> Self {
+    pub fn new(searcher: &'a Searcher, format: Format, layout: Layout) -> Self {
         let layout = Layout { strings: !matches!(format, Format::Json), ..layout };
         Self { searcher, format, layout, never_found: None, queries_printed: 0 }
     }
@@ -49,9 +49,8 @@ impl<'a> Printer<'a> {
         let hits = if matches!(self.format, Format::NoHits) { &[][..] } else { &answer.hits };
         let hits = self.layout.hits(self.searcher, hits)?;
         for hit in &hits {
-            let names =
-                self.never_found.get_or_insert_with(|| self.layout.named_fields.into_iter().flatten().collect());
-            names.retain(|&name| !hit.fields.contains_key(name));
+            let names = self.never_found.get_or_insert_with(|| self.layout.named_fields.clone().unwrap_or_default());
+            names.retain(|name| !hit.fields.contains_key(name));
         }
         let query = self.queries_printed;
         self.queries_printed += 1;
@@ -119,7 +118,7 @@ impl<'a> Printer<'a> {
 
     fn columns<'h>(&'h self, hits: &'h [ShownHit<'_>], key_field: Option<&str>) -> Vec<&'h str> {
         let is_ordinary = |name: &&str| Some(*name) != key_field;
-        if let Some(names) = self.layout.named_fields {
+        if let Some(names) = &self.layout.named_fields {
             return names.iter().map(String::as_str).filter(is_ordinary).collect();
         }
         let mut columns = Vec::new();

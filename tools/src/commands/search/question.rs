@@ -8,18 +8,19 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::forms::{self, Distinct, Given, KeyText, Rerank, Spelling};
-use crate::arguments::{ForField, parse_filter};
+use crate::arguments::{ForField, by_field, parse_filter};
 
 const CANDIDATES: usize = 100;
 const FACET_VALUES: usize = 10;
 const VOTES: usize = 3;
 
+/// A search, and what to show of its hits
 #[derive(clap::Args, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "an object that describes a search")]
 pub struct Question {
     /// A picture's path, words, a string or a tree as it is, and any other object or a list of them as JSON; may repeat
     #[arg(long, value_name = "FIELD=VALUE", value_parser = forms::parse_near)]
-    #[serde(deserialize_with = "forms::by_field")]
+    #[serde(deserialize_with = "by_field")]
     #[schemars(with = "Map<String, Value>", description = forms::NEAR_IN_JSON)]
     pub near: Vec<ForField<Given>>,
     /// A query for each row, line or record of a file
@@ -50,7 +51,7 @@ pub struct Question {
     pub text_fields: Vec<String>,
     /// The weight of a similarity field's part, or of "text"; the others have 1; may repeat
     #[arg(long, value_name = "PART=W")]
-    #[serde(deserialize_with = "forms::by_field")]
+    #[serde(deserialize_with = "by_field")]
     #[schemars(with = "std::collections::BTreeMap<String, f64>")]
     pub weight: Vec<ForField<f64>>,
     /// Order the first --candidates documents by their distance from this value, or else from those of --like
@@ -115,7 +116,7 @@ pub struct Question {
     pub snippets: bool,
     #[arg(skip = Spelling::Flags)]
     #[serde(skip)]
-    pub spelling: Spelling,
+    pub(crate) spelling: Spelling,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, Deserialize, JsonSchema)]
@@ -146,32 +147,32 @@ impl Question {
         self.k.or(self.radius.is_none().then_some(Search::DEFAULT_LIMIT))
     }
 
-    pub fn recall(&self) -> f64 {
+    pub(crate) fn recall(&self) -> f64 {
         if self.exact { 1.0 } else { self.recall.unwrap_or(Search::DEFAULT_RECALL) }
     }
 
-    pub fn candidates(&self) -> usize {
+    pub(crate) fn candidates(&self) -> usize {
         self.candidates.unwrap_or(CANDIDATES)
     }
 
-    pub fn facet_values(&self) -> usize {
+    pub(crate) fn facet_values(&self) -> usize {
         self.facet_values.unwrap_or(FACET_VALUES)
     }
 
-    pub fn votes(&self) -> usize {
+    pub(crate) fn votes(&self) -> usize {
         self.votes.unwrap_or(VOTES)
     }
 
-    pub fn counts_votes(&self) -> bool {
+    pub(crate) fn counts_votes(&self) -> bool {
         self.matching == Some(Match::Votes)
     }
 
-    pub fn sums_distances(&self) -> bool {
+    pub(crate) fn sums_distances(&self) -> bool {
         self.fuse == Some(Fuse::Distances)
     }
 
     /// Whether an answer has more to show than its hits.
-    pub fn has_extras(&self) -> bool {
+    pub(crate) fn has_extras(&self) -> bool {
         self.explain || !self.facet.is_empty()
     }
 }

@@ -23,7 +23,7 @@ impl Question {
         }
     }
 
-    pub fn deadline(&self) -> Option<Duration> {
+    pub(crate) fn deadline(&self) -> Option<Duration> {
         Duration::try_from_secs_f64(self.deadline.filter(|&seconds| seconds > 0.0)?).ok()
     }
 

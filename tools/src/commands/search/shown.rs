@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::forms::KeyText;
 use crate::output::documents::Fields;
 
+/// The hits of a search, with what else it asked for
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Answer")]
 pub struct ShownAnswer<'a> {
@@ -85,6 +86,7 @@ struct ShownStage<'a> {
 }
 
 impl<'a> ShownAnswer<'a> {
+    /// Shows these hits, and the answer's facets and explanation.
     pub fn new(hits: Vec<ShownHit<'a>>, answer: &'a Answer) -> Self {
         let counts = |facet: &Facet| {
             Value::from_iter(facet.counts.iter().map(|(value, count)| json!({"value": value, "count": count})))

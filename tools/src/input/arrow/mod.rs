@@ -3,6 +3,7 @@
 mod guard;
 mod objects;
 pub mod spelling;
+mod table;
 mod value;
 
 use std::io::{BufReader, Read, Seek};
@@ -12,12 +13,11 @@ use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::SchemaRef;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use serde_json::Map;
 
 use self::guard::guarded;
+pub(super) use self::table::Table;
 pub use self::value::{JSON_EXTENSION, float, value};
-use super::layout::Layout;
-use super::{Content, Entry, Position, Reader, Remarks, Source, Wanted};
+use super::{Entry, Position, Reader, Remarks, Source, Wanted};
 
 const BYTES_IN_A_BATCH: u64 = 2 << 20;
 const MOST_ROWS_IN_A_BATCH: u64 = 4096;
@@ -54,11 +54,8 @@ pub(super) fn open_ipc(source: &Source, wanted: &Wanted) -> Result<Box<dyn Reade
 
 struct BatchReader {
     batches: Box<dyn RecordBatchReader>,
-    batch: RecordBatch,
-    layout: Layout,
+    table: Table,
     wanted: Wanted,
-    /// Whether `export` wrote the file.
-    is_exported: bool,
     row_in_batch: usize,
     rows_read: u64,
     /// All of them, if the file says.
@@ -72,51 +69,26 @@ impl BatchReader {
         rows: Option<u64>,
         wanted: &Wanted,
     ) -> Result<Box<dyn Reader>> {
-        let is_exported = schema.metadata().contains_key(spelling::EXPORTED);
-        let names = Vec::from_iter(schema.fields().iter().map(|field| field.name().clone()));
-        let layout = if is_exported {
-            Layout::exact(names, wanted)?
-        } else {
-            Layout::new(&names, wanted, |column| schema.field(column).data_type().is_numeric())?
-        };
-        let batch = guarded(|| Ok(RecordBatch::new_empty(schema)))?;
-        let wanted = wanted.clone();
-        Ok(Box::new(Self { batches, batch, layout, wanted, is_exported, row_in_batch: 0, rows_read: 0, rows }))
-    }
-
-    fn content(&self, row: usize) -> Result<Content<'_>> {
-        let mut fields = Map::new();
-        for &column in &self.layout.ordinary {
-            let (name, field) = (&self.layout.names[column], &self.batch.schema_ref().fields()[column]);
-            let value = value(field, self.batch.column(column), row).with_context(|| format!("field {name:?}"))?;
-            fields.insert(name.clone(), value);
-        }
-        if self.is_exported || fields.contains_key(spelling::COLUMN) {
-            fields = spelling::restore(fields)?;
-        }
-        let objects = self.wanted.named.iter().zip(&self.layout.objects).map(|((field, kind), place)| {
-            let objects = place.as_ref().map(|place| objects::read(&self.batch, place, row, *kind));
-            objects.transpose().with_context(|| format!("field {field:?}"))
-        });
-        Ok(Content::Named { objects: objects.collect::<Result<_>>()?, fields })
+        let table = Table::new(guarded(|| Ok(RecordBatch::new_empty(schema)))?, wanted)?;
+        Ok(Box::new(Self { batches, table, wanted: wanted.clone(), row_in_batch: 0, rows_read: 0, rows }))
     }
 }
 
 impl Reader for BatchReader {
     fn next_entry(&mut self) -> Result<Option<Entry<'_>>> {
         let position = Position::Row(self.rows_read);
-        while self.row_in_batch == self.batch.num_rows() {
+        while self.row_in_batch == self.table.batch.num_rows() {
             let batch = guarded(|| Ok(self.batches.next().transpose()?));
             let Some(batch) = batch.with_context(|| format!("cannot read the rows from {} on", self.rows_read))? else {
                 let (found, rows) = (self.rows_read, self.rows.unwrap_or(self.rows_read));
                 ensure!(found == rows, "the file is damaged: it claims {rows} rows, and has {found}");
                 return Ok(None);
             };
-            (self.batch, self.row_in_batch) = (batch, 0);
+            (self.table.batch, self.row_in_batch) = (batch, 0);
         }
         self.row_in_batch += 1;
         self.rows_read += 1;
-        let content = guarded(|| Ok(self.content(self.row_in_batch - 1))).context(position)?;
+        let content = guarded(|| Ok(self.table.content(self.row_in_batch - 1, &self.wanted))).context(position)?;
         Ok(Some(Entry { position, content }))
     }
 
@@ -125,10 +97,6 @@ impl Reader for BatchReader {
     }
 
     fn remarks(&self) -> Remarks {
-        let fields = self.layout.describe(&self.wanted, |column| {
-            let field = self.batch.schema_ref().field(column);
-            (field.name() != spelling::COLUMN).then(|| value::describe(field).to_owned())
-        });
-        Remarks { notes: vec![fields], warnings: Vec::new() }
+        Remarks { notes: vec![self.table.describe(&self.wanted)], warnings: Vec::new() }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float16Type, Float32Type, Float64Type, Int8Type, UInt8Type};
+use arrow_array::types::{Float16Type, Float32Type, Float64Type, Int8Type, UInt8Type, UInt32Type};
 use arrow_array::{Array, RecordBatch, downcast_integer_array};
 use arrow_schema::{DataType, Field};
 use pivotry::{Kind, Object};
@@ -34,10 +34,16 @@ fn in_column<'a>(field: &Field, array: &'a dyn Array, row: usize, kind: Kind) ->
         return Ok(Vec::new());
     }
     if let Some(text) = string(array, row) {
+        if kind == Kind::Bytes && !is_json(field) {
+            return Ok(vec![text.into()]);
+        }
         return if is_json(field) { parse_field(text.trim(), kind) } else { cell::parse(text, kind) };
     }
-    if let Some(bytes) = bytes(array, row).filter(|_| kind == Kind::Bits) {
+    if let Some(bytes) = bytes(array, row).filter(|_| matches!(kind, Kind::Bits | Kind::Bytes)) {
         return Ok(vec![bytes.into()]);
+    }
+    if let Some(sparse) = sparse(array, row).filter(|_| kind == Kind::Sparse) {
+        return Ok(vec![sparse]);
     }
     if kind == Kind::Series && array.data_type().is_numeric() {
         return Ok(vec![vec![number(field, array, row)?].into()]);
@@ -74,6 +80,18 @@ fn vector<'a>(item: &Field, values: &'a dyn Array, range: Range<usize>, kind: Ki
         DataType::Int8 => values.as_primitive::<Int8Type>().values()[range].into(),
         _ => cell::vector(range.map(|index| number(item, values, index)).collect::<Result<_>>()?, kind)?,
     })
+}
+
+/// A sparse vector that is laid out as an index has it. Any other goes by way of its JSON form.
+fn sparse(array: &dyn Array, row: usize) -> Option<Object<'_>> {
+    let members = array.as_struct_opt().filter(|members| members.num_columns() == 2)?;
+    let list = |name| {
+        let list = members.column_by_name(name).filter(|list| list.is_valid(row))?;
+        items(list, row).filter(|(_, values, _)| values.null_count() == 0)
+    };
+    let ((_, indices, places), (_, values, range)) = (list("indices")?, list("values")?);
+    let (indices, values) = (indices.as_primitive_opt::<UInt32Type>()?, values.as_primitive_opt::<Float32Type>()?);
+    Some(Object::sparse(&indices.values()[places], &values.values()[range]))
 }
 
 fn number(field: &Field, array: &dyn Array, row: usize) -> Result<f64> {

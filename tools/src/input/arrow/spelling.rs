@@ -59,7 +59,7 @@ fn is_same(one: &Value, other: &Value) -> bool {
 }
 
 /// A column of structs has every member in every row.
-pub(super) fn without_nulls(value: Value) -> Value {
+pub fn without_nulls(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(without_nulls).collect(),
         Value::Object(members) => members_without_nulls(members).into(),

@@ -53,7 +53,7 @@ impl Loader<'_> {
         let document =
             with_objects(document, self.object_fields.iter().map(String::as_str).zip(objects), self.command.update);
         if !self.backlog.is_in_use() {
-            let written = self.gaps.write(&mut self.writer, document, self.command.update, place);
+            let written = self.gaps.write(self.writer, document, self.command.update, place);
             return self.verdict(written, place);
         }
         let document = anchored(document.into_owned(), path, self.backlog.extractors);
@@ -74,7 +74,7 @@ impl Loader<'_> {
             Error::InvalidKey(_) => format!("{place}: field {:?}", self.key_field.unwrap_or_default()),
             Error::InvalidDocument(_) => place,
             // A full disk has nothing to do with the record.
-            Error::Io(_) => bail!(error),
+            Error::Io(_) | Error::Stopped | Error::WriterStopped => bail!(error),
             _ => return Err(anyhow!(error).context(place)),
         };
         Ok(Err(anyhow!(error).context(place)))

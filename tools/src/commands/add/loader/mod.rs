@@ -1,4 +1,4 @@
-//! Streams records into a writer, and commits them.
+//! Streams records into a writer.
 
 mod album;
 mod entry;
@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use pivotry::{Changes, Error, Kind, Searcher, Writer};
+use pivotry::{Changes, Interrupt, Kind, Searcher, Writer};
 
 use super::Add;
 use super::attachment::{Attachment, bare_field, count_records};
@@ -16,12 +16,12 @@ use super::backlog::{Backlog, Origin};
 use super::gaps::Gaps;
 use super::pictures::Album;
 use crate::commands::similarity_fields;
-use crate::commands::writing::close_committed;
 use crate::extraction::{Extractors, objects_fields};
 use crate::input::{Input, KeyField, Known, Remarks, Wanted, file_bytes, shown};
 use crate::output::{self, Progress};
 
 const RECORDS_BETWEEN_PROGRESS_UPDATES: u64 = 256;
+pub const COMMITTING: &str = "building the index and committing";
 
 #[derive(Default)]
 pub struct Totals {
@@ -37,6 +37,11 @@ impl Totals {
     pub fn records(&self) -> u64 {
         self.added + self.replaced
     }
+
+    pub fn count(&mut self, changes: Changes) {
+        self.added += changes.added as u64;
+        self.replaced += changes.replaced as u64;
+    }
 }
 
 pub struct Loader<'a> {
@@ -48,7 +53,7 @@ pub struct Loader<'a> {
     gaps: Gaps<'a>,
     attachments: Vec<Attachment<'a>>,
     backlog: Backlog<'a>,
-    writer: Writer,
+    writer: &'a mut Writer,
     progress: Progress,
     /// Those that were read, good or bad.
     records: u64,
@@ -58,18 +63,17 @@ pub struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    /// Adds the command's files to the index. `committed` stays true if that fails.
+    /// Gives the command's files to the writer, and leaves the last commit to the caller. `committed` stays true if that fails.
     pub fn load(
         command: &Add,
         key_field: Option<&str>,
         (searcher, known): (&Searcher, Known),
-        writer: Writer,
+        (writer, extractors): (&mut Writer, &Extractors),
         committed: &mut Totals,
     ) -> Result<()> {
         let schema = writer.schema().clone();
         let object_fields = similarity_fields(&schema);
         let named = objects_fields(&schema);
-        let extractors = &Extractors::new(&schema);
         if let Some(listed) = command.reading.columns.iter().find(|listed| !object_fields.contains(&listed.field)) {
             bail!("--columns names {:?}, which is not a similarity field; those are {object_fields:?}", listed.field);
         }
@@ -129,9 +133,7 @@ impl Loader<'_> {
         }
         self.attachments.iter_mut().try_for_each(|attachment| attachment.require_rows(self.records))?;
         album.into_iter().try_for_each(|album| self.add_pictures(album, bytes_before))?;
-        // The marker stands for the whole add, so only the last commit has it.
-        self.commit(|writer| self.command.marker.commit(writer))?;
-        self.progress.during("merging segments", || close_committed(self.writer));
+        self.clear_backlog()?;
         drop(self.progress);
         self.gaps.warn(self.records - self.committed.skipped);
         Ok(())
@@ -154,9 +156,10 @@ impl Loader<'_> {
     }
 
     fn count_record(&mut self) -> Result<()> {
+        Interrupt::check()?;
         self.records += 1;
         match self.command.commit_every {
-            Some(every) if self.records.is_multiple_of(every) => self.commit(Writer::commit),
+            Some(every) if self.records.is_multiple_of(every) => self.commit(),
             _ if self.backlog.is_full() => self.clear_backlog(),
             _ => Ok(()),
         }
@@ -166,7 +169,7 @@ impl Loader<'_> {
         for (document, Origin { place, is_update }) in self.backlog.drain()? {
             let written = match document {
                 Ok(document) => {
-                    let written = self.gaps.write(&mut self.writer, document, is_update, || place.clone());
+                    let written = self.gaps.write(self.writer, document, is_update, || place.clone());
                     self.verdict(written, || place)?
                 }
                 Err(fault) => Err(fault),
@@ -195,11 +198,9 @@ impl Loader<'_> {
         }
     }
 
-    fn commit(&mut self, commit: impl FnOnce(&mut Writer) -> Result<Changes, Error>) -> Result<()> {
+    fn commit(&mut self) -> Result<()> {
         self.clear_backlog()?;
-        let changes = self.progress.during("building the index and committing", || commit(&mut self.writer))?;
-        self.committed.added += changes.added as u64;
-        self.committed.replaced += changes.replaced as u64;
+        self.committed.count(self.progress.during(COMMITTING, || self.writer.commit())?);
         Ok(())
     }
 }
