@@ -109,6 +109,11 @@ impl Extractors {
         Self(made.collect())
     }
 
+    /// Whether no field has a recipe.
+    pub fn are_unused(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether they are those of this schema.
     pub fn suit(&self, schema: &Schema) -> bool {
         let wanted = schema.similarities().filter(|(_, similarity)| similarity.recipe().is_some());

@@ -13,9 +13,11 @@ pub use crate::commands::query_file::queries_in_a_chunk;
 pub use crate::commands::reindex::Reindexing;
 pub use crate::commands::search::{Given, Layout, Parts, Question, ShownAnswer};
 pub use crate::commands::stats::json as stats_json;
+pub use crate::commands::{only_similarity_field, similarity};
 pub use crate::extraction::{Extractors, objects_field};
 pub use crate::input::{Chunk, Datum};
 use crate::output::Output;
+pub use crate::output::documents::all_fields;
 pub use crate::output::host::hosted;
 pub use crate::settings::{Settings, field_of_bare};
 

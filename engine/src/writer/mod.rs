@@ -91,6 +91,16 @@ impl Writer {
         self.payload.marker.as_deref()
     }
 
+    /// What the next commit would do.
+    pub fn changes(&self) -> Changes {
+        self.transaction.changes
+    }
+
+    /// The key of the next document that brings none, if keys are automatic.
+    pub fn next_automatic_key(&self) -> u64 {
+        self.transaction.next_automatic_key
+    }
+
     /// Adds a document in place of any other with its key, and returns that key.
     ///
     /// A document that is refused changes nothing, and the writer stays usable.
@@ -183,7 +193,7 @@ impl Writer {
     /// Puts a schema in place of a [draft](crate::SchemaBuilder::draft), as a part of the next commit.
     pub fn settle_schema(&mut self, schema: Schema) -> Result<()> {
         self.folder.check_running()?;
-        if self.payload.schema.draft().is_none() || self.transaction.changes != Changes::default() {
+        if self.schema().draft().is_none() {
             return Err(Error::Refused("the index's schema is settled; reindex to change it".to_owned()));
         }
         schema.validate()?;

@@ -80,13 +80,13 @@ fn similarity_fields(schema: &Schema) -> Vec<String> {
 }
 
 /// The similarity field that a flag names.
-fn similarity<'a>(schema: &'a Schema, field: &str) -> Result<&'a Similarity, Error> {
+pub fn similarity<'a>(schema: &'a Schema, field: &str) -> Result<&'a Similarity, Error> {
     let unknown = || Error::UnknownField { field: field.to_owned(), known: similarity_fields(schema) };
     schema.similarity(field).ok_or_else(unknown)
 }
 
 /// The field that is meant when `flag` names none.
-fn only_similarity_field<'a>(schema: &'a Schema, flag: &str) -> Result<&'a str> {
+pub fn only_similarity_field<'a>(schema: &'a Schema, flag: &str) -> Result<&'a str> {
     match Vec::from_iter(schema.similarities())[..] {
         [(name, _)] => Ok(name),
         [] => bail!("the index has no similarity field"),

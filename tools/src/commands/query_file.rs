@@ -30,26 +30,31 @@ pub fn answer<T>(
     mut deliver: impl FnMut(&T) -> Result<()>,
 ) -> Result<()> {
     let path = &file.value;
-    in_chunks(searcher.schema(), file, queries_in_a_chunk(question, searcher), |queries| {
-        let searches =
-            queries.iter().map(|(place, objects)| parts.search(objects).with_context(|| place.in_file(path)));
-        let answers = batch(&searches.collect::<Result<Vec<_>>>()?).map_err(|error| match error {
-            Error::InBatch { number, cause } if is_of_one_query(&cause, &file.field) => {
-                anyhow!(cause).context(queries[number].0.in_file(path))
-            }
-            Error::InBatch { cause, .. } => anyhow!(cause),
-            other => anyhow!(other),
-        })?;
-        answers.iter().try_for_each(&mut deliver)
-    })
+    in_chunks(
+        searcher.schema(),
+        file,
+        queries_in_a_chunk(question, searcher, APPROXIMATE_QUERIES_A_THREAD),
+        |queries| {
+            let searches =
+                queries.iter().map(|(place, objects)| parts.search(objects).with_context(|| place.in_file(path)));
+            let answers = batch(&searches.collect::<Result<Vec<_>>>()?).map_err(|error| match error {
+                Error::InBatch { number, cause } if is_of_one_query(&cause, &file.field) => {
+                    anyhow!(cause).context(queries[number].0.in_file(path))
+                }
+                Error::InBatch { cause, .. } => anyhow!(cause),
+                other => anyhow!(other),
+            })?;
+            answers.iter().try_for_each(&mut deliver)
+        },
+    )
 }
 
-/// How many queries to answer at a time, in the current rayon pool.
-pub fn queries_in_a_chunk(question: &Question, searcher: &Searcher) -> usize {
+/// How many queries to answer at a time, in the current rayon pool. Of approximate ones, a thread gets `usual`.
+pub fn queries_in_a_chunk(question: &Question, searcher: &Searcher, usual: usize) -> usize {
     let possible = if question.windows { usize::MAX } else { searcher.len() };
     let hits_a_query = question.limit().unwrap_or(usize::MAX).saturating_add(question.offset).min(possible);
     let threads = rayon::current_num_threads();
-    let most = if question.recall() == 1.0 { QUERIES_IN_A_CHUNK } else { APPROXIMATE_QUERIES_A_THREAD * threads };
+    let most = if question.recall() == 1.0 { QUERIES_IN_A_CHUNK } else { usual * threads };
     (HITS_IN_A_CHUNK / hits_a_query.max(1)).min(most).max(threads)
 }
 

@@ -24,6 +24,11 @@ pub enum Datum {
 }
 
 impl Datum {
+    /// One that is not finite becomes its name, as in a table.
+    pub fn number(number: f64) -> Self {
+        Self::Json(float(number))
+    }
+
     /// As the value of an ordinary field, or of a setting.
     pub fn json(&self) -> Result<Value> {
         Ok(match self {
@@ -39,6 +44,7 @@ impl Datum {
     /// As the objects of a similarity field.
     pub(crate) fn objects(&self, kind: Kind) -> Result<Vec<Object<'_>>> {
         let as_given = |datum: &Self| match datum {
+            Self::Vector(Object::Integers(_)) if kind == Kind::Set => true,
             Self::Vector(_) => takes_numbers(kind),
             Self::Bytes(_) => matches!(kind, Kind::Bits | Kind::Bytes),
             Self::Json(value) => value.is_string() && matches!(kind, Kind::Text | Kind::Tree | Kind::Bytes),
@@ -53,6 +59,9 @@ impl Datum {
 
     fn object(&self, kind: Kind) -> Result<Object<'_>> {
         Ok(match self {
+            Self::Vector(Object::Integers(numbers)) if kind != Kind::Set => {
+                cell::vector(numbers.iter().map(|&number| number as f64).collect(), kind)?
+            }
             Self::Vector(Object::F64(values)) if kind == Kind::Bits => cell::vector(values.to_vec(), kind)?,
             Self::Vector(vector) => vector.into(),
             Self::Bytes(bytes) => bytes[..].into(),

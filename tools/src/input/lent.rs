@@ -47,7 +47,8 @@ impl Lent {
 }
 
 impl Chunk {
-    fn len(&self) -> usize {
+    /// How many it has.
+    pub fn rows(&self) -> usize {
         self.table.as_ref().map(RecordBatch::num_rows).or(self.records.as_ref().map(Vec::len)).unwrap_or(0)
     }
 }
@@ -87,7 +88,7 @@ impl LentReader {
 
 impl Reader for LentReader {
     fn next_entry(&mut self) -> Result<Option<Entry<'_>>> {
-        while self.row == self.chunk.as_ref().map_or(0, |chunk| chunk.len()) {
+        while self.row == self.chunk.as_ref().map_or(0, |chunk| chunk.rows()) {
             let place = self.wanted.known.is_none().then_some(self.chunks_read);
             let Some(chunk) = self.lent.chunk(place)? else { return Ok(None) };
             // Beside a table, the records may have the keys.

@@ -26,7 +26,7 @@ impl<'a> Backlog<'a> {
 
     /// Whether any field makes its objects. If none does, no document need wait.
     pub fn is_in_use(&self) -> bool {
-        !self.extractors.fields().is_empty()
+        !self.extractors.are_unused()
     }
 
     pub fn is_full(&self) -> bool {

@@ -46,7 +46,13 @@ impl Addition {
         if writer.schema().key_kind() == KeyKind::Automatic {
             (settings.key, settings.key_type) = (Some(OWN_KEY.to_owned()), Some(KeyKind::Automatic));
         }
-        add.write(settings, (index, writer), extractors, &mut totals).map(|()| totals.skipped)
+        let was_draft = writer.schema().draft().is_some();
+        let written = add.write(settings, (index, writer), extractors, &mut totals);
+        if was_draft && written.is_err() {
+            // Bad data must not settle the schema. Should this fail, the writer has stopped.
+            _ = writer.rollback();
+        }
+        written.map(|()| totals.skipped)
     }
 }
 

@@ -61,7 +61,7 @@ pub fn with_objects_made_anew(
     documents: impl Iterator<Item = Document<'static>>,
     extractors: &Extractors,
 ) -> Result<Vec<Document<'static>>> {
-    if extractors.fields().is_empty() {
+    if extractors.are_unused() {
         return Ok(documents.collect());
     }
     let (mut places, mut bare) = (Vec::new(), Vec::new());

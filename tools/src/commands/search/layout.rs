@@ -49,6 +49,12 @@ impl Layout {
         Self { distance: true, named_fields, ..Self::default() }
     }
 
+    /// Also shows the objects that are strings.
+    #[must_use]
+    pub fn with_strings(self) -> Self {
+        Self { strings: true, ..self }
+    }
+
     /// The JSON form of each hit.
     pub fn hits<'h>(&'h self, searcher: &Searcher, hits: &'h [Hit]) -> Result<Vec<ShownHit<'h>>> {
         hits.iter().map(|hit| self.hit(searcher, hit)).collect()

@@ -155,6 +155,11 @@ impl Question {
         self.candidates.unwrap_or(CANDIDATES)
     }
 
+    /// For a host that re-ranks by itself.
+    pub fn take_candidates(&mut self) -> usize {
+        self.candidates.take().unwrap_or(CANDIDATES)
+    }
+
     pub(crate) fn facet_values(&self) -> usize {
         self.facet_values.unwrap_or(FACET_VALUES)
     }

@@ -1,0 +1,89 @@
+"""The keywords that several calls share."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
+
+from ._native import Hits
+
+Key: TypeAlias = str | SupportsIndex
+Location: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Sequence[str]
+
+
+class Settings(TypedDict, total=False):
+    """What makes an index. Widths and the type of the keys may be left to the first add."""
+
+    key: str | None
+    """The field that names each record. Without one, keys are automatic."""
+    key_type: Literal["text", "integer", "automatic"] | None
+    similar: Mapping[str, str | Mapping[str, Any]]
+    """Each similarity field's "DISTANCE[:METHOD]", or its settings as a schema file has them."""
+    fields: Mapping[str, str]
+    """The types of some ordinary fields, such as "text" or "keyword". Others need no declaration."""
+    language: str | None
+    """Matches words by their stems, as "english" does."""
+
+
+class SearchOptions(TypedDict, total=False):
+    """What a search takes. Each is the flag of `pivotry search` that has its name."""
+
+    k: int | None
+    """How many hits to give: 10, or all within `radius`."""
+    recall: float | None
+    """The share of the true nearest to find, on average: 0.95."""
+    exact: bool
+    text: str | None
+    """Plain words, which rank by BM25."""
+    filter: str | None
+    """Considers only the documents that match, such as "price:<40 AND brand:acme"."""
+    like: Key | Sequence[Key] | None
+    """Documents whose neighbours to find. They are left out of the hits."""
+    dislike: Key | Sequence[Key] | None
+    like_field: Names | None
+    radius: float | None
+    """Considers only the documents at this distance or less."""
+    offset: int
+    single_page: bool
+    match: Literal["best", "sum", "votes"] | None
+    """How a query's several objects count."""
+    votes: int | None
+    text_fields: Names | None
+    weight: Mapping[str, float] | None
+    """The weight of a similarity field's part, or of "text"."""
+    fuse: Literal["ranks", "weights", "distances"] | None
+    rerank: str | Mapping[str, Any] | Callable[[Hits], Iterable[float]] | None
+    """Orders the first `candidates` by {"field", "value"}, or by a function's scores, highest first."""
+    candidates: int | None
+    group_by: str | None
+    distinct: Mapping[str, Any] | None
+    """{"field", "distance"} leaves out each document that is closer than that to a better hit."""
+    facet: Names | None
+    facet_values: int | None
+    windows: bool
+    fields: Names | None
+    """The fields that hits show."""
+    snippets: bool
+    explain: bool
+    deadline: float | None
+    """In seconds."""
+
+
+class JoinOptions(TypedDict, total=False):
+    """What makes a document another's neighbour. It needs `k`, `radius` or both."""
+
+    k: int | None
+    radius: float | None
+    recall: float | None
+    exact: bool
+    right_field: str | None
+    """The right side's field, if it has another name."""
+    filter: str | None
+    """Considers only the documents that match, on both sides."""
+    left_filter: str | None
+    right_filter: str | None
+    directed: bool
+    """In a self-join, gives every document's neighbours, and not each pair once."""
+    fields: Sequence[str] | None
+    """The fields that hits show."""
+    threads: int | None

@@ -1,0 +1,59 @@
+"""Results as tables."""
+
+import importlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+MEASURES = ("key", "distance", "score")
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """The result of a join: three arrays of one length. It iterates as (left, right, distance)."""
+
+    left: "NDArray[Any]"
+    right: "NDArray[Any]"
+    distances: "NDArray[Any]"
+
+    def __len__(self) -> int:
+        return len(self.distances)
+
+    def __iter__(self) -> Iterator[tuple[Any, Any, float]]:
+        return zip(self.left.tolist(), self.right.tolist(), self.distances.tolist(), strict=True)
+
+    def to_arrow(self) -> Any:
+        """A pyarrow table with the columns left, right and distance."""
+        return self._table("pyarrow")
+
+    def to_pandas(self) -> Any:
+        """The same as a pandas frame."""
+        return self._table("pandas")
+
+    def to_polars(self) -> Any:
+        """The same as a Polars frame."""
+        return self._table("polars")
+
+    def _table(self, library: str) -> Any:
+        left, right = (keys.tolist() if keys.dtype == object else keys for keys in (self.left, self.right))
+        return _table({"left": left, "right": right, "distance": self.distances}, library)
+
+
+def of_hits(hits: list[dict[str, Any]], library: str) -> Any:
+    """A field that has the name of one of the hits' own columns gets `fields.` before it."""
+    own = [*MEASURES, *(name for name in ("object", "offset") if any(name in hit for hit in hits))]
+    columns = {name: [hit.get(name) for hit in hits] for name in own}
+    for name in dict.fromkeys(name for hit in hits for name in hit["fields"]):
+        columns[f"fields.{name}" if name in own else name] = [hit["fields"].get(name) for hit in hits]
+    return _table(columns, library)
+
+
+def _table(columns: dict[str, Any], library: str) -> Any:
+    module = importlib.import_module(library)
+    if library == "polars":
+        # A field may be 3 in one document and 3.5 in the next.
+        return module.DataFrame(columns, strict=False)
+    return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)

@@ -1,0 +1,149 @@
+"""Changing an index."""
+
+import functools
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+from . import _native
+from ._options import Key
+from ._progress import Progress
+from .errors import DocumentError, QueryError
+
+T = TypeVar("T")
+
+
+class Changes(NamedTuple):
+    """What a call did. One key that is written thrice is added once and replaced twice."""
+
+    added: int = 0
+    replaced: int = 0
+    deleted: int = 0
+    skipped: int = 0
+    keys: range = range(0)
+    """The automatic keys that an add gave its records, in order."""
+
+
+class Writer:
+    """Adds, replaces and deletes documents. Searchers see nothing of it until `commit`, and then all.
+
+    As a context manager it commits if its block ends well, rolls back if not, and closes. Threads take turns in it.
+    After a failure to write, or Ctrl-C within a call, its uncommitted changes may be gone, and it raises `StateError`.
+    """
+
+    def __init__(self, index: _native.Searcher, wait: float, threads: int | None, progress: bool | None) -> None:
+        self._native = _native.Writer(index, wait, threads)
+        self._turn = threading.RLock()
+        self._progress = Progress(progress)
+        self._native.tick = self._progress.advance
+        settings = index._settings
+        self._key_field: str | None = settings.get("key")
+        self._field_of_bare = functools.cache(index._field_of_bare)
+        similar = settings["similar"].items()
+        self._of_values = [name for name, field in similar if field["distance"].startswith("custom(python:")]
+        # A merge may need Python's distance, and so must end before the interpreter does.
+        self._finalizer = weakref.finalize(self, self._native.close)
+
+    def add(
+        self,
+        data: Any = None,
+        *,
+        columns: Mapping[str, Any] | None = None,
+        keys: Iterable[Key] | None = None,
+        update: bool = False,
+        skip_bad: bool = False,
+    ) -> Changes:
+        """Adds records, each in place of any document with its key.
+
+        `data` is a dict, an iterable of dicts, an Arrow, pandas or Polars table, or the path of a file or folder. In an
+        index of one similarity field it may also be bare objects: a NumPy array, a SciPy matrix or a list. Row i of
+        each of the `columns`, and of `keys`, joins record i. With `update`, a record changes only the fields that it
+        has.
+
+        A bad record raises `DocumentError`, and those before it stay in the transaction. With `skip_bad` it gives a
+        warning instead.
+        """
+        with self._turn:
+            native, how = self._native, (update, skip_bad)
+            before, first_key = native.changes, native.next_key
+            if isinstance(data, str | os.PathLike):
+                if columns is not None or keys is not None:
+                    raise DocumentError("a file takes no `columns` or `keys`")
+                skipped = self._during("adding", lambda: native.add_path(Path(data), how))
+            else:
+                skipped = self._add_rows(data, columns, keys, how)
+            added, replaced, deleted = (now - then for now, then in zip(native.changes, before, strict=True))
+            are_automatic = self._key_field is None and keys is None and native.next_key - first_key == added + replaced
+            return Changes(
+                added, replaced, deleted, skipped, range(first_key, native.next_key) if are_automatic else range(0)
+            )
+
+    def delete(self, keys: Key | Iterable[Key] | None = None, *, filter: str | None = None) -> int:
+        """Deletes the documents that have these keys, or that match a filter, and returns their number."""
+        with self._turn:
+            if filter is not None and keys is None:
+                return self._during("deleting", lambda: self._native.delete_matching(filter))
+            if filter is not None or keys is None:
+                raise QueryError("give either `keys` or `filter`")
+            return self._native.delete(
+                [keys] if isinstance(keys, str | bytes) or not isinstance(keys, Iterable) else list(keys)
+            )
+
+    def commit(self, marker: str | None = None) -> Changes:
+        """Makes every change since the last commit durable and visible, all at once and with a `marker`."""
+        with self._turn:
+            changes = Changes(*self._native.changes)
+            self._during("building the index and committing", lambda: self._native.commit(marker))
+            return changes
+
+    def rollback(self) -> None:
+        """Discards every change since the last commit."""
+        with self._turn:
+            self._native.rollback()
+
+    def close(self) -> None:
+        """Discards what is uncommitted, waits for merges, and lets the next writer in."""
+        with self._turn:
+            self._during("merging segments", self._finalizer)
+
+    @property
+    def marker(self) -> str | None:
+        """The last that was committed, by this writer or an earlier one."""
+        with self._turn:
+            return self._native.marker
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is None and self._finalizer.alive:
+                self.commit()
+        finally:
+            self.close()
+
+    def _add_rows(
+        self, data: Any, columns: Mapping[str, Any] | None, keys: Iterable[Key] | None, how: tuple[bool, bool]
+    ) -> int:
+        # NumPy takes long to import, and the command does without it.
+        from ._data import Source
+
+        if data is None and not columns:
+            raise DocumentError("there is nothing to add; give `data` or `columns`")
+        key_field = self._key_field or _native.OWN_KEY
+        source = Source(self._field_of_bare, self._of_values)
+        if data is not None:
+            source.take(data, key_field)
+        source.take_columns([*([] if keys is None else [(key_field, keys)]), *(columns or {}).items()])
+        chunks = source.chunks(self._progress.advance)
+        return self._during("adding", lambda: self._native.add("data", chunks, self._of_values, how), source.length)
+
+    def _during(self, activity: str, work: Callable[[], T], total: int | None = None) -> T:
+        self._progress.begin(activity, total)
+        try:
+            return work()
+        finally:
+            self._progress.end()

@@ -1,0 +1,47 @@
+//! What is done to an index's folder without a writer at hand.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pivotry::Index;
+use pivotry_tools::hosting::{self, Settings};
+use pyo3::prelude::*;
+
+use crate::errors::Blame::{Query, Schema};
+use crate::searcher::Searcher;
+use crate::{datum, documents, work};
+
+#[pyfunction]
+pub fn exists(path: PathBuf) -> bool {
+    Index::exists(path)
+}
+
+#[pyfunction]
+pub fn create(path: PathBuf, settings: &Bound<PyAny>) -> PyResult<()> {
+    let json = datum::json(settings);
+    work::run(settings.py(), Schema, None, || Settings::from_json(json?)?.create(&path).map(drop))
+}
+
+/// Refuses an index that contradicts the settings, and gives it the fields that it lacks.
+#[pyfunction]
+pub fn require(index: &Searcher, settings: &Bound<PyAny>) -> PyResult<()> {
+    let (index, json) = (index.index(settings.py())?, datum::json(settings));
+    work::run(settings.py(), Schema, None, || Settings::from_json(json?)?.apply_to(&index))
+}
+
+#[pyfunction]
+pub fn check(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {
+    documents::json(py, &work::run(py, Query, None, || Ok(Index::check_folder(path)?))?)
+}
+
+#[pyfunction]
+pub fn backup(py: Python, index: &Searcher, destination: PathBuf) -> PyResult<()> {
+    let index = index.index(py)?;
+    work::run(py, Query, None, || Ok(index.backup(destination)?))
+}
+
+/// Runs a command in this process, which has Python's distances, and returns its JSON.
+#[pyfunction]
+pub fn command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<Bound<'_, PyAny>> {
+    documents::json(py, &work::run(py, Query, None, || hosting::run(arguments))?)
+}
