@@ -27,7 +27,7 @@ class Programs:
 
 
 def compile_programs(profile: str) -> Programs:
-    build = ["cargo", "build", "--profile", profile, "--bin", "pivotry", "--bin", "pivotry-bench"]
+    build = ["cargo", "build", "--profile", profile, "--workspace", "--lib", "--bins"]
     messages = subprocess.check_output([*build, "--message-format=json-render-diagnostics"], cwd=REPOSITORY)
     artifacts = (json.loads(line) for line in messages.splitlines())
     paths = {each["target"]["name"]: Path(each["executable"]) for each in artifacts if each.get("executable")}

@@ -4,6 +4,7 @@ import os
 
 from . import _native
 from ._distances import register_distance
+from ._filters import quote
 from ._index import Index
 from ._native import Hit, Hits, kernel_level
 from ._options import JoinOptions, SearchOptions, Settings
@@ -54,6 +55,7 @@ __all__ = [
     "StorageError",
     "Writer",
     "kernel_level",
+    "quote",
     "register_distance",
 ]
 

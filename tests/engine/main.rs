@@ -16,6 +16,7 @@ mod formats;
 mod growth;
 mod histograms;
 mod hybrid;
+mod interrupts;
 mod joins;
 mod keys;
 mod labels;

@@ -177,3 +177,18 @@ fn a_reindex_that_fills_the_disk_at_any_point_leaves_the_writer_usable() {
     assert!(failures >= 16);
     assert_eq!((index.schema(), index.searcher().unwrap().len()), (schema(Similarity::dot(2)), 3));
 }
+
+#[test]
+fn a_draft_takes_no_document_until_a_commit_settles_it() {
+    let (folder, index) = new_index(Schema::builder().text_key("id").draft("width unknown").build().unwrap());
+    let (settled, mut writer) = (crate::support::schema(Similarity::l2(2)), index.writer().unwrap());
+    assert_refused(writer.upsert(Document::new().with_key("a")), &["draft"]);
+    for is_kept in [false, true] {
+        assert_eq!(Index::open(&folder).unwrap().schema().draft(), Some("width unknown"));
+        writer.settle_schema(settled.clone()).unwrap();
+        writer.upsert(Document::new().with_key(1).with_object("v", [1f32, 2.0])).unwrap();
+        if is_kept { writer.commit().map(drop) } else { writer.rollback() }.unwrap();
+    }
+    assert_refused(writer.settle_schema(settled.clone()), &["settled"]);
+    assert_eq!((index.schema(), index.searcher().unwrap().len(), index.check().unwrap()), (settled, 1, vec![]));
+}

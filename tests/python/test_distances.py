@@ -4,7 +4,7 @@ import pytest
 import pivotry
 
 
-class Refusal(Exception):
+class RefusalError(Exception):
     pass
 
 
@@ -42,7 +42,7 @@ def test_a_raw_function_gets_bytes(create):
 
 @pytest.mark.parametrize("method", ["scan", "napp"])
 def test_exceptions_come_back_as_they_were_raised(create, method):
-    failure, name = Refusal("no"), f"fickle-{method}"
+    failure, name = RefusalError("no"), f"fickle-{method}"
 
     def failing(one, query):
         raise failure
@@ -54,7 +54,7 @@ def test_exceptions_come_back_as_they_were_raised(create, method):
     if method == "napp":
         calls.append(lambda: index.add([{"x": number} for number in range(5000)]))
     for call in calls:
-        with pytest.raises(Refusal) as caught:
+        with pytest.raises(RefusalError) as caught:
             call()
         assert caught.value is failure
     assert caught.traceback[-1].name == "failing"

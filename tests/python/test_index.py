@@ -56,7 +56,9 @@ def test_wrong_settings_create_nothing(tmp_path, settings, cause):
         pivotry.Index.open(tmp_path / "index")
 
 
-@pytest.mark.parametrize("method", ["auto", "sketch-lists", "napp", "mi-file", "pp-index", "surrogate-text", "m-index", "lsh", "scan"])
+@pytest.mark.parametrize(
+    "method", ["auto", "sketch-lists", "napp", "mi-file", "pp-index", "surrogate-text", "m-index", "lsh", "scan"]
+)
 def test_each_method_reopens_and_another_distance_is_refused(create, rng, method):
     settings, rows = {"similar": {"v": f"l2:{method}"}}, rng.random((300, 8), "f4")
     path = create(**settings).path

@@ -23,7 +23,10 @@ def unaligned(rows):
 
 
 LAYOUTS = {
-    **{kind: lambda rows, kind=kind: rows.astype(kind) for kind in ["f2", "f4", "f8", "g", "u1", "i1", "u2", "i4", "i8", "u8", ">f4", ">f2", ">i8"]},
+    **{
+        kind: lambda rows, kind=kind: rows.astype(kind)
+        for kind in ["f2", "f4", "f8", "g", "u1", "i1", "u2", "i4", "i8", "u8", ">f4", ">f2", ">i8"]
+    },
     "columns": lambda rows: np.asfortranarray(rows.astype("f4")),
     "strided": lambda rows: np.repeat(rows.astype("f4"), 2, axis=1)[:, ::2],
     "reversed": lambda rows: rows[::-1].astype("f4")[::-1],

@@ -79,7 +79,7 @@ def test_a_batch_is_its_searches(create, rng):
     truth = np.linalg.norm(queries[:50, None] - rows[None], axis=2).argsort()[:, :10]
     assert [hits.keys for hits in index.search_many("v", queries[:50], exact=True)] == truth.tolist()
     queries[2050, 3] = np.nan
-    with pytest.raises(pivotry.QueryError, match='query 2050 .*"v"'):
+    with pytest.raises(pivotry.QueryError, match=r'query 2050 .*"v"'):
         index.search_batch("v", queries)
 
 
@@ -165,3 +165,10 @@ def test_neighbours_vote(shop):
         "knit",
         "acme",
     ]
+
+
+def test_quoted_text_matches_only_itself(create):
+    index, texts = create(), ["a", "A", "a*", "*", "a b", 'a" OR "b', "a\\", '\\"', "/a/", "OR", "\n", "", "(a)", "\\n"]
+    index.add({"my name": text} for text in texts)
+    for key, text in enumerate(texts):
+        assert index.search(filter=f"{pivotry.quote('my name')}:{pivotry.quote(text)}").keys == [key]

@@ -12,7 +12,7 @@ use tantivy::{BitSet, DocId, SegmentMeta, SegmentReader};
 
 use crate::similarity::{Column, Objects, PivotSet};
 use crate::storage::{Commit, CommitFiles, SHARED, SegmentFile, StoreFile, prefix, terms_file};
-use crate::{Damage, Error, Result};
+use crate::{Damage, Error, Interrupt, Result};
 
 /// What is wrong with a commit.
 #[derive(Default)]
@@ -139,6 +139,7 @@ impl SegmentCheck<'_> {
 
     /// The result of a check that found no damage.
     fn passes<T>(&mut self, outcome: Result<T, impl Into<Error>>) -> Result<Option<T>> {
+        Interrupt::check()?;
         let noted = CommitFiles::apart(outcome.map_err(Into::into))?.map_err(|damage| {
             self.verdict.damaged.insert(damage.file().to_owned());
             self.damage.entry(damage.file().to_owned()).or_insert(damage);

@@ -13,7 +13,9 @@ use super::disk::disk_of;
 use super::pack::{Packed, place_of};
 use super::{Disk, FileLock, is_container, is_index_file, lock, meta};
 use crate::error::at_path;
-use crate::{Damage, Error, Result};
+use crate::{Damage, Error, Interrupt, Result};
+
+const BYTES_BETWEEN_INTERRUPTS: usize = 32 << 20;
 
 /// An index's folder, for reading. Every file is verified before it is parsed.
 #[derive(Clone)]
@@ -92,13 +94,17 @@ impl Folder {
         let contents = files.iter().map(|(name, bytes)| (*name, bytes.as_slice()));
         let write = |(name, bytes): (&str, &[u8])| {
             folder.at(name, |disk, path| {
-                disk.create(path).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync()))
+                let mut file = disk.create(path)?;
+                for piece in bytes.chunks(BYTES_BETWEEN_INTERRUPTS) {
+                    Interrupt::check().map_err(io::Error::other).and_then(|()| file.write_all(piece))?;
+                }
+                file.sync()
             })
         };
         if let Err(error) = contents.chain([(meta::NEXT_FILE, &meta[..])]).try_for_each(write) {
             // Gives the room back, and lets the next attempt in.
             files.iter().for_each(|(name, _)| _ = folder.at(name, |disk, path| disk.remove(path)));
-            return Err(error.into());
+            return Interrupt::check().and(Err(error.into()));
         }
         Ok(folder.switch_meta()?)
     }
