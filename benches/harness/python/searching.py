@@ -53,7 +53,7 @@ def measure(name: str, workshop: Workshop, result: SetResult) -> None:
 
     with open_api(CommandLine(workshop.programs, data, Settings(), built.index.parent)) as api:
         single = partial(api.search, DEFAULT_RECALL)
-        cases = {
+        cases: dict[str, tuple[Contender, Contender]] = {
             OF_INDEX: (single, ours(index, DEFAULT_RECALL)),
             OF_SEARCHER: (single, ours(index.searcher(), DEFAULT_RECALL)),
             BATCH: (partial(single, batch=True), partial(batch, queries)),
