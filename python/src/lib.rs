@@ -11,6 +11,7 @@ mod index;
 mod joins;
 mod question;
 mod searcher;
+mod shards;
 mod work;
 mod writer;
 
@@ -36,6 +37,8 @@ mod _native {
     use crate::joins::Join;
     #[pymodule_export]
     use crate::searcher::Searcher;
+    #[pymodule_export]
+    use crate::shards::{gather_batch, gather_hits, serve_batch, serve_hits};
     #[pymodule_export]
     use crate::work::forked;
     #[pymodule_export]

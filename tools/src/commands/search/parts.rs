@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use pivotry::extract::SubImage;
+use pivotry::shards::Request;
 use pivotry::{Fusion, Key, Kind, Matching, Near, Object, Recipe, Search, Searcher, Words};
 
 use super::excerpt;
@@ -39,6 +40,25 @@ struct Similar<'a> {
 impl<'a> Parts<'a> {
     /// Makes the question's objects, and finds its examples.
     pub fn new(question: &'a Question, searcher: &'a Searcher, extractors: &Extractors) -> Result<Self> {
+        Self::read(question, searcher, extractors, None)
+    }
+
+    /// The same on one shard of several, where an example may lie on another.
+    pub fn on_shard(
+        question: &'a Question,
+        searcher: &'a Searcher,
+        extractors: &Extractors,
+        round: &Request,
+    ) -> Result<Self> {
+        Self::read(question, searcher, extractors, Some(round))
+    }
+
+    fn read(
+        question: &'a Question,
+        searcher: &'a Searcher,
+        extractors: &Extractors,
+        round: Option<&Request>,
+    ) -> Result<Self> {
         let schema = searcher.schema();
         let keys =
             |texts: &[KeyText]| texts.iter().map(|text| keys::parse(&text.0, schema.key_kind())).collect::<Result<_>>();
@@ -46,6 +66,7 @@ impl<'a> Parts<'a> {
             let similarity = similarity(schema, field)?;
             let objects = match value.text().trim_ascii() {
                 json if similarity.kind() == Kind::Series && json.starts_with('{') => {
+                    ensure!(round.is_none(), "a search over shards cannot take a stored stretch; give its values");
                     excerpt::read(json, field, searcher).map(|excerpt| vec![excerpt])
                 }
                 _ => value.objects(field, similarity, extractors),
@@ -64,10 +85,10 @@ impl<'a> Parts<'a> {
             parts.rerank =
                 Some(Similar { field, takes_examples: objects.is_none(), objects: objects.unwrap_or_default() });
         }
-        for field in parts.like_fields()? {
+        for field in parts.like_fields(round)? {
             parts.of_field(field).takes_examples = true;
         }
-        parts.is_checked = parts.can_check();
+        parts.is_checked = round.is_none() && parts.can_check();
         parts.check_candidates()?;
         parts.check_weights().map(|()| parts)
     }
@@ -216,7 +237,7 @@ impl<'a> Parts<'a> {
         &mut self.similar[place]
     }
 
-    fn like_fields(&self) -> Result<Vec<&'a str>> {
+    fn like_fields(&self, round: Option<&Request>) -> Result<Vec<&'a str>> {
         let (searcher, keys) = (self.searcher, Vec::from_iter(self.liked.iter().chain(&self.disliked)));
         if !self.question.like_field.is_empty() {
             return Ok(self.question.like_field.iter().map(String::as_str).collect());
@@ -229,9 +250,13 @@ impl<'a> Parts<'a> {
             fields.retain(|&field| self.rerank.as_ref().is_none_or(|part| part.field != field));
         }
         for key in keys {
-            let document = searcher.get(key)?.ok_or_else(|| pivotry::Error::KeyNotFound(key.clone()))?;
             let asked = fields.clone();
-            fields.retain(|field| document.objects(field).next().is_some());
+            if let Some(round) = round {
+                fields.retain(|field| !round.lacks(key, field));
+            } else {
+                let document = searcher.get(key)?.ok_or_else(|| pivotry::Error::KeyNotFound(key.clone()))?;
+                fields.retain(|field| document.objects(field).next().is_some());
+            }
             if fields.is_empty() {
                 bail!("document {key} has no object in the similarity fields {asked:?}");
             }

@@ -1,0 +1,99 @@
+"""One search over several indexes that share no key, through any transport."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Unpack, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _data, _native
+from ._native import Hits
+from ._options import SearchOptions
+from ._searcher import Searcher
+from .errors import QueryError, StateError
+
+Ask = Callable[[Sequence[object | None]], Sequence[object | None]]
+"""One round: takes a picklable request for each shard, and returns what `serve` made of each."""
+
+# As in `Searcher.search_batch`, an array has `k` columns, but no more than this or the number of documents.
+FEWEST_COLUMNS = 1024
+MOST_WINDOWS = 1 << 20
+
+
+class Call(NamedTuple):
+    """A search as its caller gave it. Only a shard has the schema by which to read it."""
+
+    near: Any
+    options: dict[str, Any]
+    batch: tuple[str, Any, int | None] | None = None
+    """The field, the queries and the number of threads."""
+
+
+class Served(NamedTuple):
+    """A shard's reply, and what shapes the arrays of a batch."""
+
+    reply: bytes
+    has_schema: bool
+    documents: int
+    has_text_keys: bool
+    k: int | None
+
+
+class Rounds:
+    """Carries the requests of one call to every shard."""
+
+    def __init__(self, shards: int, ask: Ask, call: Call) -> None:
+        if callable(call.options.get("rerank")):
+            raise QueryError("a search over shards cannot re-rank by a function; apply it to the hits")
+        self._shards, self._ask, self._call = shards, ask, call
+        self.latest: list[Served] = []
+
+    def __call__(self, request: bytes) -> list[bytes]:
+        replies = self._ask([(self._call, request)] * self._shards)
+        self.latest = [reply for reply in replies if isinstance(reply, Served)]
+        if len(self.latest) != self._shards:
+            raise StateError(f"{len(self.latest)} of {self._shards} shards replied")
+        # A shard that has had no add knows no fields, and has nothing to offer.
+        return [each.reply for each in [each for each in self.latest if each.has_schema] or self.latest]
+
+
+def search(shards: int, ask: Ask, near: Any = None, **options: Unpack[SearchOptions]) -> Hits:
+    """As `Searcher.search` on one index of all the documents."""
+    return _native.gather_hits(Rounds(shards, ask, Call(near, dict(options))))
+
+
+def search_batch(
+    shards: int,
+    ask: Ask,
+    field: str,
+    queries: Any,
+    *,
+    near: Mapping[str, Any] | None = None,
+    threads: int | None = None,
+    **options: Unpack[SearchOptions],
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """As `Searcher.search_batch` on one index of all the documents. `threads` are those of each shard."""
+    if options.get("radius") is not None and options.get("k") is None:
+        raise QueryError("an array has rows of one length, so `radius` needs `k`")
+    batch = (field, list(queries) if isinstance(queries, Iterator) else queries, threads)
+    rounds = Rounds(shards, ask, Call(near, dict(options), batch))
+    counts, found_keys, found_distances = _native.gather_batch(rounds)
+
+    documents = sum(each.documents for each in rounds.latest)
+    most = MOST_WINDOWS if options.get("windows") else max(documents, FEWEST_COLUMNS)
+    is_hit = np.arange(min(cast(int, rounds.latest[0].k), most)) < np.array(counts, dtype=np.int64)[:, None]
+    has_text_keys = any(each.has_text_keys for each in rounds.latest)
+    keys = np.full(is_hit.shape, None, dtype=object) if has_text_keys else np.full(is_hit.shape, -1, dtype=np.int64)
+    distances = np.full(is_hit.shape, np.inf)
+    keys[is_hit], distances[is_hit] = np.array(found_keys, dtype=keys.dtype), found_distances
+    return keys, distances
+
+
+def serve(searcher: Searcher, request: object) -> object:
+    """Answers one request on a shard. It keeps no state, but all rounds of a search must see the same commit."""
+    (near, options, batch), message = cast(tuple[Call, bytes], request)
+    if batch is None:
+        return Served(*_native.serve_hits(searcher, message, near, options))
+    field, queries, threads = batch
+    batch = (field, _data.queries(queries, as_matrix=False), threads)
+    return Served(*_native.serve_batch(searcher, message, near, options, batch))
