@@ -59,7 +59,7 @@ def shop(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactor
             "title": " ".join(random.choice(WORDS, random.integers(1, 4))),
             "price": int(random.integers(40)),
             **({"name": "".join(random.choice(list("abcd"), 5))} if number != 7 else {}),
-            **({"rare": number % 2} if number % 6 == 0 else {}),
+            **({"rare": number % 4 // 2} if number % 6 == 0 else {}),
         }
         for number in range(240)
     ]
