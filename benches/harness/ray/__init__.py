@@ -1,0 +1,1 @@
+"""Times an index on Ray. docs/ray.md describes the method."""

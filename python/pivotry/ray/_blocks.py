@@ -1,0 +1,108 @@
+"""Whatever `add` is given, as blocks of rows that can be split by key and sent to other processes."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from .. import _data, _values
+from ..errors import DocumentError
+
+ROWS_IN_A_BLOCK = 32_768
+IN_MEMORY = "data"
+
+
+class Block(NamedTuple):
+    """What `Writer.add` takes, and where each row stood in the input."""
+
+    data: list[dict[str, Any]] | pa.RecordBatch | None
+    columns: dict[str, Any]
+    origin: str
+    rows: NDArray[np.intp]
+
+    def take(self, places: NDArray[np.intp]) -> Self:
+        columns = {name: take(values, places) for name, values in self.columns.items()}
+        data = None if self.data is None else take(self.data, places)
+        return self._replace(data=data, columns=columns, rows=self.rows[places])
+
+    def keys(self, field: str) -> list[Any] | None:
+        """None if no row has the field."""
+        values = self.columns.get(field)
+        if isinstance(self.data, pa.RecordBatch) and field in self.data.schema.names:
+            values = self.data[field]
+        elif isinstance(self.data, list) and any(field in record for record in self.data):
+            return [record.get(field) for record in self.data]
+        if not isinstance(values, pa.Array):
+            return values.tolist() if isinstance(values, np.ndarray) and values.dtype.kind in "iu" else values
+        keys: list[Any] = values.to_pylist()
+        # An index would spell a date or a binary value in its own way, which the hash does not know.
+        if not set(map(type, keys)) <= {int, str, type(None)}:
+            raise DocumentError(f"{self.origin}: field {field!r} holds {values.type}; cast keys to integers or strings")
+        return keys
+
+    def located(self, message: str) -> str:
+        """A writer's message about this block, with the row as the user counts it."""
+
+        def place(found: re.Match[str]) -> str:
+            return f"{self.origin}: " + (f"row {self.rows[int(found[1])]}" if found[1] else "")
+
+        return re.sub(rf"\b{IN_MEMORY}: (?:row (\d+))?", place, message, count=1)
+
+
+def take(values: Any, places: NDArray[np.intp]) -> Any:
+    if isinstance(values, list):
+        return [values[place] for place in places.tolist()]
+    return values.take(places) if isinstance(values, pa.Array | pa.RecordBatch) else values[places]
+
+
+def indexable(values: Any) -> Any:
+    """A column that `take` can read. What is no column stays as it is, for `Source` to refuse."""
+    if _values.is_instance(values, "pandas", "Series"):
+        values = _data._pandas_values(values)
+    if _values.is_sparse(values):
+        return values.tocsr()
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        return values
+    if hasattr(values, "__arrow_c_array__") and not _data._is_table(values):
+        return pa.array(values)
+    if hasattr(values, "__arrow_c_stream__") and not _data._is_table(values):
+        return pa.chunked_array(values).combine_chunks()
+    return np.asanyarray(values) if hasattr(values, "__array__") else list(values)
+
+
+class Rows(_data.Source):
+    """Reads the same inputs as an index does, but keeps them in forms that pickle."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._given: dict[str, Any] = {}
+
+    def take_columns(self, columns: Iterable[tuple[str, Any]]) -> None:
+        columns = [(name, indexable(values)) for name, values in columns]
+        super().take_columns(columns)
+        self._given.update(columns)
+
+    def blocks(self, origin: str, first_row: int) -> Iterator[Block]:
+        start, length = 0, self.length or 0
+        steps = (range(min(ROWS_IN_A_BLOCK, length - first)) for first in range(0, length, ROWS_IN_A_BLOCK))
+        for lead in self._stream or steps:
+            places = np.arange(start, start := start + len(lead))
+            if self._columns and start > length:
+                raise _data._mismatch(self._columns[0], f"at least {start}")
+            columns = {name: take(values, places) for name, values in self._given.items()}
+            yield Block(None if isinstance(lead, range) else lead, columns, origin, first_row + places)
+        if self._columns and start != length:
+            raise _data._mismatch(self._columns[0], str(start))
+
+    def _records(self, items: Iterable[Any]) -> Iterator[_data.Records]:
+        records = itertools.chain.from_iterable(super()._records(items))
+        return iter(lambda: list(itertools.islice(records, ROWS_IN_A_BLOCK)), [])
+
+    def _tables(self, table: Any) -> Iterator[pa.RecordBatch]:
+        streams = hasattr(table, "__arrow_c_stream__")
+        for batch in pa.RecordBatchReader.from_stream(table) if streams else [pa.record_batch(table)]:
+            yield from (batch.slice(at, ROWS_IN_A_BLOCK) for at in range(0, len(batch), ROWS_IN_A_BLOCK))

@@ -1,0 +1,130 @@
+"""Reads of one commit of all the shards."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from copy import copy, deepcopy
+from pathlib import Path
+from time import monotonic
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from .. import Hits, Searcher, _shards
+from .._options import Key, Settings
+from ..errors import KeyNotFoundError
+from ._actors import Actors, Read
+from ._commits import Hold
+from ._keys import shard_of
+from ._tasks import distances_of
+
+
+class Reads(ABC):
+    """What an index and its searchers both answer."""
+
+    @abstractmethod
+    def searcher(self) -> "ShardedSearcher":
+        """A searcher that keeps to one commit."""
+
+    def search(self, near: object = None, **options: Any) -> Hits:
+        """As `Index.search`, over all shards. If one cannot answer, the search fails."""
+        searcher = self.searcher()
+        return _shards.search(searcher._size, searcher._asker(options), near, **options)
+
+    def search_batch(self, field: str, queries: object, **options: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+        """As `Index.search_batch`. All the queries travel in one call to each shard."""
+        searcher = self.searcher()
+        return _shards.search_batch(searcher._size, searcher._asker({}), field, queries, **options)
+
+    def get(self, key: Key) -> dict[str, Any] | None:
+        """The document of that key, or None."""
+        searcher = self.searcher()
+        shard = shard_of(key, searcher._size)
+        document: dict[str, Any] | None = searcher._ask(get, {shard: key})[shard]
+        return document
+
+    def count(self, filter: str | None = None) -> int:
+        """How many documents match the filter."""
+        searcher = self.searcher()
+        if filter is None and not searcher._restrictions:
+            return sum(searcher._commit.documents)
+        return sum(searcher._ask(count, dict.fromkeys(range(searcher._size), filter)).values())
+
+    def restricted(self, filter: str) -> "ShardedSearcher":
+        """A searcher that sees only the documents that match the filter."""
+        searcher = copy(self.searcher())
+        searcher._restrictions += (filter,)
+        return searcher
+
+    @property
+    def marker(self) -> str | None:
+        """The text that was last committed as `marker`."""
+        return self.searcher()._commit.marker
+
+    @property
+    def shards(self) -> list[Path]:
+        """The shards' folders, each an ordinary index. A write to a shard moves it to another folder."""
+        searcher = self.searcher()
+        return [searcher._actors.root / name for name in searcher._commit.shards]
+
+    @property
+    def settings(self) -> Settings:
+        """What `create` takes to make this schema again."""
+        return deepcopy(self.searcher()._commit.settings)
+
+    def __getitem__(self, key: Key) -> dict[str, Any]:
+        if (document := self.get(key)) is None:
+            raise KeyNotFoundError(f"there is no document with key {key!r}")
+        return document
+
+    def __bool__(self) -> bool:
+        return True
+
+    # Python would otherwise iterate by the keys 0, 1, 2 and so on.
+    __iter__ = None
+
+    def __len__(self) -> int:
+        return self.count()
+
+    def __contains__(self, key: Key) -> bool:
+        return self.get(key) is not None
+
+
+class ShardedSearcher(Reads):
+    """One commit of all shards. Their folders stay on disk for as long as it is alive."""
+
+    def __init__(self, actors: Actors) -> None:
+        self._actors = actors
+        self._hold = Hold(actors.root)
+        self._commit = self._hold.commit
+        self._size = len(self._commit.shards)
+        self._restrictions: tuple[str, ...] = ()
+
+    def searcher(self) -> Self:
+        """Itself."""
+        return self
+
+    def _ask(self, read: Read, requests: dict[int, Any], until: float | None = None) -> dict[int, Any]:
+        self._actors.keep(self._size)
+        root, names = self._actors.root, self._commit.shards
+        common = (distances_of(self._commit.settings), self._restrictions, read)
+        calls = {shard: (f"{root}/{names[shard]}", *common, request) for shard, request in requests.items()}
+        return self._actors.ask(calls, until)
+
+    def _asker(self, options: dict[str, Any]) -> _shards.Ask:
+        deadline = options.get("deadline")
+        until = monotonic() + deadline if isinstance(deadline, int | float) else None
+
+        def ask(requests: Sequence[object | None]) -> list[object | None]:
+            asked = {shard: request for shard, request in enumerate(requests) if request is not None}
+            replies = self._ask(_shards.serve, asked, until)
+            return [replies.get(shard) for shard in range(self._size)]
+
+        return ask
+
+
+def get(searcher: Searcher, key: Key) -> dict[str, Any] | None:
+    return searcher.get(key)
+
+
+def count(searcher: Searcher, filter: str | None) -> int:
+    return len(searcher) if filter is None else searcher.count(filter)

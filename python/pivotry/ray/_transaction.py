@@ -1,0 +1,129 @@
+"""One write: tasks make new versions of the shards that it touches, and one commit names them all."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from .._native import OWN_KEY
+from .._options import Key, Settings
+from .._writer import Changes
+from ..errors import DamageError, DocumentError, QueryError, SchemaError, _warn
+from . import _commits, _loading, _versions
+from ._blocks import ROWS_IN_A_BLOCK, take
+from ._commits import Commit
+from ._inputs import Portion
+from ._keys import by_shard
+from ._loading import Dealer, Dealt
+from ._tasks import Tasks
+from ._versions import Edit, Version
+
+MARKER_BYTES = 64 << 10
+ONCE_BYTES = 200
+RECEIPTS = 1000
+
+
+class Transaction:
+    """Its caller holds the index's lock."""
+
+    def __init__(self, root: Path, base: Commit, tasks: Tasks) -> None:
+        self.root, self.base, self.tasks = root, base, tasks
+        self.next = base
+        self.folders = [root / name for name in base.shards]
+
+    def once(self, name: str | None, marker: str | None, write: Callable[[], Changes]) -> Changes:
+        """Writes and commits, unless a write of this name has done so."""
+        require_text("once", name, ONCE_BYTES)
+        require_text("marker", marker, MARKER_BYTES)
+        receipts = self.base.receipts
+        if name in receipts:
+            added, replaced, deleted, skipped, first_key, end_key = receipts[name]
+            return Changes(added, replaced, deleted, skipped, range(first_key, end_key))
+        changes = write()
+        if name is not None:
+            receipt = [*changes[:4], changes.keys.start, changes.keys.stop]
+            receipts = dict([*receipts.items(), (name, receipt)][-RECEIPTS:])
+        marker = self.base.marker if marker is None else marker
+        _commits.publish(self.root, replace(self.next, marker=marker, receipts=receipts))
+        return changes
+
+    def add(
+        self, data: Any, columns: Mapping[str, Any] | None, keys: Iterable[Key] | None, *, update: bool, skip_bad: bool
+    ) -> Changes:
+        settings, first_key = self.base.settings, self.base.next_key
+        given = [*([] if keys is None else [(settings.get("key") or OWN_KEY, keys)]), *(columns or {}).items()]
+        dealer = self.dealer(len(self.folders), wants_sample=not any(self.base.documents))
+        dealt = _loading.deal(self.tasks, dealer, data, given)
+        fresh = dealt.sample and _loading.completed(settings, dealt.sample, skip_bad=skip_bad)
+        changes = self.load(dealt, partial(_loading.add, update=update, skip_bad=skip_bad), fresh)
+        is_whole = dealt.numbered and not changes.skipped
+        return changes._replace(keys=range(first_key, first_key + dealt.numbered)) if is_whole else changes
+
+    def delete(self, keys: Key | Iterable[Key] | None, filter: str | None) -> Changes:
+        if (keys is None) == (filter is None):
+            raise QueryError("give either `keys` or `filter`")
+        shares: Mapping[int, list[Any] | None] = dict.fromkeys(range(len(self.folders)))
+        if keys is not None:
+            listed = [keys] if isinstance(keys, str | bytes) or not isinstance(keys, Iterable) else list(keys)
+            shares = {shard: take(listed, places) for shard, places in by_shard(listed, len(self.folders)).items()}
+        return self.edit(_versions.delete, {shard: (share, filter) for shard, share in shares.items()})
+
+    def reshard(self, shards: int) -> Changes:
+        dealt = _loading.deal_portions(self.tasks, self.dealer(shards), self.portions())
+        self.next = replace(self.base, shards=[""] * shards, documents=[0] * shards)
+        changes = self.load(dealt, _loading.add, self.base.settings)
+        if (after := sum(self.next.documents)) != (before := sum(self.base.documents)):
+            raise DamageError(f"the shards of {self.root} should hold {before} documents, but hold {after}")
+        return changes
+
+    def merge(self, purge: bool) -> Changes:
+        start = partial(self.tasks.on_shard, _versions.merged)
+        return self.adopt(
+            {shard: start(each, shard, self.tasks.threads, purge) for shard, each in enumerate(self.folders)}
+        )
+
+    def dealer(self, shards: int, *, wants_sample: bool = False) -> Dealer:
+        return Dealer(self.folders[0], self.base.settings.get("key"), shards, self.base.next_key, wants_sample)
+
+    def portions(self) -> Iterator[Portion]:
+        """All the documents, taken from each shard in turn."""
+        streams = [self.tasks.stream(_versions.documents, folder) for folder in self.folders]
+        for blocks in itertools.zip_longest(*streams):
+            for folder, block in zip(self.folders, blocks, strict=True):
+                if block is not None:
+                    yield Portion(block, str(folder), 0, ROWS_IN_A_BLOCK)
+
+    def load(self, dealt: Dealt, add: Edit, fresh: Settings | None) -> Changes:
+        """With `fresh` settings, every shard starts empty."""
+        return self.edit(add, {shard: share for shard, share in enumerate(dealt.shares) if share or fresh}, fresh)
+
+    def edit(self, edit: Edit, arguments: Mapping[int, Iterable[Any]], fresh: Settings | None = None) -> Changes:
+        def start(shard: int) -> Any:
+            source = self.folders[0 if fresh else shard]
+            return self.tasks.on_shard(
+                _versions.edited, source, shard, fresh, self.tasks.threads, edit, *arguments[shard]
+            )
+
+        self.next = replace(self.next, settings=fresh or self.base.settings)
+        return self.adopt({shard: start(shard) for shard in arguments})
+
+    def adopt(self, results: Mapping[int, Any]) -> Changes:
+        """Waits for the tasks, and puts the versions that they made into the next commit."""
+        versions: list[Version] = self.tasks.get(list(results.values()))
+        names, documents = list(self.next.shards), list(self.next.documents)
+        for shard, version in zip(results, versions, strict=True):
+            if version.settings != self.next.settings:
+                raise SchemaError(f"shard {shard} would have {version.settings}, and the rest {self.next.settings}")
+            names[shard], documents[shard] = version.name, version.documents
+        for message in dict.fromkeys(message for version in versions for message in version.warnings):
+            _warn(message)
+        next_key = max([self.base.next_key, *(version.next_key for version in versions)])
+        self.next = replace(self.next, shards=names, documents=documents, next_key=next_key)
+        return Changes(*(sum(version.changes[place] for version in versions) for place in range(4)))
+
+
+def require_text(name: str, text: object, limit: int) -> None:
+    if text is not None and not (isinstance(text, str) and len(text.encode()) <= limit):
+        raise DocumentError(f"`{name}` is a string of up to {limit} bytes")
