@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -31,6 +32,8 @@ def local_cluster(cpus: Sequence[int], **head: Any) -> Iterator[Cluster]:  # noq
         tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder,
         # With a token given, Ray leaves none in the home folder.
         patch.dict(os.environ, ENVIRONMENT, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex()),
+        # The workers find modules where this process does.
+        patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)),
         # This process read the variable when it imported Ray.
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         # Even with the dashboard and usage reports off, that server asks three clouds' metadata services where it
