@@ -23,10 +23,10 @@ import pyarrow.parquet as pq
 import pytest
 import ray
 import scipy.sparse
-from harness.ray.cluster import add_node, local_cluster
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import pivotry
+from harness.ray.cluster import add_node, local_cluster
 from pivotry.ray import ShardedIndex, ShardError
 
 SETTINGS = {"key": "id", "similar": {"v": "l2"}, "fields": {"title": "text"}}
@@ -91,7 +91,7 @@ def contents(index):
 
 
 def leftovers(index):
-    return set(index.path.glob("shard-*")) - set(index.shards)
+    return {each for each in index.path.iterdir() if each.is_dir()} - set(index.shards)
 
 
 def assert_same_hits(found, expected):
@@ -325,9 +325,18 @@ def test_a_bad_row_on_one_shard_changes_none(sharded, tmp_path):
     (tmp_path / "rows.csv").write_text("id\n1\n")
     with pytest.raises(pivotry.DocumentError, match=r"rows\.csv"):
         index.add(tmp_path / "rows.csv")
-    assert contents(index) == before
+    assert (contents(index), leftovers(index)) == (before, set())
     with pytest.warns(pivotry.DataWarning, match="row 47"):
         assert index.add(rows, skip_bad=True) == pivotry.Changes(added=29, replaced=30, skipped=1)
+
+
+def test_a_field_that_one_shard_alone_gets(sharded, create):
+    rows = [{"id": key} for key in range(12)] + [{"id": 12, "v": np.ones(3, np.float16)}]
+    index, single = sharded(**SETTINGS), create(**SETTINGS)
+    for each in (index, single):
+        with pytest.warns(pivotry.DataWarning, match="no value"):
+            each.add(rows)
+    assert (contents(index), index.settings) == (contents(single), single.settings)
 
 
 def test_a_late_retry_leaves_a_newer_write(sharded):

@@ -14,6 +14,7 @@ from ..errors import DocumentError
 
 ROWS_IN_A_BLOCK = 32_768
 IN_MEMORY = "data"
+VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 
 
 class Block(NamedTuple):
@@ -59,6 +60,23 @@ def take(values: Any, places: NDArray[np.intp]) -> Any:
     return values.take(places) if isinstance(values, pa.Array | pa.RecordBatch) else values[places]
 
 
+def without_views(array: pa.Array) -> pa.Array:
+    """Polars keeps strings as views, which Arrow cannot `take`."""
+
+    def plain(kind: pa.DataType) -> pa.DataType:
+        members = [kind.field(place) for place in range(kind.num_fields)]
+        members = [member.with_type(plain(member.type)) for member in members]
+        if pa.types.is_struct(kind):
+            return pa.struct(members)
+        if pa.types.is_large_list(kind):
+            return pa.large_list(*members)
+        if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+            return pa.list_(*members, getattr(kind, "list_size", -1))
+        return VIEWS.get(kind.id, kind)
+
+    return array.cast(plain(array.type))
+
+
 def indexable(values: Any) -> Any:
     """A column that `take` can read. What is no column stays as it is, for `Source` to refuse."""
     if _values.is_instance(values, "pandas", "Series"):
@@ -68,9 +86,9 @@ def indexable(values: Any) -> Any:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         return values
     if hasattr(values, "__arrow_c_array__") and not _data._is_table(values):
-        return pa.array(values)
+        return without_views(pa.array(values))
     if hasattr(values, "__arrow_c_stream__") and not _data._is_table(values):
-        return pa.chunked_array(values).combine_chunks()
+        return without_views(pa.chunked_array(values).combine_chunks())
     return np.asanyarray(values) if hasattr(values, "__array__") else list(values)
 
 
@@ -104,5 +122,7 @@ class Rows(_data.Source):
 
     def _tables(self, table: Any) -> Iterator[pa.RecordBatch]:
         streams = hasattr(table, "__arrow_c_stream__")
-        for batch in pa.RecordBatchReader.from_stream(table) if streams else [pa.record_batch(table)]:
+        for given in pa.RecordBatchReader.from_stream(table) if streams else [pa.record_batch(table)]:
+            batch = pa.RecordBatch.from_struct_array(without_views(given.to_struct_array()))
+            batch = batch.replace_schema_metadata(given.schema.metadata)
             yield from (batch.slice(at, ROWS_IN_A_BLOCK) for at in range(0, len(batch), ROWS_IN_A_BLOCK))

@@ -27,6 +27,7 @@ FORMAT = 1
 LATEST = "shards.json"
 SHARED = "every node must see the index's folder at this path"
 LOCK = ".writer.lock"
+STAGING = ".staged-"
 SHARD = re.compile(r"shard-\d+-[0-9a-f]{12}")
 
 
@@ -60,9 +61,19 @@ def parse(sealed: bytes, path: Path) -> Commit:
     return Commit(**members)
 
 
-def new_shard(root: Path, number: int) -> Path:
-    """A folder that no other write, nor another attempt at this one, will choose."""
-    return root / f"shard-{number:03}-{uuid.uuid4().hex[:12]}"
+def new_shard(staging: Path, number: int) -> Path:
+    """An empty folder that no other attempt at this shard will choose."""
+    require_open(staging)
+    folder = staging / f"shard-{number:03}-{uuid.uuid4().hex[:12]}"
+    folder.mkdir()
+    return folder
+
+
+def require_open(staging: Path) -> None:
+    if not staging.is_dir():
+        raise NoIndexError(
+            f"there is no {staging}, so either its write has failed or this node cannot see it; {SHARED}"
+        )
 
 
 class Hold:
@@ -96,10 +107,13 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def publish(root: Path, commit: Commit) -> None:
-    if unseen := [name for name in commit.shards if not (root / name).is_dir()]:
-        raise NoIndexError(f"there is no shard at {root / unseen[0]}; {SHARED}")
-    path, draft = root / LATEST, root / f".{LATEST}.next"
+def publish(staging: Path, commit: Commit) -> None:
+    """Moves the commit's new shards out of the write's folder, and then makes it the latest."""
+    root = staging.parent
+    for name in commit.shards:
+        if not (root / name).exists():
+            (staging / name).rename(root / name)
+    path, draft = root / LATEST, staging / LATEST
     draft.write_bytes(commit.sealed())
     sync(draft)
     sync(root)
@@ -111,7 +125,7 @@ def publish(root: Path, commit: Commit) -> None:
 
 
 def sweep(root: Path) -> None:
-    """Removes the shards of failed writes, and of older commits that no searcher holds."""
+    """Removes the shards that neither the latest commit names, nor one that a searcher holds."""
     needed = set(latest(root).shards)
     # A writer may have died between its rename and its sync.
     sync(root)
@@ -123,44 +137,49 @@ def sweep(root: Path) -> None:
                 needed.update(parse(file.read(), retired).shards)
             else:
                 retired.unlink()
-    remove_shards(root, but=needed)
-
-
-def remove_shards(root: Path, *, but: set[str]) -> None:
     for folder in root.iterdir():
-        if SHARD.fullmatch(folder.name) and folder.name not in but:
-            # A task that has outlived its write may still be adding files. The next sweep takes those.
+        if SHARD.fullmatch(folder.name) and folder.name not in needed:
             shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
-def locked(root: Path, wait: float) -> Iterator[None]:
-    """Shuts out other writers. The lock ends with the process."""
+def writing(root: Path, wait: float) -> Iterator[Path]:
+    """Shuts out other writers until it or the process ends, and gives a folder in which to stage shards."""
     try:
-        lock = filelock.FileLock(root / LOCK).acquire(timeout=wait)
+        lock = filelock.FileLock(root / LOCK).acquire(timeout=max(wait, 0))
     except filelock.Timeout:
         raise LockedError(f"another writer is changing {root}; pass `wait` to wait for it") from None
     with lock:
-        yield
+        discard_staged(root)
+        staging = root / f"{STAGING}{uuid.uuid4().hex}"
+        staging.mkdir()
+        try:
+            yield staging
+        finally:
+            discard_staged(root)
+            if (root / LATEST).exists():
+                sweep(root)
+
+
+def discard_staged(root: Path) -> None:
+    for staging in list(root.glob(f"{STAGING}*")):
+        # A task that has outlived its write then fails at its next file, and cannot race with the removal.
+        shutil.rmtree(staging.rename(root / f"{STAGING}{uuid.uuid4().hex}"), ignore_errors=True)
 
 
 @contextmanager
 def founding(path: Path) -> Iterator[Path]:
-    """Claims a folder that is absent or empty for a first commit, and empties it if that fails."""
+    """The same for a first commit, in a folder that is absent or empty."""
     root = path.resolve()
     root.mkdir(parents=True, exist_ok=True)
 
     def require_empty() -> None:
-        if any(file.name != LOCK for file in root.iterdir()):
+        if any(not file.name.startswith((LOCK, STAGING)) for file in root.iterdir()):
             raise NotEmptyError(f"{root} is not empty")
 
     # The first look keeps the lock's file out of a stranger's folder.
     require_empty()
-    with locked(root, 0):
+    with writing(root, 0) as staging:
         require_empty()
         sync(root.parent)
-        try:
-            yield root
-        finally:
-            if not (root / LATEST).exists():
-                remove_shards(root, but=set())
+        yield staging

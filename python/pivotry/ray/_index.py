@@ -2,9 +2,10 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -13,12 +14,12 @@ import ray
 from .._index import Index
 from .._options import Key, Location, Settings
 from .._writer import Changes
-from ..errors import NotEmptyError, SchemaError
+from ..errors import SchemaError
 from . import _commits, _versions
 from ._actors import Actors
 from ._commits import Commit
 from ._searcher import Reads, ShardedSearcher
-from ._tasks import Tasks
+from ._tasks import Tasks, gather
 from ._transaction import Transaction
 
 MAX_SHARDS = 1024
@@ -58,9 +59,9 @@ class ShardedIndex(Reads):
         """Creates an index in a folder that is absent or empty, with the settings of `Index.create`, and opens it."""
         require_count("shards", shards)
         require_count("replicas", replicas)
-        with _commits.founding(Path(path)) as root:
-            made = [Index.create(_commits.new_shard(root, number), **settings) for number in range(shards)]
-            _commits.publish(root, Commit(made[0].settings, [each.path.name for each in made], [0] * shards))
+        with _commits.founding(Path(path)) as staging:
+            made = [Index.create(_commits.new_shard(staging, number), **settings) for number in range(shards)]
+            _commits.publish(staging, Commit(made[0].settings, [each.path.name for each in made], [0] * shards))
         return cls(path, replicas, actor_options, task_options)
 
     @classmethod
@@ -138,18 +139,16 @@ class ShardedIndex(Reads):
     def check(self) -> list[dict[str, str]]:
         """As `Index.check`, on each shard."""
         searcher = self.searcher()
-        with Tasks(self._task_options, searcher.settings) as tasks:
-            found = tasks.get([tasks.on_shard(_versions.checked, folder) for folder in searcher.shards])
-        return list(itertools.chain(*found))
+        start = partial(Tasks(self._task_options, searcher.settings).on_shard, _versions.checked)
+        return list(itertools.chain(*gather(map(start, searcher.shards))))
 
     def backup(self, destination: Location) -> None:
         """Copies one commit of all shards to a folder that is absent or empty, and that every node sees."""
         searcher = self.searcher()
-        with _commits.founding(Path(destination)) as root, Tasks(self._task_options, searcher.settings) as tasks:
-            copies = [
-                tasks.on_shard(_versions.copied, each, number, root) for number, each in enumerate(searcher.shards)
-            ]
-            _commits.publish(root, replace(searcher._commit, shards=tasks.get(copies)))
+        start = partial(Tasks(self._task_options, searcher.settings).on_shard, _versions.copied)
+        with _commits.founding(Path(destination)) as staging:
+            names = gather(start(staging, number, folder) for number, folder in enumerate(searcher.shards))
+            _commits.publish(staging, replace(searcher._commit, shards=names))
 
     def close(self) -> None:
         """Lets go of the actors, as dropping this object does. A later read starts them again."""
@@ -173,13 +172,8 @@ class ShardedIndex(Reads):
     @contextmanager
     def _writing(self, wait: float) -> Iterator[Transaction]:
         """This object's threads take turns."""
-        with self._turn, _commits.locked(self._root, wait):
-            commit = _commits.latest(self._root)
-            try:
-                with Tasks(self._task_options, commit.settings) as tasks:
-                    yield Transaction(self._root, commit, tasks)
-            finally:
-                _commits.sweep(self._root)
+        with self._turn, _commits.writing(self._root, wait) as staging:
+            yield Transaction(staging, self._task_options)
 
 
 def require_count(name: str, count: int) -> None:

@@ -21,12 +21,16 @@ from .._writer import Writer
 from ..errors import DataWarning, DocumentError
 from . import _inputs
 from ._blocks import IN_MEMORY, Block, Rows
+from ._commits import require_open
 from ._inputs import Portion
 from ._keys import by_shard
-from ._tasks import Tasks, own_errors
+from ._tasks import Tasks, gather, own_errors
 
 # So many rows show what the settings leave open. They are too few to be given pivots, which takes time.
 SAMPLE_ROWS = 2000
+# The most that one add passes on.
+WARNINGS = 100
+MIXED_KEYS = "in one add to a sharded index with automatic keys, either every record has its own key or none has"
 
 
 class Tally(NamedTuple):
@@ -45,6 +49,7 @@ class Dealer:
 
     # Any shard's folder: it says which field takes bare objects.
     model: Path
+    staging: Path
     key_field: str | None
     shards: int
     next_key: int
@@ -79,10 +84,8 @@ class Dealer:
         return Tally({shard for shard, share in enumerate(shares) if share}, numbered, has_own_keys, sample), shares
 
 
-MIXED_KEYS = "in one add to a sharded index with automatic keys, either every record has its own key or none has"
-
-
 def deal_portion(dealer: Dealer, source: Any, origin: str, first_row: int, before: int) -> tuple[Any, ...]:
+    require_open(dealer.staging)
     data, columns = _inputs.read(source, origin)
     tally, shares = dealer.deal(dealer.blocks(data, columns.items(), origin, first_row), before)
     return tally, *shares
@@ -115,7 +118,7 @@ def deal_portions(tasks: Tasks, dealer: Dealer, portions: Iterable[Portion]) -> 
                 results.append(tasks.start(deal_portion, *arguments, num_returns=1 + dealer.shards))
                 before += length
     dealt = Dealt(dealer.shards)
-    for tally, (_, *shares) in zip(tasks.get([result[0] for result in results]), results, strict=True):
+    for tally, (_, *shares) in zip(gather(result[0] for result in results), results, strict=True):
         dealt.note(tally, shares)
     return dealt
 
@@ -146,6 +149,7 @@ def add(writer: Writer, *shares: list[Block], update: bool = False, skip_bad: bo
             except DocumentError as error:
                 raise DocumentError(block.located(str(error))) from None
         messages += [block.located(str(each.message)) for each in caught if each.category is DataWarning]
+        del messages[WARNINGS + 1 :]
     return skipped, messages
 
 

@@ -1,7 +1,7 @@
 """Reads of one commit of all the shards."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy, deepcopy
 from pathlib import Path
 from time import monotonic

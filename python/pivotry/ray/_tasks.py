@@ -1,8 +1,9 @@
-"""Ray tasks that succeed or fail together, and the errors that come back from them."""
+"""Ray tasks, and the errors that come back from them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Self, cast
+from inspect import isgeneratorfunction
+from typing import Any, cast
 
 import ray
 from ray.exceptions import RayError, RayTaskError
@@ -10,9 +11,6 @@ from ray.exceptions import RayError, RayTaskError
 from .. import _distances
 from .._options import Settings
 from ..errors import Error
-
-# How long a failed write waits for its other tasks to stop, before it removes their files.
-STOPPING_SECONDS = 5
 
 Distances = Mapping[str, tuple[Callable[[Any, Any], float], bool]]
 
@@ -63,48 +61,31 @@ def stream(distances: Distances, function: Callable[..., Iterator[Any]], *argume
     yield from function(*arguments)
 
 
-def name_of(function: Callable[..., Any]) -> str:
-    return f"pivotry.{function.__name__}"
-
-
 class Tasks:
-    """Cancels its tasks if its block fails."""
+    """Starts the tasks of one index.
+
+    None is ever cancelled: Ray 2.61 can abort the driver if a task ends just as it is. A write that fails takes
+    their folder away instead.
+    """
 
     def __init__(self, options: Mapping[str, Any], settings: Settings) -> None:
         require_cluster()
         self.distances = distances_of(settings)
         self.options = {"scheduling_strategy": "SPREAD", **options}
-        self.started: list[Any] = []
-
-    @property
-    def threads(self) -> int | None:
-        """The threads of a writer: as many as the task has reserved, if it says."""
-        return int(self.options.get("num_cpus", 0)) or None
+        # Of a writer: as many as its task has reserved, if that is stated.
+        self.threads = int(self.options.get("num_cpus", 0)) or None
 
     def start(self, function: Callable[..., Any], *arguments: object, **options: Any) -> Any:
-        result = call.options(name=name_of(function), **options).remote(self.distances, function, *arguments)
-        self.started.append(result[0] if isinstance(result, list) else result)
-        return result
+        """For a generator it gives a stream of references."""
+        task = stream if isgeneratorfunction(function) else call
+        named = task.options(**{"name": f"pivotry.{function.__name__}", **options})
+        return named.remote(self.distances, function, *arguments)
 
     def on_shard(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Starts a task that works on a whole shard."""
         return self.start(function, *arguments, **self.options)
 
-    def stream(self, function: Callable[..., Iterator[Any]], *arguments: object) -> Any:
-        """The same for a generator. It gives a reference to each item."""
-        items = stream.options(name=name_of(function), **self.options).remote(self.distances, function, *arguments)
-        self.started.append(items.completed())
-        return items
 
-    def get(self, results: Any) -> Any:
-        with own_errors():
-            return ray.get(results)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind and self.started:
-            for task in self.started:
-                ray.cancel(task)
-            ray.wait(self.started, num_returns=len(self.started), timeout=STOPPING_SECONDS, fetch_local=False)
+def gather(results: Iterable[Any]) -> list[Any]:
+    with own_errors():
+        return ray.get(list(results))

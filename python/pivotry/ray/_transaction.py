@@ -13,11 +13,10 @@ from .._writer import Changes
 from ..errors import DamageError, DocumentError, QueryError, SchemaError, _warn
 from . import _commits, _loading, _versions
 from ._blocks import ROWS_IN_A_BLOCK, take
-from ._commits import Commit
 from ._inputs import Portion
 from ._keys import by_shard
-from ._loading import Dealer, Dealt
-from ._tasks import Tasks
+from ._loading import WARNINGS, Dealer, Dealt
+from ._tasks import Tasks, gather
 from ._versions import Edit, Version
 
 MARKER_BYTES = 64 << 10
@@ -28,10 +27,12 @@ RECEIPTS = 1000
 class Transaction:
     """Its caller holds the index's lock."""
 
-    def __init__(self, root: Path, base: Commit, tasks: Tasks) -> None:
-        self.root, self.base, self.tasks = root, base, tasks
-        self.next = base
-        self.folders = [root / name for name in base.shards]
+    def __init__(self, staging: Path, task_options: Mapping[str, Any]) -> None:
+        self.staging, self.root = staging, staging.parent
+        self.base = self.next = _commits.latest(self.root)
+        self.folders = [self.root / name for name in self.base.shards]
+        self.warnings: list[str] = []
+        self.tasks = Tasks(task_options, self.base.settings)
 
     def once(self, name: str | None, marker: str | None, write: Callable[[], Changes]) -> Changes:
         """Writes and commits, unless a write of this name has done so."""
@@ -46,7 +47,7 @@ class Transaction:
             receipt = [*changes[:4], changes.keys.start, changes.keys.stop]
             receipts = dict([*receipts.items(), (name, receipt)][-RECEIPTS:])
         marker = self.base.marker if marker is None else marker
-        _commits.publish(self.root, replace(self.next, marker=marker, receipts=receipts))
+        _commits.publish(self.staging, replace(self.next, marker=marker, receipts=receipts))
         return changes
 
     def add(
@@ -58,6 +59,10 @@ class Transaction:
         dealt = _loading.deal(self.tasks, dealer, data, given)
         fresh = dealt.sample and _loading.completed(settings, dealt.sample, skip_bad=skip_bad)
         changes = self.load(dealt, partial(_loading.add, update=update, skip_bad=skip_bad), fresh)
+        for message in self.warnings[:WARNINGS]:
+            _warn(message)
+        if len(self.warnings) > WARNINGS:
+            _warn("there are more warnings than these")
         is_whole = dealt.numbered and not changes.skipped
         return changes._replace(keys=range(first_key, first_key + dealt.numbered)) if is_whole else changes
 
@@ -79,17 +84,18 @@ class Transaction:
         return changes
 
     def merge(self, purge: bool) -> Changes:
-        start = partial(self.tasks.on_shard, _versions.merged)
+        start = partial(self.tasks.on_shard, _versions.merged, self.staging)
         return self.adopt(
-            {shard: start(each, shard, self.tasks.threads, purge) for shard, each in enumerate(self.folders)}
+            {shard: start(shard, each, self.tasks.threads, purge) for shard, each in enumerate(self.folders)}
         )
 
     def dealer(self, shards: int, *, wants_sample: bool = False) -> Dealer:
-        return Dealer(self.folders[0], self.base.settings.get("key"), shards, self.base.next_key, wants_sample)
+        key_field = self.base.settings.get("key")
+        return Dealer(self.folders[0], self.staging, key_field, shards, self.base.next_key, wants_sample)
 
     def portions(self) -> Iterator[Portion]:
         """All the documents, taken from each shard in turn."""
-        streams = [self.tasks.stream(_versions.documents, folder) for folder in self.folders]
+        streams = [self.tasks.on_shard(_versions.documents, folder) for folder in self.folders]
         for blocks in itertools.zip_longest(*streams):
             for folder, block in zip(self.folders, blocks, strict=True):
                 if block is not None:
@@ -101,24 +107,21 @@ class Transaction:
 
     def edit(self, edit: Edit, arguments: Mapping[int, Iterable[Any]], fresh: Settings | None = None) -> Changes:
         def start(shard: int) -> Any:
-            source = self.folders[0 if fresh else shard]
-            return self.tasks.on_shard(
-                _versions.edited, source, shard, fresh, self.tasks.threads, edit, *arguments[shard]
-            )
+            common = (self.staging, shard, fresh or self.folders[shard], self.tasks.threads)
+            return self.tasks.on_shard(_versions.edited, *common, edit, *arguments[shard])
 
         self.next = replace(self.next, settings=fresh or self.base.settings)
         return self.adopt({shard: start(shard) for shard in arguments})
 
     def adopt(self, results: Mapping[int, Any]) -> Changes:
         """Waits for the tasks, and puts the versions that they made into the next commit."""
-        versions: list[Version] = self.tasks.get(list(results.values()))
+        versions: list[Version] = gather(results.values())
         names, documents = list(self.next.shards), list(self.next.documents)
         for shard, version in zip(results, versions, strict=True):
             if version.settings != self.next.settings:
                 raise SchemaError(f"shard {shard} would have {version.settings}, and the rest {self.next.settings}")
             names[shard], documents[shard] = version.name, version.documents
-        for message in dict.fromkeys(message for version in versions for message in version.warnings):
-            _warn(message)
+        self.warnings += [message for version in versions for message in version.warnings]
         next_key = max([self.base.next_key, *(version.next_key for version in versions)])
         self.next = replace(self.next, shards=names, documents=documents, next_key=next_key)
         return Changes(*(sum(version.changes[place] for version in versions) for place in range(4)))

@@ -44,10 +44,9 @@ def described(index: Index) -> Version:
     return Version(index.path.name, index.settings, len(index))
 
 
-def forked(source: Path, number: int) -> Index:
+def forked(source: Path, folder: Path) -> Index:
     """A copy that takes no space. An index replaces its files but never changes one, so two can share them."""
-    index, folder = opened(source), new_shard(source.parent, number)
-    folder.mkdir()
+    index = opened(source)
     # The lock keeps the files still.
     with closing(index.writer(wait=PATIENCE_SECONDS, threads=1)):
         for file in source.iterdir():
@@ -57,13 +56,11 @@ def forked(source: Path, number: int) -> Index:
 
 
 def edited(
-    source: Path, number: int, fresh: Settings | None, threads: int | None, edit: Edit, *arguments: Any
+    staging: Path, number: int, start: Path | Settings, threads: int | None, edit: Edit, *arguments: Any
 ) -> Version:
-    """Edits a copy of the source, or a new index beside it that has the `fresh` settings."""
-    if fresh is None:
-        index = forked(source, number)
-    else:
-        index = Index.create(new_shard(opened(source).path.parent, number), **fresh)
+    """Edits a copy of a shard, or a new index with some settings."""
+    folder = new_shard(staging, number)
+    index = forked(start, folder) if isinstance(start, Path) else Index.create(folder, **start)
     with closing(index.writer(threads=threads, progress=False)) as writer:
         skipped, warnings = edit(writer, *arguments)
         changes, next_key = writer.commit()._replace(skipped=skipped), writer._native.next_key
@@ -75,14 +72,14 @@ def delete(writer: Writer, keys: list[Any] | None, filter: str | None) -> tuple[
     return 0, []
 
 
-def merged(source: Path, number: int, threads: int | None, purge: bool) -> Version:
-    index = forked(source, number)
+def merged(staging: Path, number: int, source: Path, threads: int | None, purge: bool) -> Version:
+    index = forked(source, new_shard(staging, number))
     index.merge(purge=purge, threads=threads)
     return described(index)
 
 
-def copied(source: Path, number: int, root: Path) -> str:
-    folder = new_shard(root, number)
+def copied(staging: Path, number: int, source: Path) -> str:
+    folder = new_shard(staging, number)
     opened(source).backup(folder)
     return folder.name
 
@@ -93,4 +90,5 @@ def checked(source: Path) -> list[dict[str, str]]:
 
 def documents(source: Path) -> Iterator[list[dict[str, Any]]]:
     rest = opened(source).documents()
-    yield from iter(lambda: list(itertools.islice(rest, ROWS_IN_A_BLOCK)), [])
+    while block := list(itertools.islice(rest, ROWS_IN_A_BLOCK)):
+        yield block
