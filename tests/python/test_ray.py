@@ -23,6 +23,7 @@ import pyarrow.parquet as pq
 import pytest
 import ray
 import scipy.sparse
+import test_docs
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import pivotry
@@ -495,3 +496,7 @@ def test_folders_that_are_not_what_they_should_be(sharded, tmp_path):
     with pytest.raises(pivotry.DamageError, match="checksum"):
         index.delete(1)
     assert all(folder.exists() for folder in folders)
+
+
+def test_the_manuals_examples_run_in_order(tmp_path, monkeypatch):
+    test_docs.test_a_pages_examples_run_in_order("ray.md", tmp_path, monkeypatch)

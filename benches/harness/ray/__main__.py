@@ -2,25 +2,35 @@
 
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
-from harness import REPOSITORY
-from harness.driven import DrivenPage, Part
-from harness.joins.workshop import Workshop
+from harness import REPOSITORY, extension, packages
+from harness.driven import BaseWorkshop, DrivenPage, Part
 from harness.page import Page
-from harness.ray import calls, shards
+from harness.ray import report
+from harness.results import SetResult
 
-PARTS = {
-    "sift": Part("One shard against two", partial(shards.measure, "sift"), shards.describe),
-    "calls": Part("The cost of a call", calls.measure, calls.describe),
-}
+REQUIREMENT = "ray[data]==2.61.0"
 LEAST_ROWS = 1000
 
 
-class RayPage(DrivenPage[Workshop]):
+def measure(module: str, workshop: BaseWorkshop, result: SetResult) -> None:
+    """The measurements can be imported only once Ray and the package are there."""
+    packages.install([REQUIREMENT])
+    workshop.kernel_level = extension.load(workshop.driver, workshop.scratch).kernel_level()
+    import_module(f"harness.ray.{module}").measure(workshop, result)
+
+
+class RayPage(DrivenPage[BaseWorkshop]):
     @property
     def page(self) -> Page:
         return replace(super().page, path=REPOSITORY / "docs/ray.md")
 
 
+PARTS = {
+    **{name: Part("One shard against two", partial(measure, "shards"), report.shards) for name in ("sift", "minilm")},
+    "calls": Part("The cost of a call", partial(measure, "calls"), report.calls),
+}
+
 if __name__ == "__main__":
-    RayPage("ray", "an index in shards on Ray", PARTS, Workshop, "l2", LEAST_ROWS).main()
+    RayPage("ray", "an index in shards on Ray", PARTS, BaseWorkshop, "l2", LEAST_ROWS).main()
