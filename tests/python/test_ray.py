@@ -221,6 +221,18 @@ def test_a_copy_in_a_task_shares_the_actors(catalogue):
     assert whereabouts(index, 0) == actor
 
 
+def test_reads_go_on_when_the_actors_owner_closes(sharded):
+    first = sharded(1, **SETTINGS)
+    assert (first.search(QUERY).keys, first.get(1)) == ([], None)
+    first.add(products([1]))
+    second = ShardedIndex.open(first.path)
+    assert 1 in second
+    process = whereabouts(first, 0)[0]
+    first.close()
+    wait_until(lambda: 1 in second and not Path(f"/proc/{process}").exists())
+    assert (1 in second, 1 in first) == (True, True)
+
+
 def as_parquet(rows, folder):
     for start in range(0, len(rows), 40):
         (part := folder / "parts" / f"batch={start:03}x").mkdir(parents=True)

@@ -130,6 +130,7 @@ class ShardedIndex(Reads):
         require_count("shards", shards)
         with self._writing(wait) as write:
             write.once(None, None, lambda: write.reshard(shards))
+        self._actors.release(but=shards)
 
     def merge(self, *, purge: bool = False, wait: float = 0.0) -> None:
         """As `Index.merge`, on each shard."""
@@ -152,7 +153,7 @@ class ShardedIndex(Reads):
 
     def close(self) -> None:
         """Lets go of the actors, as dropping this object does. A later read starts them again."""
-        self._actors.keep(0)
+        self._actors.release()
 
     def __enter__(self) -> Self:
         return self
@@ -163,7 +164,7 @@ class ShardedIndex(Reads):
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         if ray.is_initialized():
             # Actors end with whoever started them, which should not be a passing task.
-            self._actors.keep(len(self.shards))
+            self._actors.start(len(self.shards))
         return type(self), (self._root, self._actors.replicas, self._actors.options, self._task_options)
 
     def __repr__(self) -> str:

@@ -1,18 +1,19 @@
 """Reads of one commit of all the shards."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
+from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from numpy.typing import NDArray
 
 from .. import Hits, Searcher, _shards
-from .._options import Key, Settings
+from .._options import Key, SearchOptions, Settings
 from ..errors import KeyNotFoundError
-from ._actors import Actors, Read
+from ._actors import Actors, Read, message
 from ._commits import Hold
 from ._keys import shard_of
 from ._tasks import distances_of
@@ -25,15 +26,25 @@ class Reads(ABC):
     def searcher(self) -> "ShardedSearcher":
         """A searcher that keeps to one commit."""
 
-    def search(self, near: object = None, **options: Any) -> Hits:
+    def search(self, near: Any = None, **options: Unpack[SearchOptions]) -> Hits:
         """As `Index.search`, over all shards. If one cannot answer, the search fails."""
         searcher = self.searcher()
-        return _shards.search(searcher._size, searcher._asker(options), near, **options)
+        return _shards.search(searcher._size, searcher._asker(options.get("deadline")), near, **options)
 
-    def search_batch(self, field: str, queries: object, **options: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    def search_batch(
+        self,
+        field: str,
+        queries: Any,
+        *,
+        near: Mapping[str, Any] | None = None,
+        threads: int | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
         """As `Index.search_batch`. All the queries travel in one call to each shard."""
         searcher = self.searcher()
-        return _shards.search_batch(searcher._size, searcher._asker({}), field, queries, **options)
+        return _shards.search_batch(
+            searcher._size, searcher._asker(None), field, queries, near=near, threads=threads, **options
+        )
 
     def get(self, key: Key) -> dict[str, Any] | None:
         """The document of that key, or None."""
@@ -104,14 +115,15 @@ class ShardedSearcher(Reads):
         return self
 
     def _ask(self, read: Read, requests: dict[int, Any], until: float | None = None) -> dict[int, Any]:
-        self._actors.keep(self._size)
+        self._actors.start(self._size)
+        pack = partial(message, distances_of(self._commit.settings), self._restrictions, read)
+        distinct = {id(request): request for request in requests.values()}
+        messages = {identity: pack(request) for identity, request in distinct.items()}
         root, names = self._actors.root, self._commit.shards
-        common = (distances_of(self._commit.settings), self._restrictions, read)
-        calls = {shard: (f"{root}/{names[shard]}", *common, request) for shard, request in requests.items()}
+        calls = {shard: (f"{root}/{names[shard]}", messages[id(request)]) for shard, request in requests.items()}
         return self._actors.ask(calls, until)
 
-    def _asker(self, options: dict[str, Any]) -> _shards.Ask:
-        deadline = options.get("deadline")
+    def _asker(self, deadline: float | None) -> _shards.Ask:
         until = monotonic() + deadline if isinstance(deadline, int | float) else None
 
         def ask(requests: Sequence[object | None]) -> list[object | None]:
