@@ -195,7 +195,6 @@ def test_documents_counts_and_restrictions(catalogue):
         np.testing.assert_equal(index[key], single[key])
     assert (len(index), 17 in index, 9000 in index, index.get(-1)) == (9000, True, False, None)
     assert index.count("price:<9") == single.count("price:<9")
-    assert index.count("rare:yes") == 1
     cheap, expected = index.restricted("price:<9"), single.restricted("price:<9")
     assert len(cheap) == len(expected)
     assert cheap.get(single.search(filter="price:50").keys[0]) is None
@@ -284,8 +283,6 @@ def test_text_keys_of_any_type_and_sparse_rows(sharded, create):
     assert contents(index) == contents(single)
     assert index.delete("007") == single.delete("007") == 1
     assert contents(index) == contents(single)
-    with pytest.raises(pivotry.DocumentError, match="cast keys"):
-        index.add(matrix.tocsr()[:1], keys=pa.array([b"ab"]))
 
 
 def test_automatic_keys_are_never_reused(sharded, create, rng):
@@ -338,6 +335,9 @@ def test_a_bad_row_on_one_shard_changes_none(sharded, tmp_path):
     (tmp_path / "rows.csv").write_text("id\n1\n")
     with pytest.raises(pivotry.DocumentError, match=r"rows\.csv"):
         index.add(tmp_path / "rows.csv")
+    pq.write_table(pa.table({"id": [b"12"]}), tmp_path / "binary.parquet")
+    with pytest.raises(pivotry.DocumentError, match=r"binary\.parquet.*cast keys"):
+        index.add(tmp_path / "binary.parquet")
     assert (contents(index), leftovers(index)) == (before, set())
     with pytest.warns(pivotry.DataWarning, match="row 47"):
         assert index.add(rows, skip_bad=True) == pivotry.Changes(added=29, replaced=30, skipped=1)
@@ -347,9 +347,19 @@ def test_a_field_that_one_shard_alone_gets(sharded, create):
     rows = [{"id": key} for key in range(12)] + [{"id": 12, "v": np.ones(3, np.float16)}]
     index, single = sharded(**SETTINGS), create(**SETTINGS)
     for each in (index, single):
-        with pytest.warns(pivotry.DataWarning, match="no value"):
+        with pytest.warns(pivotry.DataWarning, match="value in"):
             each.add(rows)
     assert (contents(index), index.settings) == (contents(single), single.settings)
+
+
+def test_a_filter_on_a_field_that_one_shard_alone_has(sharded):
+    index = sharded(2, key="id")
+    index.add([{"id": key} for key in range(12)] + [{"id": 12, "rare": "yes"}])
+    with pytest.raises(pivotry.QueryError, match="colour"):
+        index.delete(filter="colour:red")
+    assert (index.count("rare:yes"), index.count("-rare:yes"), index.count("rare:no")) == (1, 12, 0)
+    assert index.delete(filter="-rare:yes") == 12
+    assert list(contents(index)) == [12]
 
 
 def test_a_late_retry_leaves_a_newer_write(sharded):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import ray
@@ -38,13 +39,14 @@ def least(call: Callable[[], object], calls: int, *clocks: Callable[[], float]) 
 def costs(index: ShardedIndex, queries: np.ndarray) -> dict[str, float]:
     search = partial(index.search, queries[0])
     search()
-    actor = ray.get_actor(f"{index.path}:0:0", namespace="pivotry")
+    actor: Any = ray.get_actor(f"{index.path}:0:0", namespace="pivotry")
 
     def in_actor() -> float:
-        return float(ray.get(actor.__ray_call__.remote(lambda _: time.process_time())))
+        seconds: Any = ray.get(actor.__ray_call__.remote(lambda _: time.process_time()))
+        return float(seconds)
 
     clocks = (time.perf_counter, time.process_time, in_actor)
-    idle = [ray.remote(num_cpus=0)(Idle).remote() for _ in index.shards]
+    idle: list[Any] = [ray.remote(num_cpus=0)(Idle).remote() for _ in index.shards]
     (bare,) = least(lambda: ray.get([each.nothing.remote() for each in idle]), CALLS, time.perf_counter)
     single = least(search, CALLS, *clocks)
     batch = least(partial(index.search_batch, FIELD, queries, threads=1), 2, *clocks)

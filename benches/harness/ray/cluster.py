@@ -49,4 +49,4 @@ def local_cluster(cpus: Sequence[int], **head: Any) -> Iterator[Cluster]:  # noq
             yield cluster
         finally:
             ray.shutdown()
-            cluster.shutdown()
+            cluster.shutdown()  # type: ignore[no-untyped-call]

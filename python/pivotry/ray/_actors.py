@@ -28,7 +28,7 @@ Read = Callable[[Searcher, Any], Any]
 
 def message(distances: Distances, restrictions: Sequence[str], read: Read, request: object) -> object:
     """Pickled once for all the shards that get it."""
-    pickled = cloudpickle.dumps((distances, restrictions, read, request))
+    pickled = cloudpickle.dumps((distances, restrictions, read, request))  # type: ignore[no-untyped-call]
     return ray.put(pickled) if len(pickled) > INLINE_BYTES else pickled
 
 

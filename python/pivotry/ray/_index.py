@@ -14,7 +14,7 @@ import ray
 from .._index import Index
 from .._options import Key, Location, Settings
 from .._writer import Changes
-from ..errors import SchemaError
+from ..errors import QueryError, SchemaError
 from . import _commits, _versions
 from ._actors import Actors
 from ._commits import Commit
@@ -122,8 +122,19 @@ class ShardedIndex(Reads):
         wait: float = 0.0,
     ) -> int:
         """As `Index.delete`, on all shards or none. `once` is as in `add`."""
+        if (keys is None) == (filter is None):
+            raise QueryError("give either `keys` or `filter`")
+
+        def delete() -> Changes:
+            try:
+                return write.delete(keys, filter)
+            except QueryError:
+                if filter is None:
+                    raise
+                return write.delete(self.searcher()._matching(filter), None)
+
         with self._writing(wait) as write:
-            return write.once(once, marker, lambda: write.delete(keys, filter)).deleted
+            return write.once(once, marker, delete).deleted
 
     def reshard(self, shards: int, *, wait: float = 0.0) -> None:
         """Builds the index anew in so many shards, and switches to them in one commit. Reads go on meanwhile."""

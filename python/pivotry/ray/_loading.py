@@ -18,7 +18,7 @@ from .._index import Index
 from .._native import OWN_KEY
 from .._options import Settings
 from .._writer import Writer
-from ..errors import DataWarning, DocumentError
+from ..errors import DataWarning, DocumentError, Error
 from . import _inputs
 from ._blocks import IN_MEMORY, Block, Rows
 from ._commits import require_open
@@ -73,7 +73,7 @@ class Dealer:
                 numbers = np.arange(first, first + len(block.rows))
                 block, keys = block._replace(columns={**block.columns, OWN_KEY: numbers}), numbers.tolist()
                 numbered += len(numbers)
-            elif self.key_field is None:
+            elif self.key_field is None and keys:
                 has_own_keys = True
                 if any(key is None for key in keys):
                     raise DocumentError(MIXED_KEYS)
@@ -85,9 +85,13 @@ class Dealer:
 
 
 def deal_portion(dealer: Dealer, source: Any, origin: str, first_row: int, before: int) -> tuple[Any, ...]:
-    require_open(dealer.staging)
-    data, columns = _inputs.read(source, origin)
-    tally, shares = dealer.deal(dealer.blocks(data, columns.items(), origin, first_row), before)
+    """Returns a tally or an error, and each shard's share. Ray would log a raised error once for each of those."""
+    try:
+        require_open(dealer.staging)
+        data, columns = _inputs.read(source, origin)
+        tally, shares = dealer.deal(dealer.blocks(data, columns.items(), origin, first_row), before)
+    except Error as error:
+        return error, *[None] * dealer.shards
     return tally, *shares
 
 
@@ -119,6 +123,8 @@ def deal_portions(tasks: Tasks, dealer: Dealer, portions: Iterable[Portion]) -> 
                 before += length
     dealt = Dealt(dealer.shards)
     for tally, (_, *shares) in zip(gather(result[0] for result in results), results, strict=True):
+        if isinstance(tally, Error):
+            raise tally
         dealt.note(tally, shares)
     return dealt
 

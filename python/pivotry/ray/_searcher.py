@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import Hits, Searcher, _shards
 from .._options import Key, SearchOptions, Settings
-from ..errors import KeyNotFoundError
+from ..errors import KeyNotFoundError, QueryError
 from ._actors import Actors, Read, message
 from ._commits import Hold
 from ._keys import shard_of
@@ -58,7 +58,10 @@ class Reads(ABC):
         searcher = self.searcher()
         if filter is None and not searcher._restrictions:
             return sum(searcher._commit.documents)
-        return sum(searcher._ask(count, dict.fromkeys(range(searcher._size), filter)).values())
+        try:
+            return sum(searcher._ask(count, dict.fromkeys(range(searcher._size), filter)).values())
+        except QueryError:
+            return len(searcher._matching(filter))
 
     def restricted(self, filter: str) -> "ShardedSearcher":
         """A searcher that sees only the documents that match the filter."""
@@ -113,6 +116,10 @@ class ShardedSearcher(Reads):
     def searcher(self) -> Self:
         """Itself."""
         return self
+
+    def _matching(self, filter: str | None) -> list[Any]:
+        """For a filter that some shard refuses. It may name a field that only others have, as a search finds out."""
+        return self.search(filter=filter, k=max(sum(self._commit.documents), 1), fields=[]).keys
 
     def _ask(self, read: Read, requests: dict[int, Any], until: float | None = None) -> dict[int, Any]:
         self._actors.start(self._size)

@@ -87,5 +87,13 @@ class Tasks:
 
 
 def gather(results: Iterable[Any]) -> list[Any]:
-    with own_errors():
-        return ray.get(list(results))
+    """Raises the first error at once."""
+    results = list(results)
+    try:
+        with own_errors():
+            return ray.get(results)
+    except BaseException:
+        # The rest will fail for want of their folder, and Ray logs each error that nobody has asked for.
+        for result in results:
+            result.future()
+        raise

@@ -10,7 +10,7 @@ from typing import Any
 from .._native import OWN_KEY
 from .._options import Key, Settings
 from .._writer import Changes
-from ..errors import DamageError, DocumentError, QueryError, SchemaError, _warn
+from ..errors import DamageError, DocumentError, SchemaError, _warn
 from . import _commits, _loading, _versions
 from ._blocks import ROWS_IN_A_BLOCK, take
 from ._inputs import Portion
@@ -67,8 +67,6 @@ class Transaction:
         return changes._replace(keys=range(first_key, first_key + dealt.numbered)) if is_whole else changes
 
     def delete(self, keys: Key | Iterable[Key] | None, filter: str | None) -> Changes:
-        if (keys is None) == (filter is None):
-            raise QueryError("give either `keys` or `filter`")
         shares: Mapping[int, list[Any] | None] = dict.fromkeys(range(len(self.folders)))
         if keys is not None:
             listed = [keys] if isinstance(keys, str | bytes) or not isinstance(keys, Iterable) else list(keys)
@@ -124,7 +122,8 @@ class Transaction:
         self.warnings += [message for version in versions for message in version.warnings]
         next_key = max([self.base.next_key, *(version.next_key for version in versions)])
         self.next = replace(self.next, shards=names, documents=documents, next_key=next_key)
-        return Changes(*(sum(version.changes[place] for version in versions) for place in range(4)))
+        totals: list[Any] = [sum(counts) for counts in zip(*(each.changes[:4] for each in versions), strict=True)]
+        return Changes(*totals)
 
 
 def require_text(name: str, text: object, limit: int) -> None:
