@@ -24,7 +24,6 @@ import pytest
 import ray
 import scipy.sparse
 import test_docs
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import pivotry
 from harness.ray.cluster import add_node, local_cluster
@@ -444,8 +443,7 @@ def test_queries_outlive_an_actor(catalogue):
 
 
 def test_a_build_and_queries_outlive_a_node(cluster, sharded, create, tmp_path):
-    node = add_node(cluster)
-    there = {"scheduling_strategy": NodeAffinitySchedulingStrategy(node.node_id, soft=True)}
+    node, there = add_node(cluster, resources={"spot": 10}), {"resources": {"spot": 1}}
     index, single = sharded(2, actor_options=there, task_options=there, **SETTINGS), create(**SETTINGS)
     rows = products(range(80))
     assert index.add(rows[:40]) == single.add(rows[:40])
@@ -460,6 +458,7 @@ def test_a_build_and_queries_outlive_a_node(cluster, sharded, create, tmp_path):
         adding = pool.submit(index.add, rows[40:], marker="after")
         assert caught_in(tmp_path / "trap")[1] == whereabouts(index, 0)[1] == node.node_id
         cluster.remove_node(node, allow_graceful=False)
+        add_node(cluster, resources={"spot": 10})
         assert adding.result() == single.add(rows[40:])
     assert_same_hits(index.search(QUERY, k=100), single.search(QUERY, k=100))
     assert whereabouts(index, 0)[1] != node.node_id

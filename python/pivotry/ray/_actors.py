@@ -95,7 +95,7 @@ class Actors:
         attempts = {shard: self.attempts(shard, first) for shard in calls}
         asked = {shard: next(attempts[shard]).remote(*call) for shard, call in calls.items()}
         replies: dict[int, Any] = {}
-        with own_errors():
+        with own_errors(asked.values()):
             for shard, reply in asked.items():
                 while shard not in replies:
                     try:

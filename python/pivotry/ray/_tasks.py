@@ -26,11 +26,16 @@ def require_cluster() -> None:
 
 
 @contextmanager
-def own_errors() -> Iterator[None]:
-    """Raises what a task raised, as it was raised."""
+def own_errors(results: Iterable[Any] = ()) -> Iterator[None]:
+    """Raises what a task raised, as it was raised, and gives up the other `results`."""
     try:
         yield
-    except RayError as error:
+    except BaseException as error:
+        # They may well fail too, and Ray logs each error that nobody has asked for.
+        for result in results:
+            result.future()
+        if not isinstance(error, RayError):
+            raise
         cause = error.cause if isinstance(error, RayTaskError) else error
         if isinstance(cause, RayError):
             raise ShardError(f"Ray gave up: {cause}") from error
@@ -89,11 +94,5 @@ class Tasks:
 def gather(results: Iterable[Any]) -> list[Any]:
     """Raises the first error at once."""
     results = list(results)
-    try:
-        with own_errors():
-            return ray.get(results)
-    except BaseException:
-        # The rest will fail for want of their folder, and Ray logs each error that nobody has asked for.
-        for result in results:
-            result.future()
-        raise
+    with own_errors(results):
+        return ray.get(results)
