@@ -1,14 +1,8 @@
 use std::sync::{Arc, Mutex, Weak};
-use std::time::{Duration, SystemTime};
 
 use crate::search::{Cache, Segment, Snapshot};
-use crate::storage::{Commit, FileLock, Folder, lock};
+use crate::storage::{Commit, FileLock, Folder, Witness, lock};
 use crate::{Result, Searcher};
-
-/// File systems round a file's time by up to this much, so only an older one tells it from every later file.
-const COARSEST_CLOCK: Duration = Duration::from_secs(2);
-/// A network's file system may answer from its cache until the file is opened.
-const TRUSTED_FOR: Duration = Duration::from_millis(10);
 
 /// The newest commit and snapshot that an index's handles have seen, so that nothing is parsed or opened twice.
 pub(crate) struct Latest {
@@ -16,23 +10,17 @@ pub(crate) struct Latest {
     pub cache: Arc<Cache>,
     commit: Mutex<Arc<Commit>>,
     searcher: Mutex<Option<Searcher>>,
-    sighting: Mutex<Option<Sighting>>,
+    /// Of the `meta.json` in which this commit was last found.
+    witness: Mutex<Option<(Arc<Witness>, Weak<Commit>)>>,
     /// Held while a snapshot opens. Only those wait for it who would otherwise open the same files.
     opening: Mutex<()>,
-}
-
-/// The last reading of `meta.json`, and the commit that it found.
-struct Sighting {
-    written_at: SystemTime,
-    read_at: SystemTime,
-    commit: Weak<Commit>,
 }
 
 impl Latest {
     pub fn open(folder: Folder) -> Result<Self> {
         let commit = Mutex::new(Arc::new(Commit::parse(&folder, folder.read_meta()?, None)?));
-        let (cache, searcher, sighting, opening) = Default::default();
-        Ok(Self { folder, cache, commit, searcher, sighting, opening })
+        let (cache, searcher, witness, opening) = Default::default();
+        Ok(Self { folder, cache, commit, searcher, witness, opening })
     }
 
     pub fn known_commit(&self) -> Arc<Commit> {
@@ -52,15 +40,14 @@ impl Latest {
 
     /// A snapshot of the commit that is in the folder now.
     pub fn searcher(&self) -> Result<Searcher> {
-        let (read_at, written_at) = (SystemTime::now(), self.folder.meta_written_at());
-        if let Some(searcher) = self.unchanged(written_at, read_at) {
+        if let Some(searcher) = self.vouched_for() {
             return Ok(searcher);
         }
+        // Before the reading, so that it notices any commit after that.
+        let witness = self.folder.witness();
         if let Some(searcher) = self.cached(&self.folder.read_meta()?) {
-            let is_old = |&time: &SystemTime| read_at.duration_since(time).is_ok_and(|age| age > COARSEST_CLOCK);
             let commit = Arc::downgrade(&searcher.snapshot().commit);
-            *lock(&self.sighting) =
-                written_at.filter(is_old).map(|written_at| Sighting { written_at, read_at, commit });
+            *lock(&self.witness) = witness.map(|witness| (Arc::new(witness), commit));
             return Ok(searcher);
         }
         let _opening = lock(&self.opening);
@@ -77,15 +64,10 @@ impl Latest {
         self.open_snapshot(commit, opened, commit.generation >= self.known_commit().generation)
     }
 
-    /// The cached searcher, if the time of `meta.json` shows that it need not be read.
-    fn unchanged(&self, written_at: Option<SystemTime>, now: SystemTime) -> Option<Searcher> {
+    fn vouched_for(&self) -> Option<Searcher> {
+        let (witness, commit) = lock(&self.witness).clone()?;
         let searcher = lock(&self.searcher).clone()?;
-        let holds = |seen: &Sighting| {
-            Some(seen.written_at) == written_at
-                && now.duration_since(seen.read_at).is_ok_and(|age| age < TRUSTED_FOR)
-                && seen.commit.as_ptr() == Arc::as_ptr(&searcher.snapshot().commit)
-        };
-        lock(&self.sighting).as_ref().is_some_and(holds).then_some(searcher)
+        (commit.as_ptr() == Arc::as_ptr(&searcher.snapshot().commit) && witness.vouches()).then_some(searcher)
     }
 
     fn cached(&self, sealed: &[u8]) -> Option<Searcher> {

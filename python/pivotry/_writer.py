@@ -1,6 +1,7 @@
 """Changing an index."""
 
 import functools
+import operator
 import os
 import threading
 import weakref
@@ -73,9 +74,16 @@ class Writer:
                 if columns is not None or keys is not None:
                     raise DocumentError("a file takes no `columns` or `keys`")
                 skipped = self._during("adding", lambda: native.add_path(Path(data), how))
+            elif (
+                type(data) is dict
+                and columns is keys is None
+                and type(data.get(self._key_field or _native.OWN_KEY, 0)) in (int, str)
+            ):
+                # One record, as loops give them, is spared the rest.
+                skipped = native.add("data", iter([([], [data])]), self._of_values, how)
             else:
                 skipped = self._add_rows(data, columns, keys, how)
-            added, replaced, deleted = (now - then for now, then in zip(native.changes, before, strict=True))
+            added, replaced, deleted = map(operator.sub, native.changes, before)
             are_automatic = self._key_field is None and keys is None and native.next_key - first_key == added + replaced
             return Changes(
                 added, replaced, deleted, skipped, range(first_key, native.next_key) if are_automatic else range(0)

@@ -7,9 +7,9 @@ use pivotry::{Document, Key, Object, Schema, Searcher, Similarity};
 use pivotry_tools::hosting::{OWN_KEY, all_fields, objects_field};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::{PyBytes, PyDict, PyInt};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::distance;
 use crate::errors::Blame;
@@ -24,11 +24,30 @@ pub fn key<'py>(py: Python<'py>, key: &Key) -> Any<'py> {
     }
 }
 
-/// Through Python's own parser, which keeps integers of any size.
 pub fn json<'py>(py: Python<'py>, value: &impl Serialize) -> Any<'py> {
-    static LOADS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let text = serde_json::to_string(value).map_err(|error| Blame::Document.raise(py, error))?;
-    LOADS.import(py, "json", "loads")?.call1((text,))
+    of_json(py, &serde_json::to_value(value).map_err(|error| Blame::Document.raise(py, error))?)
+}
+
+/// As `json.loads` would give it.
+pub fn of_json<'py>(py: Python<'py>, value: &Value) -> Any<'py> {
+    match value {
+        Value::Null => Ok(py.None().into_bound(py)),
+        Value::Bool(truth) => truth.into_bound_py_any(py),
+        Value::String(text) => text.into_bound_py_any(py),
+        Value::Number(number) => match (number.as_i64(), number.as_str()) {
+            (Some(integer), _) => integer.into_bound_py_any(py),
+            (None, digits) if !digits.contains(['.', 'e', 'E']) => py.get_type::<PyInt>().call1((digits,)),
+            (None, digits) => digits.parse().unwrap_or(f64::NAN).into_bound_py_any(py),
+        },
+        Value::Array(items) => {
+            items.iter().map(|item| of_json(py, item)).collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
+        }
+        Value::Object(members) => {
+            let dict = PyDict::new(py);
+            members.iter().try_for_each(|(name, member)| dict.set_item(name, of_json(py, member)?))?;
+            Ok(dict.into_any())
+        }
+    }
 }
 
 /// As a record that `add` takes back.

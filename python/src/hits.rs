@@ -38,7 +38,7 @@ impl Found {
     fn key<'py>(&self, py: Python<'py>, place: usize) -> Any<'py> {
         match self {
             Self::Live { answer, .. } => documents::key(py, &answer.hits[place].key),
-            Self::Shown(answer) => documents::json(py, &answer["hits"][place]["key"]),
+            Self::Shown(answer) => documents::of_json(py, &answer["hits"][place]["key"]),
         }
     }
 
@@ -61,12 +61,12 @@ impl Found {
             Self::Live { searcher, layout, answer } => {
                 documents::json(py, &layout.hit(searcher, &answer.hits[place]).map_err(|error| Query.raise(py, error))?)
             }
-            Self::Shown(answer) => documents::json(py, &answer["hits"][place]),
+            Self::Shown(answer) => documents::of_json(py, &answer["hits"][place]),
         }
     }
 
     fn extra<'py>(&self, py: Python<'py>, name: &str) -> Any<'py> {
-        let extra = |answer: &Value| documents::json(py, &answer[name]);
+        let extra = |answer: &Value| documents::of_json(py, &answer[name]);
         match self {
             Self::Live { answer, .. } => extra(&json!(ShownAnswer::new(Vec::new(), answer))),
             Self::Shown(answer) => extra(answer),

@@ -6,7 +6,8 @@ use pivotry::{Document, Error, Index, Interrupt, Method, Search, Similarity};
 
 use crate::support::{assert_no_stray_files, new_index, random_vector, schema};
 
-const ROWS: i64 = 1500;
+/// Enough to get pivots.
+const ROWS: i64 = 4100;
 
 /// Due from this asking on. The counter tells how often it was asked.
 fn due_at(asking: usize) -> (Interrupt, Arc<AtomicUsize>) {

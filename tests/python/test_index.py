@@ -41,6 +41,7 @@ def test_the_command_can_make_the_first_add(create, tmp_path):
     ("settings", "cause"),
     [
         ({"similar": {"v": "cosin"}}, 'did you mean "cosine"'),
+        ({"similar": {"v": "euclidean"}}, 'did you mean "l2"'),
         ({"similar": {"v": "quadratic"}}, "matrix"),
         ({"similar": {"v": {"distance": "l2", "dim": 3}}}, "dim"),
         ({"similar": {"v": {"distance": "l2", "width": 0}}}, "from 1 to"),
@@ -104,13 +105,16 @@ def test_a_writer_commits_or_rolls_back(shop):
     shop.writer().close()
 
 
-def test_a_commit_is_seen_at_once_however_old_the_last_one_is(shop):
+def test_a_commit_is_seen_at_once(shop):
     other = pivotry.Index.open(shop.path)
-    for left, key in enumerate("ABC"):
-        os.utime(shop.path / "meta.json", (left, left))
-        assert len(shop) == len(shop) == len(shop) == 4 - left
-        other.delete(key)
-        assert len(shop) == 3 - left
+    with other.writer() as writer:
+        for key in range(40):
+            if key % 2:
+                os.link(shop.path / "meta.json", shop.path.parent / f"backup{key}")
+            writer.add({"sku": str(key), "name": "new", "embedding": [1, 1, 1]})
+            assert len(shop) == len(shop) == len(shop) == 4 + key
+            writer.commit()
+            assert len(shop) == 5 + key
 
 
 def test_automatic_keys_are_reported_and_can_be_given_back(create):

@@ -140,6 +140,7 @@ def test_repeated_entries_of_a_sparse_matrix_add_up_and_the_matrix_stays(create)
     ("distance", "objects", "query", "distances"),
     [
         ("jaccard", [{1, 2}, frozenset({2, 3}), np.array([2**60, 2])], {2, 2**60}, [0, 2 / 3, 2 / 3]),
+        ("jaccard", sp.csr_array([[1, 0, 2], [0, 1, 1]]), sp.csr_array([[5, 0, 1]]), [0, 2 / 3]),
         ("jaccard", [{"a", "b"}, ["c"]], ("a",), [0.5, 1]),
         ("hamming", [b"\x00\xff", np.array([1, 0], "u1"), [3, 255]], b"\x00\xff", [0, 2, 9]),
         ("levenshtein", np.array(["kettle", "größe"]), "grösse", [2, 5]),

@@ -15,6 +15,38 @@ pub fn hamming(query: &[u8], rows: &[&[u8]], out: &mut [f64]) {
     })
 }
 
+/// A query whose bits have weights. It keeps its buffers from one use to the next.
+#[derive(Default)]
+pub struct WeightedHamming {
+    query: Vec<[u8; 8]>,
+    /// For each byte, the weight of each set of bits.
+    weights: Vec<[f32; 256]>,
+}
+
+impl WeightedHamming {
+    /// Takes whole words of bits, with a weight for each bit.
+    pub fn aim(&mut self, query: &[u8], weights: &[f32]) {
+        query.as_chunks().0.clone_into(&mut self.query);
+        self.weights.resize(query.len(), [0.0; 256]);
+        for (sums, weights) in self.weights.iter_mut().zip(weights.chunks(8)) {
+            for (bit, weight) in weights.iter().enumerate() {
+                let (without, with) = sums.split_at_mut(1 << bit);
+                with.iter_mut().zip(without).for_each(|(with, without)| *with = *without + weight);
+            }
+        }
+    }
+
+    /// The weight of the bits in which a row differs.
+    pub fn distance(&self, row: &[u8]) -> f32 {
+        let words = row.as_chunks().0.iter().zip(&self.query).zip(self.weights.as_chunks::<8>().0);
+        let of_word = |((&row, &query), weights): ((_, _), &[[f32; 256]; 8])| {
+            let differing = (u64::from_le_bytes(row) ^ u64::from_le_bytes(query)).to_le_bytes();
+            differing.iter().zip(weights).map(|(&byte, weights)| weights[usize::from(byte)]).sum::<f32>()
+        };
+        words.map(of_word).sum()
+    }
+}
+
 /// The bits of each byte, as floats.
 static UNPACKED: [[f32; 8]; 256] = {
     let (mut table, mut case) = ([[0.0; 8]; 256], 0);

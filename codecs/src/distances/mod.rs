@@ -21,7 +21,7 @@ mod transport;
 
 pub use angle::Angle;
 pub use divergence::{Divergence, Formula, kl_logs, kl_weights};
-pub use hamming::{hamming, unpack_bits};
+pub use hamming::{WeightedHamming, hamming, unpack_bits};
 pub use linear_map::LinearMap;
 pub use minkowski::Minkowski;
 pub use quadratic::{Quadratic, QuadraticForm};

@@ -79,7 +79,7 @@ impl Frame {
 
     /// Gives `found` the place in the block, and a lower bound, of each set that may be within `bound` of `profile`.
     /// Returns the cache lines read.
-    pub fn near(&self, codes: &[u8], profile: &Profile, bound: f32, mut found: impl FnMut(usize, f32)) -> usize {
+    pub fn near(&self, codes: &[u8], profile: &Profile, bound: f32, found: &mut dyn FnMut(usize, f32)) -> usize {
         let most = (bound / self.step + 1.0 + SLACK) as u8;
         let (least, mut lines_read) = (self.least_gap(profile), 0);
         dispatch!(|_| {

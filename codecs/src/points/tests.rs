@@ -88,7 +88,7 @@ fn profiles_bound_the_largest_difference_closely() {
             let gap = |row: usize| block[row].iter().zip(query).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
             at_each_level(|| {
                 let (bound, mut lows) = (gap(rows / 2), vec![None; BLOCK_ROWS]);
-                frame.near(&codes, &query, bound, |row, low| lows[row] = Some(low));
+                frame.near(&codes, &query, bound, &mut |row, low| lows[row] = Some(low));
                 for (row, low) in lows[..rows].iter().enumerate() {
                     assert!(frame.least_gap(&query) <= gap(row));
                     assert!(low.map_or(gap(row) > bound, |low| low <= gap(row)));

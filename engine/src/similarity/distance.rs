@@ -117,6 +117,14 @@ impl fmt::Display for Distance {
     }
 }
 
+/// What other libraries call some of them.
+const OTHER_NAMES: [(&[&str], &str); 4] = [
+    (&["euclidean"], "l2"),
+    (&["manhattan", "cityblock"], "l1"),
+    (&["chebyshev"], "linf"),
+    (&["ip", "inner-product", "inner_product"], "dot"),
+];
+
 impl FromStr for Distance {
     type Err = Unfit;
 
@@ -125,6 +133,9 @@ impl FromStr for Distance {
         let call = plain.strip_suffix(')').and_then(|call| call.split_once('('));
         let (name, argument) = call.unwrap_or((&plain, ""));
         let Some(mut distance) = Self::ALL.iter().copied().find(|known| known.name() == name) else {
+            if let Some((_, ours)) = OTHER_NAMES.iter().find(|(others, _)| others.contains(&name)) {
+                return Err(Unfit::new(format!("{text:?} is not a distance; did you mean {ours:?}?")));
+            }
             let names = Self::ALL.iter().filter(|&&known| known != Self::Custom).map(|known| known.name());
             // Those are recipes, which users write in the same place.
             let names = Vec::from_iter(names.chain(["image", "sub-image", "model(NAME)"]));

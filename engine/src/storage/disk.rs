@@ -5,7 +5,6 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use tantivy::directory::OwnedBytes;
 
@@ -28,8 +27,8 @@ pub trait Disk: Debug + Send + Sync {
     fn map(&self, file: &Path) -> io::Result<OwnedBytes>;
     /// The size of a file or a folder.
     fn size(&self, path: &Path) -> io::Result<u64>;
-    /// When a file was written, if that is known. It only saves reading one that has not changed.
-    fn written_at(&self, _file: &Path) -> Option<SystemTime> {
+    /// A real file, opened to learn cheaply when another takes its name. Without one, the file is read each time.
+    fn watch(&self, _file: &Path) -> Option<File> {
         None
     }
     /// Gives a file another name in its folder, and replaces any other of that name in the same step.
@@ -86,8 +85,10 @@ impl Disk for RealDisk {
         Ok(fs::metadata(path)?.len())
     }
 
-    fn written_at(&self, file: &Path) -> Option<SystemTime> {
-        fs::metadata(file).and_then(|metadata| metadata.modified()).ok()
+    /// Elsewhere an open file may keep its name from being taken.
+    #[cfg(unix)]
+    fn watch(&self, file: &Path) -> Option<File> {
+        File::open(file).ok()
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {

@@ -2,7 +2,6 @@ use std::fmt;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
-use std::time::SystemTime;
 
 use pivotry_codecs::container::Container;
 use rustc_hash::FxHashMap;
@@ -11,7 +10,7 @@ use tantivy::directory::{FileHandle, INDEX_WRITER_LOCK, META_LOCK, OwnedBytes};
 use super::checked_file::CheckedFile;
 use super::disk::disk_of;
 use super::pack::{Packed, place_of};
-use super::{Disk, FileLock, is_container, is_index_file, lock, meta};
+use super::{Disk, FileLock, Witness, is_container, is_index_file, lock, meta};
 use crate::error::at_path;
 use crate::{Damage, Error, Interrupt, Result};
 
@@ -23,7 +22,6 @@ pub(crate) struct Folder(Arc<Shared>);
 
 struct Shared {
     path: PathBuf,
-    meta_path: PathBuf,
     disk: Arc<dyn Disk>,
     /// tantivy's files that are open. Each delete opens a segment anew, and should not verify them all again.
     open_files: Opened<CheckedFile>,
@@ -70,8 +68,7 @@ impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
         let path = path.canonicalize().map_err(at_path(path))?;
         let (open_files, open_packs) = (Opened(Mutex::default()), Opened(Mutex::default()));
-        let (disk, meta_path) = (disk_of(&path), path.join(meta::FILE));
-        Ok(Self(Arc::new(Shared { disk, path, meta_path, open_files, open_packs, kept: Mutex::default() })))
+        Ok(Self(Arc::new(Shared { disk: disk_of(&path), path, open_files, open_packs, kept: Mutex::default() })))
     }
 
     /// Makes an absent or empty folder into an index, durably and in one step.
@@ -120,8 +117,9 @@ impl Folder {
         Ok(sealed)
     }
 
-    pub fn meta_written_at(&self) -> Option<SystemTime> {
-        self.0.disk.written_at(&self.0.meta_path)
+    /// Watches the `meta.json` that is there now.
+    pub fn witness(&self) -> Option<Witness> {
+        Witness::of(self.0.disk.watch(&self.0.path.join(meta::FILE))?)
     }
 
     pub fn size(&self, name: &str) -> Result<u64> {
@@ -169,7 +167,7 @@ impl Folder {
     /// Commits the next `meta.json`, whose bytes are durable like those of all the files that it names.
     pub(super) fn switch_meta(&self) -> io::Result<()> {
         self.sync()?;
-        self.at(meta::NEXT_FILE, |disk, next| disk.rename(next, &self.0.meta_path))?;
+        self.at(meta::NEXT_FILE, |disk, next| disk.rename(next, &self.0.path.join(meta::FILE)))?;
         self.sync()
     }
 

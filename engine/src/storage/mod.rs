@@ -16,6 +16,7 @@ mod seals;
 mod segment_file;
 mod stored_fields;
 mod view;
+mod witness;
 mod writable;
 
 use std::path::Path;
@@ -39,6 +40,7 @@ pub(crate) use segment_file::{
 };
 pub(crate) use stored_fields::{StoredFields, TextPlace};
 pub(crate) use view::View;
+pub(crate) use witness::Witness;
 pub(crate) use writable::{Hold, WritableFolder};
 
 /// The extension of the file that holds a segment's keys and similarity fields.

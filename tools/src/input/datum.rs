@@ -44,7 +44,7 @@ impl Datum {
     /// As the objects of a similarity field.
     pub(crate) fn objects(&self, kind: Kind) -> Result<Vec<Object<'_>>> {
         let as_given = |datum: &Self| match datum {
-            Self::Vector(Object::Integers(_)) if kind == Kind::Set => true,
+            Self::Vector(Object::Integers(_) | Object::Sparse { .. }) if kind == Kind::Set => true,
             Self::Vector(_) => takes_numbers(kind),
             Self::Bytes(_) => matches!(kind, Kind::Bits | Kind::Bytes),
             Self::Json(value) => value.is_string() && matches!(kind, Kind::Text | Kind::Tree | Kind::Bytes),

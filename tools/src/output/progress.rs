@@ -8,8 +8,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub struct Progress {
     bar: ProgressBar,
-    counting: ProgressStyle,
-    waiting: ProgressStyle,
+    /// Those for counting and for waiting, unless the bar is hidden.
+    styles: Option<[ProgressStyle; 2]>,
 }
 
 impl Progress {
@@ -24,14 +24,15 @@ impl Progress {
     }
 
     fn new(template: &str, total: u64) -> Result<Self> {
+        let bar = if super::host::is_hosted() { ProgressBar::hidden() } else { ProgressBar::new(total) };
+        if bar.is_hidden() {
+            return Ok(Self { bar, styles: None });
+        }
         let counting = ProgressStyle::with_template(template)?;
         let waiting = ProgressStyle::with_template("{spinner} {msg} ({elapsed})")?;
-        let bar = if super::host::is_hosted() { ProgressBar::hidden() } else { ProgressBar::new(total) };
         let bar = bar.with_style(counting.clone()).with_finish(ProgressFinish::AndClear);
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(100));
-        }
-        Ok(Self { bar, counting, waiting })
+        bar.enable_steady_tick(Duration::from_millis(100));
+        Ok(Self { bar, styles: Some([counting, waiting]) })
     }
 
     pub fn set_bytes_read(&self, bytes: u64) {
@@ -57,10 +58,11 @@ impl Progress {
 
     /// Shows `activity` in place of the bar while `work`, whose progress is unknown, runs.
     pub fn during<T>(&self, activity: &'static str, work: impl FnOnce() -> T) -> T {
-        self.bar.set_style(self.waiting.clone());
+        let Some([counting, waiting]) = &self.styles else { return work() };
+        self.bar.set_style(waiting.clone());
         self.bar.set_message(activity);
         let result = work();
-        self.bar.set_style(self.counting.clone());
+        self.bar.set_style(counting.clone());
         result
     }
 }

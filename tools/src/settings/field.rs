@@ -221,7 +221,11 @@ fn with_shape_of(object: &Object<'_>, distance: Distance, stated_width: Option<u
         Object::U8(values) => (values.len(), Some(Element::U8)),
         Object::I8(values) => (values.len(), Some(Element::I8)),
         Object::F32(_) | Object::F64(_) => (object.len(), None),
-        Object::Sparse { .. } => bail!("it is a sparse vector, which goes with cosine or dot and has no width"),
+        Object::Sparse { .. } => {
+            bail!(
+                "it is a sparse vector, which goes with cosine or dot and has no width; for {distance}, make it dense"
+            )
+        }
         Object::Text(_) => bail!("it is a string, and {distance} takes {}", input::form(distance.kind())),
         _ => bail!("it is a set, and {distance} takes {}", input::form(distance.kind())),
     };

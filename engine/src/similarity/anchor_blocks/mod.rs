@@ -97,7 +97,7 @@ impl AnchorBlocks {
         meter.check()?;
         meter.add(Work { lists: 1, postings: BLOCK_ROWS.min(self.rows - block * BLOCK_ROWS) as u64, distances: 0 });
         let codes = self.codes.get(block * BLOCK_BYTES..(block + 1) * BLOCK_BYTES)?;
-        let lines = self.frames[block].near(codes, profile, bound, |place, low| {
+        let lines = self.frames[block].near(codes, profile, bound, &mut |place, low| {
             let row = block * BLOCK_ROWS + place;
             if row < self.rows && wanted(row as u32) {
                 found.rows.push(row as u32);

@@ -5,6 +5,7 @@ use std::io;
 use fastrand::Rng;
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
+use pivotry_codecs::distances::WeightedHamming;
 use rayon::prelude::*;
 
 use super::Pivots;
@@ -85,30 +86,19 @@ impl Sketcher {
 pub(super) struct Gauge {
     sketch: Vec<u8>,
     margins: Vec<f32>,
-    /// For each byte, the weight of each set of bits.
-    weights: Vec<[f32; 256]>,
+    weighted: WeightedHamming,
 }
 
 impl Gauge {
     pub(super) fn aim(&mut self, sketcher: &Sketcher, query: Placed) {
         self.sketch.clear();
         sketcher.write(query, &mut self.margins, &mut self.sketch);
-        self.weights.resize(self.sketch.len(), [0.0; 256]);
-        for (weights, margins) in self.weights.iter_mut().zip(self.margins.chunks(8)) {
-            for (bit, margin) in margins.iter().enumerate() {
-                let (weight, (without, with)) = (margin.abs().min(4.0), weights.split_at_mut(1 << bit));
-                with.iter_mut().zip(without).for_each(|(with, without)| *with = *without + weight);
-            }
-        }
+        self.margins.iter_mut().for_each(|margin| *margin = margin.abs().min(4.0));
+        self.weighted.aim(&self.sketch, &self.margins);
     }
 
     #[inline]
     pub(super) fn gap(&self, sketch: &[u8]) -> f32 {
-        let words = sketch.as_chunks().0.iter().zip(self.sketch.as_chunks().0).zip(self.weights.as_chunks::<8>().0);
-        let of_word = |((&row, &query), weights): ((_, _), &[[f32; 256]; 8])| {
-            let differing = (u64::from_le_bytes(row) ^ u64::from_le_bytes(query)).to_le_bytes();
-            differing.iter().zip(weights).map(|(&byte, weights)| weights[usize::from(byte)]).sum::<f32>()
-        };
-        words.map(of_word).sum()
+        self.weighted.distance(sketch)
     }
 }

@@ -42,7 +42,7 @@ fn in_column<'a>(field: &Field, array: &'a dyn Array, row: usize, kind: Kind) ->
     if let Some(bytes) = bytes(array, row).filter(|_| matches!(kind, Kind::Bits | Kind::Bytes)) {
         return Ok(vec![bytes.into()]);
     }
-    if let Some(sparse) = sparse(array, row).filter(|_| kind == Kind::Sparse) {
+    if let Some(sparse) = sparse(array, row).filter(|_| matches!(kind, Kind::Sparse | Kind::Set)) {
         return Ok(vec![sparse]);
     }
     if kind == Kind::Series && array.data_type().is_numeric() {
