@@ -265,11 +265,12 @@ def test_a_dataset_keeps_its_order_and_its_tensors(sharded, create, rng):
     keys, passages = np.arange(120) % 100, rng.normal(size=(120, 2, 4)).astype(np.float32)
 
     def embed(batch):
-        time.sleep(0.3 * (batch["id"][0] == 0))
         return {"id": keys[batch["id"]], "v": passages[batch["id"]]}
 
     index, single = sharded(**SETTINGS), create(**SETTINGS)
-    dataset = ray.data.range(120, override_num_blocks=4).map_batches(embed, batch_size=None)
+    # The later rows are ready first.
+    early, late = (ray.data.from_arrow(pa.table({"id": rows})) for rows in (range(100), range(100, 120)))
+    dataset = early.map_batches(embed, batch_size=None).union(late.map_batches(embed, batch_size=None).materialize())
     assert index.add(dataset) == single.add(passages, keys=keys)
     assert contents(index) == contents(single)
 
