@@ -362,6 +362,16 @@ def test_a_filter_on_a_field_that_one_shard_alone_has(sharded):
     assert list(contents(index)) == [12]
 
 
+def test_a_purge_leaves_one_set_of_pinned_pivots(sharded, rng):
+    index = sharded(2, similar={"v": "l2:surrogate-text"})
+    index.add(rng.random((300, 8)))
+    index.delete(range(0, 300, 2))
+    before, settings = contents(index), index.settings
+    index.merge(purge=True)
+    assert (contents(index), leftovers(index)) == (before, set())
+    assert all(pivotry.Index.open(folder).settings == index.settings != settings for folder in index.shards)
+
+
 def test_a_late_retry_leaves_a_newer_write(sharded):
     index = sharded(similar={"v": "l2"})
     first = index.add(np.eye(4), once="load")

@@ -131,7 +131,8 @@ class ShardedSearcher(Reads):
         return self._actors.ask(calls, until)
 
     def _asker(self, deadline: float | None) -> _shards.Ask:
-        until = monotonic() + deadline if isinstance(deadline, int | float) else None
+        # Any other is left for the shards to judge.
+        until = monotonic() + deadline if isinstance(deadline, int | float) and 0 <= deadline < 2**31 else None
 
         def ask(requests: Sequence[object | None]) -> list[object | None]:
             asked = {shard: request for shard, request in enumerate(requests) if request is not None}

@@ -38,7 +38,7 @@ def own_errors(results: Iterable[Any] = ()) -> Iterator[None]:
             raise
         cause = error.cause if isinstance(error, RayTaskError) else error
         if isinstance(cause, RayError):
-            raise ShardError(f"Ray gave up: {cause}") from error
+            raise ShardError(f"Ray gave up: {error}") from error
         raise cause from error
 
 

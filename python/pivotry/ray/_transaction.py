@@ -73,16 +73,20 @@ class Transaction:
             shares = {shard: take(listed, places) for shard, places in by_shard(listed, len(self.folders)).items()}
         return self.edit(_versions.delete, {shard: (share, filter) for shard, share in shares.items()})
 
-    def reshard(self, shards: int) -> Changes:
+    def reshard(self, shards: int, settings: Settings | None = None) -> Changes:
         dealt = _loading.deal_portions(self.tasks, self.dealer(shards), self.portions())
         self.next = replace(self.base, shards=[""] * shards, documents=[0] * shards)
-        changes = self.load(dealt, _loading.add, self.base.settings)
+        changes = self.load(dealt, _loading.add, settings or self.base.settings)
         if (after := sum(self.next.documents)) != (before := sum(self.base.documents)):
             raise DamageError(f"the shards of {self.root} should hold {before} documents, but hold {after}")
         return changes
 
     def merge(self, purge: bool) -> Changes:
         start = partial(self.tasks.on_shard, _versions.merged, self.staging)
+        if purge and any("pinned-pivots" in field for field in self.base.settings["similar"].values()):
+            # Pins are copies of objects, which each shard would replace in its own way. All take the first one's.
+            (first,) = gather([start(0, self.folders[0], self.tasks.threads, purge)])
+            return self.reshard(len(self.folders), first.settings)
         return self.adopt(
             {shard: start(shard, each, self.tasks.threads, purge) for shard, each in enumerate(self.folders)}
         )
