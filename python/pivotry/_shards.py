@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Unpack, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _data, _native
+from . import _native
 from ._native import Hits
 from ._options import SearchOptions
 from ._searcher import Searcher
@@ -14,10 +14,6 @@ from .errors import QueryError, StateError
 
 Ask = Callable[[Sequence[object | None]], Sequence[object | None]]
 """One round: takes a picklable request for each shard, and returns what `serve` made of each."""
-
-# As in `Searcher.search_batch`, an array has `k` columns, but no more than this or the number of documents.
-FEWEST_COLUMNS = 1024
-MOST_WINDOWS = 1 << 20
 
 
 class Call(NamedTuple):
@@ -73,15 +69,13 @@ def search_batch(
     **options: Unpack[SearchOptions],
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """As `Searcher.search_batch` on one index of all the documents. `threads` are those of each shard."""
-    if options.get("radius") is not None and options.get("k") is None:
-        raise QueryError("an array has rows of one length, so `radius` needs `k`")
     batch = (field, list(queries) if isinstance(queries, Iterator) else queries, threads)
     rounds = Rounds(shards, ask, Call(near, dict(options), batch))
     counts, found_keys, found_distances = _native.gather_batch(rounds)
 
     documents = sum(each.documents for each in rounds.latest)
-    most = MOST_WINDOWS if options.get("windows") else max(documents, FEWEST_COLUMNS)
-    is_hit = np.arange(min(cast(int, rounds.latest[0].k), most)) < np.array(counts, dtype=np.int64)[:, None]
+    columns = _native.columns(rounds.latest[0].k, documents, bool(options.get("windows")))
+    is_hit = np.arange(columns) < np.array(counts, dtype=np.int64)[:, None]
     has_text_keys = any(each.has_text_keys for each in rounds.latest)
     keys = np.full(is_hit.shape, None, dtype=object) if has_text_keys else np.full(is_hit.shape, -1, dtype=np.int64)
     distances = np.full(is_hit.shape, np.inf)
@@ -94,6 +88,4 @@ def serve(searcher: Searcher, request: object) -> object:
     (near, options, batch), message = cast(tuple[Call, bytes], request)
     if batch is None:
         return Served(*_native.serve_hits(searcher, message, near, options))
-    field, queries, threads = batch
-    batch = (field, _data.queries(queries, as_matrix=False), threads)
     return Served(*_native.serve_batch(searcher, message, near, options, batch))

@@ -9,6 +9,7 @@ mod errors;
 mod hits;
 mod index;
 mod joins;
+mod queries;
 mod question;
 mod searcher;
 mod shards;
@@ -24,7 +25,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::batch::{label, label_batch, search_batch, search_many};
+    use crate::batch::{columns, label, label_batch, search_batch, search_many};
     #[pymodule_export]
     use crate::chunks::Table;
     #[pymodule_export]

@@ -2,21 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use pivotry::shards::{Gathered, Reply, Request, gather};
-use pivotry::{Answer, Error, Interrupt, KeyKind, Search};
-use pivotry_tools::hosting::{ForField, Given, Layout, Parts, ShownAnswer, similarity};
+use pivotry::{Answer, Error, KeyKind};
+use pivotry_tools::hosting::{ForField, Layout, Parts, ShownAnswer};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict, PyList};
+use pyo3::types::{PyBytes, PyDict};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::errors::Blame::Query;
 use crate::hits::{Found, Hits};
-use crate::question::{Asked, given};
+use crate::queries::{Queries, with_searches};
+use crate::question::Asked;
 use crate::searcher::{Searcher, View};
-use crate::{datum, distance, documents, work};
+use crate::{documents, work};
 
 /// A reply, whether its shard has a schema yet, the number of its documents, whether their keys are texts, and `k`.
 type Served = (Vec<u8>, bool, usize, bool, Option<usize>);
@@ -48,31 +49,22 @@ pub fn serve_batch(
     request: &[u8],
     near: Option<&Bound<PyAny>>,
     options: &Bound<PyDict>,
-    batch: (String, Bound<PyList>, Option<usize>),
+    batch: (String, Bound<PyAny>, Option<usize>),
 ) -> PyResult<Served> {
     let (py, (field, queries, threads)) = (options.py(), batch);
     let mut asked = Asked::new(py, near, Some(options))?;
     asked.question.queries = Some(ForField { field: field.clone(), value: PathBuf::new() });
-    let View { searcher, extractors } = searcher.read(py, Ok)?;
-    let are_values = searcher.schema().similarity(&field).is_some_and(distance::holds_values);
-    let read =
-        |query| if are_values { Ok(Given::Held(distance::encode(&query)?)) } else { given(datum::read(&query)?) };
-    let queries = queries.iter().map(read).collect::<Result<Vec<_>>>().map_err(|error| Query.raise(py, error))?;
+    let view = &searcher.read(py, Ok)?;
+    let View { searcher, extractors } = view;
+    let queries = Queries::new(&queries, searcher.schema(), &field)?;
+    let rows = queries.rows(py)?;
     work::run(py, Query, threads, || {
-        serve(&searcher, &mut asked, request, |asked, request| {
-            let (parts, mut objects) = (Parts::on_shard(&asked.question, &searcher, &extractors, request)?, Vec::new());
-            if searcher.schema().draft().is_none() {
-                let kind = similarity(searcher.schema(), &field)?;
-                for (number, query) in queries.iter().enumerate() {
-                    Interrupt::check()?;
-                    let place = || format!("query {number} (counting from 0)");
-                    objects.push(query.objects(&field, kind, &extractors).with_context(place)?);
-                }
-            }
-            objects.resize_with(queries.len(), Vec::new);
-            let searches = objects.iter().map(|objects| parts.search(objects)).collect::<Result<Vec<Search>>>()?;
-            let reply = searcher.serve(&searches, request)?.show(|hit| Ok::<_, Error>(hit.distance.to_bits()))?;
-            Ok(serde_json::to_vec(&reply)?)
+        serve(searcher, &mut asked, request, |asked, request| {
+            let parts = Parts::on_shard(&asked.question, searcher, extractors, request)?;
+            with_searches(view, (&parts, &field), (&rows, 0), |searches| {
+                let reply = searcher.serve(searches, request)?.show(|hit| Ok::<_, Error>(hit.distance.to_bits()))?;
+                Ok(serde_json::to_vec(&reply)?)
+            })
         })
     })
 }

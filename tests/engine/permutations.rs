@@ -203,7 +203,7 @@ fn sparse_products_with_heavy_tails_meet_the_target() {
 }
 
 /// The true neighbours that 50 searches find among 20,000 clustered vectors, and the distances of one search.
-fn yield_of(field: Similarity, proposed: usize, measured: usize) -> (usize, u64) {
+fn yield_of(field: Similarity, rows: usize, proposed: usize, measured: usize) -> (usize, u64) {
     let random = &mut Rng::with_seed(6);
     let mut point = |_| {
         let centre = random_vector(&mut Rng::with_seed(random.u64(..20)), field.width());
@@ -211,7 +211,7 @@ fn yield_of(field: Similarity, proposed: usize, measured: usize) -> (usize, u64)
         Vec::from_iter(centre.iter().enumerate().map(|(at, value)| value + own[at % 12] * (at as f32).sin()))
     };
     let queries = Vec::from_iter((0..50).map(&mut point));
-    let (_folder, index) = index_of(field.clone(), (0..20_000).map(point));
+    let (_folder, index) = index_of(field.clone(), (0..rows).map(point));
     let (searcher, mut found, mut distances) = (index.searcher().unwrap(), 0, 0);
     for search in queries.iter().map(|query| Search::near("v", query)) {
         let tenth = searcher.search(&search.clone().exact()).unwrap()[9].distance;
@@ -224,7 +224,7 @@ fn yield_of(field: Similarity, proposed: usize, measured: usize) -> (usize, u64)
 #[test]
 fn several_partitions_choose_better_candidates_than_one() {
     let [one, several] =
-        [Method::MIndex, Method::PppCodes].map(|method| yield_of(Similarity::l2(24).with_method(method), 100, 100).0);
+        [Method::MIndex, Method::PppCodes].map(|method| yield_of(Similarity::l2(24).with_method(method), 20_000, 100, 100).0);
     assert!(several > one + 50, "{several} and {one} of 500");
 }
 
@@ -232,10 +232,10 @@ fn several_partitions_choose_better_candidates_than_one() {
 fn further_probes_make_up_for_tables() {
     let found = |tables, probes| {
         let settings = Permutations { tables: Some(tables), probes: Some(probes), ..Permutations::default() };
-        yield_of(Similarity::l2(24).with_method(Method::Lsh).with_permutations(settings), 20_000, 20_000)
+        yield_of(Similarity::l2(24).with_method(Method::Lsh).with_permutations(settings), 5_000, 5_000, 5_000)
     };
     let [few, probed, many] = [found(2, 1), found(2, 150), found(20, 1)];
-    assert!(few.0 + 150 < many.0 && many.0 <= probed.0 && probed.1 < 4_000, "{few:?}, {probed:?}, {many:?}");
+    assert!(few.0 + 150 < many.0 && many.0 <= probed.0 && probed.1 < 1_000, "{few:?}, {probed:?}, {many:?}");
 }
 
 #[test]
@@ -243,6 +243,6 @@ fn sketches_alone_find_the_neighbours_under_l1() {
     // One pivot gives every row the same permutation.
     let blind = Permutations { pivots: Some(1), ..Permutations::default() };
     let field = Similarity::vectors(Distance::L1, 128).with_method(Method::PermutationScan).with_permutations(blind);
-    let (found, distances) = yield_of(field, 20_000, 200);
-    assert!(found >= 450 && distances < 250, "{found} of 500 by {distances}");
+    let (found, distances) = yield_of(field, 8_000, 8_000, 80);
+    assert!(found >= 450 && distances < 100, "{found} of 500 by {distances}");
 }
