@@ -1,12 +1,13 @@
 """What `add` is given, as chunks for the native writer: tables side by side, and perhaps a dict for each row."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from . import _values
+from . import _frames, _values
 from ._native import Table
 from .errors import DocumentError
 
@@ -29,21 +30,28 @@ class Column(NamedTuple):
 class Source:
     """The rows of `data`, each joined by its row of `columns`."""
 
-    def __init__(self, field_of_bare: Callable[[bool], str], of_values: list[str]) -> None:
+    def __init__(
+        self, field_of_bare: Callable[[bool], str], distances: Mapping[str, str], of_values: list[str]
+    ) -> None:
         self._field_of_bare = field_of_bare
+        self._distances = distances
         self._of_values = of_values
         self._columns: list[Column] = []
         self._stream: Iterator[Table | Records] | None = None
         self.length: int | None = None
 
-    def take(self, data: Any, key_field: str) -> None:
+    def take(self, data: Any, key_field: str, *, has_keys: bool = False) -> None:
         """Reads nothing yet."""
         if _values.is_instance(data, "pandas", "DataFrame"):
-            self.take_columns(_pandas_columns(data))
+            self.take_columns(_frames.of_pandas(data, key_field))
         elif _values.is_instance(data, "polars", "LazyFrame"):
             self.take(data.collect(), key_field)
-        elif isinstance(data, Mapping) and _is_column(data.get(key_field)):
+        elif _values.is_instance(data, "polars", "DataFrame") and any(map(_frames.is_odd, data.dtypes)):
+            self.take_columns(data.to_dict().items())
+        elif isinstance(data, Mapping) and (has_keys or _is_column(data.get(key_field))):
             self.take_columns(data.items())
+        elif isinstance(data, Mapping) and key_field not in data and self._may_be_columns(data):
+            raise DocumentError("this dict could be one record or columns; give [record], or else `columns=`")
         elif _values.as_record(data) is not None:
             self._stream, self.length = self._records([data]), 1
         elif _is_table(data):
@@ -99,13 +107,28 @@ class Source:
                 record[column.name] = value
         return tables, records
 
+    def _may_be_columns(self, record: Mapping[str, Any]) -> bool:
+        """Whether its values have one length, and one of them is several objects."""
+        lengths = {
+            len(value) if isinstance(value, Sized) and _is_column(value) else 0
+            for value in record.values()
+            if not _values.is_sparse(value)
+        }
+        if len(lengths) > 1 or lengths & {0, 1}:
+            return False
+        return any(
+            _depth(record[name]) > _depth_of_one(distance)
+            for name, distance in self._distances.items()
+            if name in record
+        )
+
     def _take_bare(self, data: Any) -> None:
         if _values.is_sparse(data):
             self.take_columns([(self._field_of_bare(True), data.reshape(1, -1) if data.ndim == 1 else data)])
             return
         array = np.asanyarray(data) if hasattr(data, "__array__") else None
         if array is not None and array.dtype.kind in "biufc":
-            self.take_columns([(self._field_of_bare(True), np.atleast_2d(array))])
+            self.take_columns([(self._field_of_bare(True), np.atleast_2d(array) if array.size else [])])
         elif array is not None and array.dtype.names:
             self.take_columns((name, array[name]) for name in array.dtype.names)
         else:
@@ -113,15 +136,17 @@ class Source:
             self._stream, self.length = self._records(items), len(items)
 
     def _records(self, items: Iterable[Any]) -> Iterator[Records]:
-        # Each is copied at once, since a generator may fill one dict again and again.
-        records = map(self._record, items)
+        records: Iterator[dict[str, Any]] = map(self._record, items)
+        if not isinstance(items, list):
+            # A generator may fill the same objects again and again.
+            records = ({name: _values.snapshot(value) for name, value in record.items()} for record in records)
         return iter(lambda: list(itertools.islice(records, RECORDS_IN_A_CHUNK)), [])
 
     def _record(self, item: Any) -> dict[str, Any]:
         record = item if type(item) is dict else _values.as_record(item)
         if record is None:
-            record = {self._field_of_bare(not isinstance(item, str) and not hasattr(item, "__fspath__")): item}
-        return {name: value.copy() if type(value) in _MUTABLE else value for name, value in record.items()}
+            return {self._field_of_bare(not isinstance(item, str) and not hasattr(item, "__fspath__")): item}
+        return dict(record)
 
     def _tables(self, table: Any) -> Iterator[Table | Records]:
         if self._of_values:
@@ -133,9 +158,6 @@ class Source:
             yield from (
                 batch.rows(at, at + 8 * RECORDS_IN_A_CHUNK) for at in range(0, len(batch), 8 * RECORDS_IN_A_CHUNK)
             )
-
-
-_MUTABLE = {list, np.ndarray}
 
 
 def queries(given: Any, as_matrix: bool) -> Any:
@@ -160,6 +182,21 @@ def _is_column(value: object) -> bool:
     return isinstance(value, list | range) or getattr(value, "ndim", 0) > 0 or hasattr(value, "__arrow_c_stream__")
 
 
+def _depth(value: Any) -> int:
+    if _values.is_sparse(value):
+        return 1 + int(value.shape[0] > 1 and value.ndim > 1)
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+        return 0
+    return 1 if isinstance(value, Mapping) else 1 + _depth(next(iter(value), None))
+
+
+def _depth_of_one(distance: str) -> float:
+    """How many lists deep an object is."""
+    name = distance.partition("(")[0]
+    is_text = name.endswith(("levenshtein", "tree-edit", "image", "model"))
+    return math.inf if name == "custom" else 2 if name in ("hausdorff", "sqfd") else 0 if is_text else 1
+
+
 def _is_table(data: object) -> bool:
     kinds = [("pandas", "Series"), ("polars", "Series"), ("pyarrow", "Array"), ("pyarrow", "ChunkedArray")]
     has_interface = hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
@@ -167,14 +204,16 @@ def _is_table(data: object) -> bool:
 
 
 def _column(name: str, values: Any, *, as_list: bool) -> Column:
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
         raise DocumentError(
-            f"the column {name!r} needs a value for each row, and is of the type {type(values).__name__}"
+            f"the column {name!r} needs a value for each row, in order, and is of the type {type(values).__name__}"
         )
     if _values.is_sparse(values):
         return _sparse_column(name, values, as_list=as_list)
     if _values.is_instance(values, "pandas", "Series"):
-        values = _pandas_values(values)
+        values = _frames.pandas_values(values)
+    if _values.is_instance(values, "polars", "Series") and _frames.is_odd(values.dtype):
+        values = values.to_list()
     is_arrow = hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
     if is_arrow and not as_list and not _is_table(values):
         table = Table.of_arrow(name, values)
@@ -183,7 +222,7 @@ def _column(name: str, values: Any, *, as_list: bool) -> Column:
         listed = list(values)
         return Column(name, len(listed), lambda start, end: listed[start:end])
     array = np.asanyarray(values)
-    if as_list or not _values.has_numbers(array) or array.size == 0 or (array.ndim, array.dtype.kind) == (1, "b"):
+    if as_list or not _values.has_numbers(array) or array.size == 0:
         return Column(name, len(array), lambda start, end: list(array[start:end]))
 
     def rows(start: int, end: int) -> Table:
@@ -202,22 +241,6 @@ def _sparse_column(name: str, matrix: Any, *, as_list: bool) -> Column:
     except (TypeError, ValueError) as error:
         raise DocumentError(f"field {name!r}: {error}") from error
     return Column(name, len(table), table.rows)
-
-
-def _pandas_columns(frame: Any) -> Iterator[tuple[str, Any]]:
-    """An index is a column if it has a name."""
-    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    yield from ((str(name), frame.index.get_level_values(name).to_series()) for name in levels)
-    yield from ((str(name), column) for name, column in frame.items())
-
-
-def _pandas_values(column: Any) -> Any:
-    """pandas writes NaN for a value that is absent."""
-    if _values.is_instance(column.dtype, "pandas", "ArrowDtype"):
-        return column.array.__arrow_array__()
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf" and not column.hasnans:
-        return column.to_numpy()
-    return column.astype(object).where(column.notna(), None).tolist()
 
 
 def _mismatch(column: Column, records: str) -> DocumentError:

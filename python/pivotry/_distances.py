@@ -51,7 +51,7 @@ def encode(value: Any) -> bytes:
         return TEXT + value.encode()
     if isinstance(value, bytes):
         return BYTES + value
-    if isinstance(value, np.ndarray) and has_numbers(value):
+    if isinstance(value, np.ndarray) and (has_numbers(value) or (type(value) is np.ndarray and value.dtype == bool)):
         return ARRAY + json.dumps([value.dtype.str, value.shape]).encode() + b"\n" + value.tobytes()
     return JSON + json.dumps(value, default=as_json, separators=(",", ":")).encode()
 

@@ -56,4 +56,10 @@ def _table(columns: dict[str, Any], library: str) -> Any:
     if library == "polars":
         # A field may be 3 in one document and 3.5 in the next.
         return module.DataFrame(columns, strict=False)
-    return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
+    if library == "pyarrow":
+        return module.table(columns)
+    # pandas would make floats of integers that have gaps.
+    gapped = [
+        name for name, values in columns.items() if type(values) is list and set(map(type, values)) == {int, type(None)}
+    ]
+    return module.DataFrame(columns | {name: module.array(columns[name]) for name in gapped})

@@ -1,5 +1,6 @@
 """Values of other types as lists, dicts, strings, numbers and plain arrays."""
 
+import copy
 import dataclasses
 import datetime
 import decimal
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 HIGHEST_INDEX = 2**32 - 1
+SCALARS = frozenset([str, int, float, bool, bytes, type(None)])
 
 
 def plain(value: Any) -> object:
@@ -70,6 +72,14 @@ def as_record(value: Any) -> Mapping[str, Any] | None:
     return None
 
 
+def snapshot(value: Any) -> Any:
+    """A copy that later changes do not reach."""
+    if type(value) in SCALARS:
+        return value
+    is_flat = type(value) is list and SCALARS.issuperset(map(type, value))
+    return value.copy() if is_flat or (type(value) is np.ndarray and value.dtype != object) else copy.deepcopy(value)
+
+
 def is_instance(value: object, module: str, name: str) -> bool:
     """Imports nothing: a module that is not loaded has no instances."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
@@ -86,13 +96,12 @@ def is_sparse(value: object) -> bool:
 
 def has_numbers(array: NDArray[Any]) -> bool:
     """Whether `numbers` takes it."""
-    return array.dtype.kind in "biuf" and not isinstance(array, np.ma.MaskedArray)
+    return array.dtype.kind in "iuf" and not isinstance(array, np.ma.MaskedArray)
 
 
 def numbers(array: NDArray[Any]) -> NDArray[Any]:
     """In row order and the machine's own types. It is copied only if it is not so."""
-    kind, size = array.dtype.kind, min(array.dtype.itemsize, 8)
-    return np.require(array, "u1" if kind == "b" else f"{kind}{size}", ["C", "A", "E"])
+    return np.require(array, f"{array.dtype.kind}{min(array.dtype.itemsize, 8)}", ["C", "A", "E"])
 
 
 def sparse_parts(matrix: Any) -> tuple[list[int], NDArray[np.uint32], NDArray[np.float32]]:

@@ -1,5 +1,6 @@
 """Changing an index."""
 
+import contextlib
 import functools
 import operator
 import os
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from . import _native
 from ._options import Key
 from ._progress import Progress
-from .errors import DocumentError, QueryError
+from .errors import DocumentError, QueryError, StateError, _warn
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ class Changes(NamedTuple):
     deleted: int = 0
     skipped: int = 0
     keys: range = range(0)
-    """The automatic keys that an add gave its records, in order."""
+    """The automatic keys that an add gave its records, in order, unless it skipped any."""
 
 
 class Writer:
@@ -43,10 +44,11 @@ class Writer:
         settings = index._settings
         self._key_field: str | None = settings.get("key")
         self._field_of_bare = functools.cache(index._field_of_bare)
-        similar = settings["similar"].items()
-        self._of_values = [name for name, field in similar if field["distance"].startswith("custom(python:")]
+        self._distances = {name: field["distance"] for name, field in settings["similar"].items()}
+        self._of_values = [name for name, distance in self._distances.items() if distance.startswith("custom(python:")]
+        self._is_torn = False
         # A merge may need Python's distance, and so must end before the interpreter does.
-        self._finalizer = weakref.finalize(self, self._native.close)
+        self._finalizer = weakref.finalize(self, _abandon, self._native)
 
     def add(
         self,
@@ -64,27 +66,23 @@ class Writer:
         each of the `columns`, and of `keys`, joins record i. With `update`, a record changes only the fields that it
         has.
 
-        A bad record raises `DocumentError`, and those before it stay in the transaction. With `skip_bad` it gives a
-        warning instead.
+        A bad record raises `DocumentError`, or with `skip_bad` gives a warning. After a call that fails partway, the
+        writer takes only `rollback`, so that a part of its records is never committed.
         """
         with self._turn:
-            native, how = self._native, (update, skip_bad)
+            native = self._native
             before, first_key = native.changes, native.next_key
-            if isinstance(data, str | os.PathLike):
-                if columns is not None or keys is not None:
-                    raise DocumentError("a file takes no `columns` or `keys`")
-                skipped = self._during("adding", lambda: native.add_path(Path(data), how))
-            elif (
-                type(data) is dict
-                and columns is keys is None
-                and type(data.get(self._key_field or _native.OWN_KEY, 0)) in (int, str)
-            ):
-                # One record, as loops give them, is spared the rest.
-                skipped = native.add("data", iter([([], [data])]), self._of_values, how)
-            else:
-                skipped = self._add_rows(data, columns, keys, how)
+            self._require_whole()
+            try:
+                skipped = self._add(data, columns, keys, (update, skip_bad))
+            except BaseException:
+                with contextlib.suppress(StateError):
+                    self._is_torn = native.changes != before
+                raise
             added, replaced, deleted = map(operator.sub, native.changes, before)
-            are_automatic = self._key_field is None and keys is None and native.next_key - first_key == added + replaced
+            are_automatic = (
+                self._key_field is keys is None and not skipped and native.next_key - first_key == added + replaced
+            )
             return Changes(
                 added, replaced, deleted, skipped, range(first_key, native.next_key) if are_automatic else range(0)
             )
@@ -103,6 +101,7 @@ class Writer:
     def commit(self, marker: str | None = None) -> Changes:
         """Makes every change since the last commit durable and visible, all at once and with a `marker`."""
         with self._turn:
+            self._require_whole()
             changes = Changes(*self._native.changes)
             self._during("building the index and committing", lambda: self._native.commit(marker))
             return changes
@@ -111,11 +110,13 @@ class Writer:
         """Discards every change since the last commit."""
         with self._turn:
             self._native.rollback()
+            self._is_torn = False
 
     def close(self) -> None:
         """Discards what is uncommitted, waits for merges, and lets the next writer in."""
         with self._turn:
-            self._during("merging segments", self._finalizer)
+            self._during("merging segments", self._native.close)
+            self._finalizer.detach()
 
     @property
     def marker(self) -> str | None:
@@ -133,18 +134,29 @@ class Writer:
         finally:
             self.close()
 
-    def _add_rows(
+    def _require_whole(self) -> None:
+        if self._is_torn:
+            raise StateError("an add failed partway, so the transaction must be rolled back; or use `skip_bad`")
+
+    def _add(
         self, data: Any, columns: Mapping[str, Any] | None, keys: Iterable[Key] | None, how: tuple[bool, bool]
     ) -> int:
+        key_field = self._key_field or _native.OWN_KEY
+        if isinstance(data, str | os.PathLike):
+            if columns is not None or keys is not None:
+                raise DocumentError("a file takes no `columns` or `keys`")
+            return self._during("adding", lambda: self._native.add_path(Path(data), how))
+        if type(data) is dict and columns is keys is None and type(data.get(key_field)) in (int, str):
+            # One record, as loops give them, is spared the rest.
+            return self._native.add("data", iter([([], [data])]), self._of_values, how)
         # NumPy takes long to import, and the command does without it.
         from ._data import Source
 
         if data is None and not columns:
             raise DocumentError("there is nothing to add; give `data` or `columns`")
-        key_field = self._key_field or _native.OWN_KEY
-        source = Source(self._field_of_bare, self._of_values)
+        source = Source(self._field_of_bare, self._distances, self._of_values)
         if data is not None:
-            source.take(data, key_field)
+            source.take(data, key_field, has_keys=keys is not None)
         source.take_columns([*([] if keys is None else [(key_field, keys)]), *(columns or {}).items()])
         chunks = source.chunks(self._progress.advance)
         return self._during("adding", lambda: self._native.add("data", chunks, self._of_values, how), source.length)
@@ -155,3 +167,12 @@ class Writer:
             return work()
         finally:
             self._progress.end()
+
+
+def _abandon(writer: _native.Writer) -> None:
+    """Closes one that was left open, unless a thread is still using it or it is a parent's."""
+    with contextlib.suppress(RuntimeError):
+        has_changes = any(writer.changes)
+        writer.close()
+        if has_changes:
+            _warn("a writer was dropped with changes that it had not committed; use it in a `with` block")

@@ -70,6 +70,8 @@ fn nested(value: &Bound<PyAny>, depth: usize) -> PyResult<Datum> {
         Datum::Bytes(bytes.as_bytes().to_vec())
     } else if let Some(vector) = vector(value) {
         Datum::Vector(vector)
+    } else if let Some(truths) = truths(value)? {
+        Datum::Truths(truths)
     } else {
         nested(&PLAIN.import(value.py(), "pivotry._values", "plain")?.call1((value,))?, depth + 1)?
     })
@@ -113,6 +115,15 @@ fn vector(value: &Bound<PyAny>) -> Option<Object<'static>> {
         .or_else(|| copied::<f16>(value).map(Object::from))
         .or_else(|| copied::<i8>(value).map(Object::from))
         .or_else(|| copied::<i64>(value).map(Object::from))
+}
+
+/// By way of bytes, since NumPy's booleans may hold any.
+fn truths(value: &Bound<PyAny>) -> PyResult<Option<Vec<bool>>> {
+    if !value.is_exact_instance_of::<PyUntypedArray>() || !value.is_instance_of::<PyArray1<bool>>() {
+        return Ok(None);
+    }
+    let bytes = value.call_method0("tobytes")?;
+    Ok(Some(bytes.cast::<PyBytes>()?.as_bytes().iter().map(|&byte| byte != 0).collect()))
 }
 
 /// A subclass may mean more than its bytes, as a masked array does.

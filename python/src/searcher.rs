@@ -86,6 +86,12 @@ impl Searcher {
         }
     }
 
+    /// Those that are in use, with their models. A damaged index has none, and can still be repaired.
+    pub fn extractors(&self, py: Python) -> PyResult<Arc<Extractors>> {
+        let source = self.source(py)?;
+        work::here(py, Query, || Ok(source.view().map(|view| view.extractors).unwrap_or_default()))
+    }
+
     /// Reads without the GIL, on this thread.
     pub fn read<T: Send>(&self, py: Python, work: impl FnOnce(View) -> Result<T> + Send) -> PyResult<T> {
         let source = self.source(py)?;

@@ -31,7 +31,7 @@ pub struct Writer {
 struct Open {
     index: Index,
     writer: pivotry::Writer,
-    extractors: Extractors,
+    extractors: Arc<Extractors>,
 }
 
 impl Writer {
@@ -75,10 +75,11 @@ impl Open {
 impl Writer {
     #[new]
     fn new(py: Python, index: &Searcher, wait: f64, threads: Option<usize>) -> PyResult<Self> {
+        let extractors = index.extractors(py)?;
         let (index, team) = (index.index(py)?, Team::hire(py, threads)?);
         let patience = Duration::try_from_secs_f64(wait.max(0.0)).unwrap_or(Duration::MAX);
         let writer = team.run(py, Blame::Schema, None, |_| Ok(index.writer_within(patience)?))?;
-        let open = Open { index, writer, extractors: Extractors::default() };
+        let open = Open { index, writer, extractors };
         Ok(Self { open: Mutex::new(Some((open, team))), process: work::process(), tick: None })
     }
 

@@ -202,7 +202,7 @@ fn sparse_products_with_heavy_tails_meet_the_target() {
     assert!(found >= 1_840, "{found} of 2,000");
 }
 
-/// The true neighbours that 50 searches find among 20,000 clustered vectors, and the distances of one search.
+/// The true neighbours that 50 searches find among so many clustered vectors, and the distances of one search.
 fn yield_of(field: Similarity, rows: usize, proposed: usize, measured: usize) -> (usize, u64) {
     let random = &mut Rng::with_seed(6);
     let mut point = |_| {
@@ -223,8 +223,8 @@ fn yield_of(field: Similarity, rows: usize, proposed: usize, measured: usize) ->
 
 #[test]
 fn several_partitions_choose_better_candidates_than_one() {
-    let [one, several] =
-        [Method::MIndex, Method::PppCodes].map(|method| yield_of(Similarity::l2(24).with_method(method), 20_000, 100, 100).0);
+    let [one, several] = [Method::MIndex, Method::PppCodes]
+        .map(|method| yield_of(Similarity::l2(24).with_method(method), 20_000, 100, 100).0);
     assert!(several > one + 50, "{several} and {one} of 500");
 }
 

@@ -100,7 +100,8 @@ def test_a_writer_commits_or_rolls_back(shop):
         assert writer.commit(marker="place 9") == pivotry.Changes(deleted=1)
         writer.delete(filter="brand:acme")
         raise ZeroDivisionError
-    shop.writer().delete("D")
+    with pytest.warns(pivotry.DataWarning, match="not committed"):
+        shop.writer().delete("D")
     assert (shop.search(filter="price:>0").keys, shop.marker) == (["C", "D"], "place 9")
     shop.writer().close()
 
@@ -170,3 +171,19 @@ def test_progress_is_shown_on_request_and_not_in_a_log(create, capfd):
     assert capfd.readouterr() == ("", "")
     index.add(np.ones((100, 2)), progress=True)
     assert "/100" in capfd.readouterr().err
+
+
+def test_a_part_of_an_add_is_never_committed(create):
+    index = create(similar={"v": "l2"})
+    with index.writer() as writer:
+        writer.add([[0.0]])
+        with pytest.raises(pivotry.DocumentError):
+            writer.add([[1.0, 2.0]])
+        writer.commit()
+        with pytest.raises(pivotry.DocumentError):
+            writer.add([[1.0], [1.0, 2.0]])
+        with pytest.raises(pivotry.StateError, match="partway"):
+            writer.commit()
+        writer.rollback()
+        writer.add([[5.0]])
+    assert index.search([0]).distances == [0, 5]

@@ -235,13 +235,14 @@ def test_a_generator_runs_on_the_callers_thread_and_may_reuse_its_values(create)
     numbers = "with recursive n(i) as (select 0 union all select i + 1 from n where i < 3499) select i from n"
 
     def records():
-        record = {"v": np.zeros(2)}
+        record = {"v": np.zeros(2), "about": {"tags": [0]}}
         for (record["id"],) in database.execute(numbers):
-            record["v"][0] = record["id"]
+            record["v"][0] = record["about"]["tags"][0] = record["id"]
             yield record
 
     index.add(records())
     assert [vector[0] for vector in vectors_of(index)] == list(range(3500))
+    assert index[5]["about"] == {"tags": [5]}
 
 
 def test_a_generators_exception_comes_back_and_nothing_is_added(create):
@@ -271,3 +272,41 @@ def test_files_are_read_as_the_command_reads_them(create, tmp_path):
     assert index[1]["v"].tolist() == [0.5, 2]
     with pytest.raises(FileNotFoundError, match=r"absent\.csv"):
         index.add(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize(("distance", "distances"), [("jaccard", [0, 2 / 3]), ("hamming", [0, 2]), ("l1", [0, 2])])
+def test_booleans_are_members_bits_or_numbers(create, distance, distances):
+    index, rows = create(similar={"v": distance}), np.array([[1, 0, 1] + [0] * 7, [0, 0, 1] + [0] * 6 + [1]], bool)
+    index.add(rows, columns={"kept": rows})
+    assert (
+        index.search(rows[0]).distances == index.search_batch("v", rows, k=2)[1][1].tolist() == pytest.approx(distances)
+    )
+    assert repr(index[0]["kept"]) == repr(rows[0].tolist())
+    assert distance != "hamming" or index[0]["v"].tolist() == np.packbits(rows[0]).tolist()
+
+
+def test_a_dict_is_never_taken_for_what_it_may_not_be(create):
+    index, columns = create(similar={"v": "l2"}), {"text": ["a", "b"], "v": np.eye(2)}
+    with pytest.raises(pivotry.DocumentError, match="one record or columns"):
+        index.add(columns)
+    with pytest.raises(pivotry.DocumentError, match="in order"):
+        index.add(columns, keys={5, 6})
+    forms = [([columns], None), (columns, [5, 6]), ({"text": ["a", "b"], "v": [1, 2]}, None)]
+    assert [index.add(data, keys=keys).added for data, keys in forms] == [1, 2, 1]
+
+
+def test_odd_columns_of_frames(create):
+    index = create(key="id")
+    index.add(
+        pl.DataFrame({"id": [1], "none": [None], "empty": [[]], "own": pl.Series([Place("Oslo")], dtype=pl.Object)})
+    )
+    index.add(
+        pd.DataFrame(
+            {"id": [2, 3, None], "x": np.array([0.1, np.nan, 0], "f4"), "n": pd.array([2**62 + 1, None, 0])}
+        ).dropna(subset="id")
+    )
+    assert [index[1], index[2]] == [
+        {"id": 1, "none": None, "empty": [], "own": {"city": "Oslo"}},
+        {"id": 2, "x": 0.1, "n": 2**62 + 1},
+    ]
+    assert index.search(filter="*").to_pandas()["n"][1] == 2**62 + 1

@@ -118,7 +118,8 @@ def test_the_interpreter_ends_with_a_writer_open(tmp_path):
         writer.add({"x": 0})
     """
     outcome = run(script, tmp_path)
-    assert (outcome.returncode, outcome.stderr, len(pivotry.Index.open(tmp_path / "index"))) == (0, "", 600)
+    assert (outcome.returncode, len(pivotry.Index.open(tmp_path / "index"))) == (0, 600)
+    assert "had not committed" in outcome.stderr
 
 
 def test_the_command_has_its_exit_codes_and_dies_of_ctrl_c(shop):

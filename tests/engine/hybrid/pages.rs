@@ -81,7 +81,7 @@ fn approximate_pages_are_slices_of_one_list_that_meets_its_recall() {
     }
     assert!(shifted > 0 && in_range.0 * 10 >= in_range.1 * 8, "{shifted} {in_range:?}");
     // Each distinct hit depends on those before it, so that list has no recall of its own.
-    assert!(found[..8].iter().all(|&found| found * 100 >= 78 * 50 * ROUNDS), "{found:?} of {}", 50 * ROUNDS);
+    assert!(found[..8].iter().all(|&found| found * 100 >= 80 * 50 * ROUNDS), "{found:?} of {}", 50 * ROUNDS);
 }
 
 #[test]

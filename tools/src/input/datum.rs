@@ -15,6 +15,8 @@ pub enum Datum {
     Json(Value),
     /// A dense or sparse vector.
     Vector(Object<'static>),
+    /// An array of booleans: bits, the members of a set by their places, or zeros and ones.
+    Truths(Vec<bool>),
     /// Packed bits, a picture's file, or the object of a custom distance.
     Bytes(Vec<u8>),
     /// Several values.
@@ -35,8 +37,11 @@ impl Datum {
             Self::Json(value) => value.clone(),
             Self::Vector(Object::F64(values)) => values.iter().copied().map(float).collect(),
             Self::Vector(vector) => serde_json::to_value(Written::of(vector))?,
+            Self::Truths(truths) => truths.as_slice().into(),
             Self::List(items) => items.iter().map(Self::json).collect::<Result<_>>()?,
-            Self::Bytes(_) => bail!("bytes suit only a field of bits or of a custom distance; decode them"),
+            Self::Bytes(_) => {
+                bail!("bytes suit only bits and custom distances; decode a text, and give a picture by its path")
+            }
             Self::Unreadable(cause) => bail!("{cause}"),
         })
     }
@@ -45,6 +50,7 @@ impl Datum {
     pub(crate) fn objects(&self, kind: Kind) -> Result<Vec<Object<'_>>> {
         let as_given = |datum: &Self| match datum {
             Self::Vector(Object::Integers(_) | Object::Sparse { .. }) if kind == Kind::Set => true,
+            Self::Truths(_) => takes_numbers(kind) || kind == Kind::Set,
             Self::Vector(_) => takes_numbers(kind),
             Self::Bytes(_) => matches!(kind, Kind::Bits | Kind::Bytes),
             Self::Json(value) => value.is_string() && matches!(kind, Kind::Text | Kind::Tree | Kind::Bytes),
@@ -64,9 +70,20 @@ impl Datum {
             }
             Self::Vector(Object::F64(values)) if kind == Kind::Bits => cell::vector(values.to_vec(), kind)?,
             Self::Vector(vector) => vector.into(),
+            Self::Truths(truths) => of_truths(truths, kind),
             Self::Bytes(bytes) => bytes[..].into(),
             Self::Json(Value::String(text)) => text.as_str().into(),
             _ => bail!("expected {}", super::form(kind)),
         })
+    }
+}
+
+fn of_truths(truths: &[bool], kind: Kind) -> Object<'static> {
+    // The highest bit first, as NumPy packs them.
+    let byte = |bits: &[bool]| bits.iter().zip((0..8).rev()).fold(0, |byte, (&bit, at)| byte | u8::from(bit) << at);
+    match kind {
+        Kind::Bits => Vec::from_iter(truths.chunks(8).map(byte)).into(),
+        Kind::Set => Vec::from_iter((0i64..).zip(truths).filter(|&(_, &is_in)| is_in).map(|(member, _)| member)).into(),
+        _ => Vec::from_iter(truths.iter().map(|&truth| f64::from(u8::from(truth)))).into(),
     }
 }

@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use super::{CONFIG, Cause, require};
 
-/// candle gives a sum of twice as many values to threads of its own, which spin while rayon's want the cores.
+/// candle gives a sum of twice as many values to threads of its own, which spin while rayon's want the cores, and
+/// which the child of a fork waits for in vain.
 const PIECE_VALUES: usize = 32 << 10;
 
 #[derive(Deserialize)]
@@ -74,7 +75,7 @@ impl Bert {
         let layer = |place| Layer::load(weights.pp(format!("encoder.layer.{place}")), config);
         Ok(Self {
             words: embedding(config.vocab_size, width, embeddings.pp("word_embeddings"))?,
-            positions: Embedding::new(positions.broadcast_add(&first_type)?, width),
+            positions: Embedding::new(in_pieces(&positions, |piece, _| piece.broadcast_add(&first_type))?, width),
             norm: layer_norm(width, config.layer_norm_eps, embeddings.pp("LayerNorm"))?,
             layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
         })
@@ -84,7 +85,9 @@ impl Bert {
     pub fn encode(&self, sentences: &[&[u32]]) -> Result<Tensor> {
         let words = Tensor::new(sentences.concat(), &Device::Cpu)?.apply(&self.words)?;
         let places = Tensor::from_iter(sentences.iter().flat_map(|tokens| 0..tokens.len() as u32), &Device::Cpu)?;
-        let states = (words + places.apply(&self.positions)?)?.apply(&self.norm)?;
+        let places = places.apply(&self.positions)?;
+        let states =
+            in_pieces(&words, |piece, start| places.narrow(0, start, piece.dim(0)?)? + piece)?.apply(&self.norm)?;
         self.layers.iter().try_fold(states, |states, layer| layer.apply(&states, sentences))
     }
 }
@@ -144,10 +147,14 @@ impl Dense {
 
     /// `finish` gets the outputs in pieces, each with the number of its first row.
     fn apply(&self, states: &Tensor, finish: impl Fn(Tensor, usize) -> Result<Tensor>) -> Result<Tensor> {
-        let product = states.matmul(&self.weight)?;
-        let (rows, width) = product.dims2()?;
-        let step = PIECE_VALUES.div_ceil(width.max(1));
-        let piece = |start| finish(product.narrow(0, start, step.min(rows - start))?.broadcast_add(&self.bias)?, start);
-        Tensor::cat(&(0..rows).step_by(step).map(piece).collect::<Result<Vec<_>>>()?, 0)
+        in_pieces(&states.matmul(&self.weight)?, |piece, start| finish(piece.broadcast_add(&self.bias)?, start))
     }
+}
+
+/// Has `change` work on some rows at a time, and gives it the number of the first.
+fn in_pieces(matrix: &Tensor, change: impl Fn(Tensor, usize) -> Result<Tensor>) -> Result<Tensor> {
+    let (rows, width) = matrix.dims2()?;
+    let step = PIECE_VALUES.div_ceil(width.max(1));
+    let piece = |start| change(matrix.narrow(0, start, step.min(rows - start))?, start);
+    Tensor::cat(&(0..rows).step_by(step).map(piece).collect::<Result<Vec<_>>>()?, 0)
 }

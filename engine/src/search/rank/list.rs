@@ -70,8 +70,9 @@ impl<'a> List<'a> {
             // A search's last hits are its poorest, and a poor one that is listed makes all that it passed come too late. So
             // a later stretch is searched a third longer than it is listed, which also makes up for the late ones.
             let count = self.reached.saturating_add(if earlier == 0 { 0 } else { self.reached / 3 });
-            // At a low target, more come too late than that makes up for.
-            let recall = if earlier == 0 { recall } else { 1.0 - (1.0 - recall) / (1.0 + 2.0 * (1.0 - recall)) };
+            // At a low target more come too late than that makes up for, above all after the short first stretch.
+            let (missed, lateness) = (1.0 - recall, if earlier == Self::FIRST { 4.0 } else { 1.0 });
+            let recall = if earlier == 0 { recall } else { 1.0 - missed / (1.0 + lateness * missed) };
             if !ranking.is_exact(count, recall)? {
                 return Ok((count, Some(recall)));
             }

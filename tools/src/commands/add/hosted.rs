@@ -1,6 +1,7 @@
 //! Creating an index and adding to it, for a program that has the writer.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use pivotry::{Index, KeyKind, Writer};
@@ -34,7 +35,7 @@ impl Addition {
     pub fn write(
         self,
         (index, writer): (&Index, &mut Writer),
-        extractors: &mut Extractors,
+        extractors: &mut Arc<Extractors>,
         (update, skip_bad): (bool, bool),
     ) -> Result<u64> {
         let (mut add, mut settings, mut totals) = (self.0, Settings::default(), Totals::default());

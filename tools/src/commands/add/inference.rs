@@ -201,6 +201,9 @@ impl Examples for InFiles<'_> {
 
     /// Lists the first record's fields, in case a name was mistyped.
     fn lack(&self, purpose: &str) -> Result<String> {
+        if self.files().is_empty() {
+            return Ok(format!("field {:?} has no data {purpose}; state that in its settings, or reindex", self.name));
+        }
         let hint = find_in_records(self.files(), &self.wanted(), |_, record| {
             Ok(Some(match record.content {
                 Content::Named { fields, .. } => {

@@ -14,6 +14,7 @@ pub mod pictures;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -169,7 +170,7 @@ impl Add {
     fn load(&self, settings: Settings, index: &Index, committed: &mut Totals) -> Result<()> {
         // The schema can change until the lock is ours.
         let mut writer = self.wait.writer(index)?;
-        self.write(settings, (index, &mut writer), &mut Extractors::default(), committed)?;
+        self.write(settings, (index, &mut writer), &mut Arc::default(), committed)?;
         let progress = Progress::over_bytes(0)?;
         // The marker stands for the whole add, so only the last commit has it.
         committed.count(progress.during(loader::COMMITTING, || self.marker.commit(&mut writer))?);
@@ -182,7 +183,7 @@ impl Add {
         &self,
         mut settings: Settings,
         (index, writer): (&Index, &mut Writer),
-        extractors: &mut Extractors,
+        extractors: &mut Arc<Extractors>,
         committed: &mut Totals,
     ) -> Result<()> {
         if let Some(drafted) = Settings::drafted(writer.schema())? {
@@ -194,7 +195,7 @@ impl Add {
         }
         self.declare(&settings, writer)?;
         if !extractors.suit(writer.schema()) {
-            *extractors = Extractors::new(writer.schema());
+            *extractors = Arc::new(Extractors::new(writer.schema()));
         }
         let undeclared = settings.fields.iter().filter(|(_, declared)| declared.0.is_none());
         let searcher = index.searcher()?;
