@@ -27,7 +27,7 @@ import test_docs
 
 import pivotry
 from harness.ray.cluster import add_node, local_cluster
-from pivotry.ray import ShardedIndex, ShardError
+from pivotry.ray import ShardedIndex, ShardError, _loading
 
 SETTINGS = {"key": "id", "similar": {"v": "l2"}, "fields": {"title": "text"}}
 WORDS = ["blue", "steel", "kettle", "wool", "socks", "large", "green", "teapot", "old", "glass"]
@@ -492,6 +492,19 @@ def test_a_shard_that_cannot_answer_fails_the_query(sharded):
     nowhere = sharded(1, similar=similar, actor_options={"resources": {"absent": 1}})
     with pytest.raises(pivotry.DeadlineError):
         nowhere.search("four", deadline=0.2)
+
+
+def test_rows_that_were_dealt_anew_with_other_keys_are_refused(create, tmp_path):
+    index = create(key="id", key_type="integer")
+    dealer = _loading.Dealer(index.path, tmp_path, "id", {}, shards=1, next_key=0, wants_sample=False)
+    first, same, other = (
+        dealer.deal(dealer.blocks({"id": keys}, [], "data", 0), 0) for keys in ([1, 2], [1, 2], [1, 3])
+    )
+    with index.writer() as writer:
+        with pytest.raises(ShardError, match="other keys"):
+            _loading.add(writer, first[0].shards[0], *other[1])
+        _loading.add(writer, first[0].shards[0], *same[1])
+    assert index.search(filter="*").keys == [1, 2]
 
 
 def test_each_shard_is_an_ordinary_index(sharded, tmp_path):

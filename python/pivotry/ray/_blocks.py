@@ -2,14 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .. import _data, _values
+from .. import _data, _frames, _values
 from ..errors import DocumentError
 
 ROWS_IN_A_BLOCK = 32_768
@@ -24,6 +24,8 @@ class Block(NamedTuple):
     columns: dict[str, Any]
     origin: str
     rows: NDArray[np.intp]
+    # Of the keys of all the rows that were dealt with these.
+    digest: int = 0
 
     def take(self, places: NDArray[np.intp]) -> Self:
         columns = {name: take(values, places) for name, values in self.columns.items()}
@@ -80,10 +82,12 @@ def without_views(array: pa.Array) -> pa.Array:
 def indexable(values: Any) -> Any:
     """A column that `take` can read. What is no column stays as it is, for `Source` to refuse."""
     if _values.is_instance(values, "pandas", "Series"):
-        values = _data._pandas_values(values)
+        values = _frames.pandas_values(values)
+    if _values.is_instance(values, "polars", "Series") and _frames.is_odd(values.dtype):
+        return values.to_list()
     if _values.is_sparse(values):
         return values.tocsr()
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
         return values
     if hasattr(values, "__arrow_c_array__") and not _data._is_table(values):
         return without_views(pa.array(values))

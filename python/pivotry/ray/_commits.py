@@ -12,7 +12,7 @@ import uuid
 import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -21,7 +21,7 @@ from typing import Any
 import filelock
 
 from .._options import Settings
-from ..errors import DamageError, LockedError, NoIndexError, NotEmptyError
+from ..errors import DamageError, LockedError, NoIndexError, NotEmptyError, _warn
 
 FORMAT = 1
 LATEST = "shards.json"
@@ -156,9 +156,14 @@ def writing(root: Path, wait: float) -> Iterator[Path]:
         try:
             yield staging
         finally:
-            discard_staged(root)
-            if (root / LATEST).exists():
-                sweep(root)
+            # An exception would invite the repetition of a write that may stand.
+            try:
+                discard_staged(root)
+                # Every call reports a damaged commit, and nothing may be removed on its word.
+                with suppress(NoIndexError, DamageError):
+                    sweep(root)
+            except OSError as error:
+                _warn(f"old shards could not be removed, which the next write will try again: {error}")
 
 
 def discard_staged(root: Path) -> None:

@@ -4,6 +4,7 @@ import itertools
 import os
 import tempfile
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -24,7 +25,7 @@ from ._blocks import IN_MEMORY, Block, Rows
 from ._commits import require_open
 from ._inputs import Portion
 from ._keys import by_shard
-from ._tasks import Tasks, gather, own_errors
+from ._tasks import ShardError, Tasks, gather, own_errors
 
 # So many rows show what the settings leave open. They are too few to be given pivots, which takes time.
 SAMPLE_ROWS = 2000
@@ -36,7 +37,8 @@ MIXED_KEYS = "in one add to a sharded index with automatic keys, either every re
 class Tally(NamedTuple):
     """What the driver learns of some rows that have been dealt."""
 
-    shards: set[int]
+    # The digests of each shard's blocks.
+    shards: dict[int, list[int]]
     # How many were given an automatic key, and whether any brought its own.
     numbered: int
     has_own_keys: bool
@@ -51,14 +53,16 @@ class Dealer:
     model: Path
     staging: Path
     key_field: str | None
+    distances: Mapping[str, str]
     shards: int
     next_key: int
     wants_sample: bool
 
     def blocks(self, data: Any, columns: Iterable[tuple[str, Any]], origin: str, first_row: int) -> Iterator[Block]:
-        rows = Rows(cache(lambda are_vectors: Index(self.model)._field_of_bare(are_vectors)), [])
+        rows = Rows(cache(lambda are_vectors: Index(self.model)._field_of_bare(are_vectors)), self.distances, [])
+        key_field, columns = self.key_field or OWN_KEY, list(columns)
         if data is not None:
-            rows.take(data, self.key_field or OWN_KEY)
+            rows.take(data, key_field, has_keys=any(name == key_field for name, _ in columns))
         rows.take_columns(columns)
         return rows.blocks(origin, first_row)
 
@@ -79,9 +83,12 @@ class Dealer:
                     raise DocumentError(MIXED_KEYS)
             if self.wants_sample and before == 0 and sample is None:
                 sample = block.take(np.arange(min(len(block.rows), SAMPLE_ROWS)))
-            for shard, places in by_shard([None] * len(block.rows) if keys is None else keys, self.shards).items():
+            keys = [None] * len(block.rows) if keys is None else keys
+            block = block._replace(digest=zlib.crc32(repr(keys).encode()))
+            for shard, places in by_shard(keys, self.shards).items():
                 shares[shard].append(block.take(places))
-        return Tally({shard for shard, share in enumerate(shares) if share}, numbered, has_own_keys, sample), shares
+        digests = {shard: [block.digest for block in share] for shard, share in enumerate(shares) if share}
+        return Tally(digests, numbered, has_own_keys, sample), shares
 
 
 def deal_portion(dealer: Dealer, source: Any, origin: str, first_row: int, before: int) -> tuple[Any, ...]:
@@ -100,12 +107,14 @@ class Dealt:
 
     def __init__(self, shards: int) -> None:
         self.shares: list[list[Any]] = [[] for _ in range(shards)]
+        self.digests: list[list[int]] = [[] for _ in range(shards)]
         self.numbered, self.has_own_keys = 0, False
         self.sample: Block | None = None
 
     def note(self, tally: Tally, shares: Mapping[int, Any] | Sequence[Any]) -> None:
-        for shard in tally.shards:
+        for shard, digests in tally.shards.items():
             self.shares[shard].append(shares[shard])
+            self.digests[shard] += digests
         self.numbered += tally.numbered
         self.has_own_keys |= tally.has_own_keys
         self.sample = self.sample or tally.sample
@@ -145,8 +154,13 @@ def deal(tasks: Tasks, dealer: Dealer, data: Any, columns: Sequence[tuple[str, A
     return dealt
 
 
-def add(writer: Writer, *shares: list[Block], update: bool = False, skip_bad: bool = False) -> tuple[int, list[str]]:
+def add(
+    writer: Writer, digests: list[int], *shares: list[Block], update: bool = False, skip_bad: bool = False
+) -> tuple[int, list[str]]:
     """Returns how many rows were skipped, and the warnings."""
+    # Ray makes lost rows anew, and other shards may have taken theirs from the first making.
+    if [block.digest for block in itertools.chain(*shares)] != digests:
+        raise ShardError("a lost block of the input had other keys when Ray made it again; add a Dataset that repeats")
     skipped, messages = 0, []
     for block in itertools.chain(*shares):
         with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
@@ -164,5 +178,5 @@ def completed(settings: Settings, sample: Block, *, skip_bad: bool) -> Settings:
     with tempfile.TemporaryDirectory() as folder:
         index = Index.create(folder, **settings)
         with index.writer(progress=False) as writer:
-            add(writer, [sample], skip_bad=skip_bad)
+            add(writer, [sample.digest], [sample], skip_bad=skip_bad)
         return index.settings

@@ -93,7 +93,9 @@ class Transaction:
 
     def dealer(self, shards: int, *, wants_sample: bool = False) -> Dealer:
         key_field = self.base.settings.get("key")
-        return Dealer(self.folders[0], self.staging, key_field, shards, self.base.next_key, wants_sample)
+        similar: Mapping[str, Any] = self.base.settings["similar"]
+        distances = {name: field["distance"] for name, field in similar.items()}
+        return Dealer(self.folders[0], self.staging, key_field, distances, shards, self.base.next_key, wants_sample)
 
     def portions(self) -> Iterator[Portion]:
         """All the documents, taken from each shard in turn."""
@@ -105,7 +107,8 @@ class Transaction:
 
     def load(self, dealt: Dealt, add: Edit, fresh: Settings | None) -> Changes:
         """With `fresh` settings, every shard starts empty."""
-        return self.edit(add, {shard: share for shard, share in enumerate(dealt.shares) if share or fresh}, fresh)
+        shares = {shard: [dealt.digests[shard], *share] for shard, share in enumerate(dealt.shares) if share or fresh}
+        return self.edit(add, shares, fresh)
 
     def edit(self, edit: Edit, arguments: Mapping[int, Iterable[Any]], fresh: Settings | None = None) -> Changes:
         def start(shard: int) -> Any:
