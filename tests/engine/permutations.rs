@@ -234,7 +234,7 @@ fn further_probes_make_up_for_tables() {
         let settings = Permutations { tables: Some(tables), probes: Some(probes), ..Permutations::default() };
         yield_of(Similarity::l2(24).with_method(Method::Lsh).with_permutations(settings), 5_000, 5_000, 5_000)
     };
-    let [few, probed, many] = [found(2, 1), found(2, 150), found(20, 1)];
+    let [few, probed, many] = [found(2, 1), found(2, 28), found(20, 1)];
     assert!(few.0 + 150 < many.0 && many.0 <= probed.0 && probed.1 < 1_000, "{few:?}, {probed:?}, {many:?}");
 }
 
