@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from statistics import median
 from typing import Any
 
 from harness import curves, extension
@@ -13,14 +14,14 @@ from harness.peers.index import BEAMS
 from harness.report import VERDICTS, ratio_cell, table
 from harness.results import DEFAULT_RECALL, PIVOTRY, SPEED_RECALLS, Entry, K, SetResult
 from harness.scorecard import duration, rate
-from harness.timing import Answers, Contender, Pass, padded, race, timed
+from harness.timing import Answers, Contender, Pass, padded, take_turn, timed
 from harness.vectors import Vectors
 
 PEER = "symphonyqg"
 # Its vectors as they are, and in 8 bits.
 PEER_BITS = (32, 8)
 TARGETS = (0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999)
-ROUNDS = 25
+ROUNDS = 60
 RUST, PYTHON = "Rust", "Python"
 OF_INDEX, OF_SEARCHER, BATCH = "`Index.search`", "`Searcher.search`", "`search_batch`"
 MOST_ADDED_SECONDS, LEAST_BATCH_SHARE, LEAST_RATIO = 3e-6, 0.95, 2
@@ -59,9 +60,12 @@ def measure(name: str, workshop: Workshop, result: SetResult) -> None:
             BATCH: (partial(single, batch=True), partial(batch, queries)),
         }
         for case, contenders in cases.items():
-            rust, python = race(contenders, ROUNDS)
-            assert (rust.neighbours == python.neighbours).all(), "the two interfaces disagree"
-            result.entries[case] = {RUST: Entry(rust.queries_per_second), PYTHON: Entry(python.queries_per_second)}
+            turns = [[take_turn(contender) for contender in contenders] for _ in range(ROUNDS)]
+            assert all((rust.neighbours == own.neighbours).all() for rust, own in turns), "the interfaces disagree"
+            # The machine's speed drifts by more than the difference, so that is taken within each turn.
+            usual = median(1 / rust.queries_per_second for rust, _ in turns)
+            added = median(1 / own.queries_per_second - 1 / rust.queries_per_second for rust, own in turns)
+            result.entries[case] = {RUST: Entry(1 / usual), PYTHON: Entry(1 / (usual + added))}
 
     peers = {bits: symphonyqg_index(data.base, data.distance, bits) for bits in PEER_BITS}
     sweeps: dict[str, list[curves.Sweep]] = {

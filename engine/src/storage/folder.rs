@@ -1,7 +1,8 @@
-use std::fmt;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Instant;
+use std::{fmt, thread};
 
 use pivotry_codecs::container::Container;
 use rustc_hash::FxHashMap;
@@ -10,6 +11,7 @@ use tantivy::directory::{FileHandle, INDEX_WRITER_LOCK, META_LOCK, OwnedBytes};
 use super::checked_file::CheckedFile;
 use super::disk::disk_of;
 use super::pack::{Packed, place_of};
+use super::witness::LEASE;
 use super::{Disk, FileLock, Witness, is_container, is_index_file, lock, meta};
 use crate::error::at_path;
 use crate::{Damage, Error, Interrupt, Result};
@@ -168,7 +170,9 @@ impl Folder {
     pub(super) fn switch_meta(&self) -> io::Result<()> {
         self.sync()?;
         self.at(meta::NEXT_FILE, |disk, next| disk.rename(next, &self.0.path.join(meta::FILE)))?;
-        self.sync()
+        let (renamed, synced) = (Instant::now(), self.sync());
+        thread::sleep(LEASE.saturating_sub(renamed.elapsed()));
+        synced
     }
 
     pub(super) fn sync(&self) -> io::Result<()> {
