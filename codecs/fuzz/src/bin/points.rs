@@ -38,7 +38,7 @@ fn read(case: &Case) -> Result<(), Damage> {
     let [frame, codes] = case.sections("block");
     let frame: Frame = frame.read(0)?;
     frame.remoteness(&profile);
-    frame.near(codes.get(0..BLOCK_BYTES)?, &profile, bound, |place, _| assert!(place < BLOCK_ROWS));
+    frame.near(codes.get(0..BLOCK_BYTES)?, &profile, bound, &mut |place, _| assert!(place < BLOCK_ROWS));
     Frame::encode(&[profile]);
     Ok(())
 }
