@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -111,7 +112,9 @@ def test_a_commit_is_seen_at_once(shop):
     with other.writer() as writer:
         for key in range(40):
             if key % 2:
-                os.link(shop.path / "meta.json", shop.path.parent / f"backup{key}")
+                # A background merge may replace the file just as it is linked.
+                with contextlib.suppress(FileNotFoundError):
+                    os.link(shop.path / "meta.json", shop.path.parent / f"backup{key}")
             writer.add({"sku": str(key), "name": "new", "embedding": [1, 1, 1]})
             assert len(shop) == len(shop) == len(shop) == 4 + key
             writer.commit()
