@@ -79,23 +79,27 @@ class Source:
 
     def chunks(self, advance: Callable[[int], object]) -> Iterator[Chunk]:
         """Tells `advance` of the rows in each."""
-        start, width = 0, sum(column.width for column in self._columns)
-        step = max(1, min(VALUES_IN_A_CHUNK // max(width, 1), 8 * RECORDS_IN_A_CHUNK))
-        steps = (range(min(step, (self.length or 0) - first)) for first in range(0, self.length or 0, step))
-        for lead in self._stream or steps:
-            end = start + len(lead)
+        width = sum(column.width for column in self._columns)
+        for lead, start, end in self._spans(max(1, min(VALUES_IN_A_CHUNK // max(width, 1), 8 * RECORDS_IN_A_CHUNK))):
             yield self._joined(lead, start, end)
             advance(end - start)
+
+    def _spans(self, step: int) -> Iterator[tuple[Any, int, int]]:
+        """Each piece of the stream with its rows' places, or without one ranges of `step`. The columns must match."""
+        start, length = 0, self.length or 0
+        steps = (range(min(step, length - first)) for first in range(0, length, step))
+        for lead in self._stream or steps:
+            end = start + len(lead)
+            if self._columns and end > length:
+                raise _mismatch(self._columns[0], f"at least {end}")
+            yield lead, start, end
             start = end
-        for column in self._columns:
-            if column.length != start:
-                raise _mismatch(column, str(start))
+        if self._columns and start != length:
+            raise _mismatch(self._columns[0], str(start))
 
     def _joined(self, lead: Table | Records | range, start: int, end: int) -> Chunk:
         tables, records = [lead] if isinstance(lead, Table) else [], lead if isinstance(lead, list) else None
         for column in self._columns:
-            if column.length < end:
-                raise _mismatch(column, f"at least {end}")
             rows = column.rows(start, end)
             if isinstance(rows, Table):
                 tables.append(rows)
@@ -210,10 +214,7 @@ def _column(name: str, values: Any, *, as_list: bool) -> Column:
         )
     if _values.is_sparse(values):
         return _sparse_column(name, values, as_list=as_list)
-    if _values.is_instance(values, "pandas", "Series"):
-        values = _frames.pandas_values(values)
-    if _values.is_instance(values, "polars", "Series") and _frames.is_odd(values.dtype):
-        values = values.to_list()
+    values = _frames.values_of(values)
     is_arrow = hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
     if is_arrow and not as_list and not _is_table(values):
         table = Table.of_arrow(name, values)

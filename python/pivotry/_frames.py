@@ -20,7 +20,14 @@ def of_pandas(frame: Any, key_field: str) -> Iterator[tuple[str, Any]]:
         yield str(name), column.astype("int64") if were_integers and (column % 1 == 0).all() else column
 
 
-def pandas_values(column: Any) -> Any:
+def values_of(column: Any) -> Any:
+    """A series in a form that reads as what it holds. Any other column stays as it is."""
+    if is_instance(column, "pandas", "Series"):
+        return _pandas_values(column)
+    return column.to_list() if is_instance(column, "polars", "Series") and is_odd(column.dtype) else column
+
+
+def _pandas_values(column: Any) -> Any:
     """pandas writes NaN for a value that is absent."""
     if is_instance(column.dtype, "pandas", "ArrowDtype"):
         return column.array.__arrow_array__()

@@ -15,7 +15,32 @@ if TYPE_CHECKING:
 Weigh = Literal["uniform", "distance"]
 
 
-class Searcher(_native.Searcher):
+class ByKey:
+    """Reads as a dict of documents does, by its `get`."""
+
+    __slots__ = ()
+
+    def get(self, key: Key) -> dict[str, Any] | None:
+        """The document with this key, or None."""
+        raise NotImplementedError
+
+    def __getitem__(self, key: Key) -> dict[str, Any]:
+        document = self.get(key)
+        if document is None:
+            raise KeyNotFoundError(f"there is no document with key {key!r}")
+        return document
+
+    def __contains__(self, key: Key) -> bool:
+        return self.get(key) is not None
+
+    def __bool__(self) -> bool:
+        return True
+
+    # Python would otherwise iterate by the keys 0, 1, 2 and so on.
+    __iter__ = None
+
+
+class Searcher(_native.Searcher, ByKey):
     """One commit of an index, which later commits leave as it is. Any number of threads may share it."""
 
     __slots__ = ()
@@ -112,21 +137,6 @@ class Searcher(_native.Searcher):
     def settings(self) -> Settings:
         """What `Index.create` takes to make this schema again."""
         return cast(Settings, {name.replace("-", "_"): value for name, value in self._settings.items()})
-
-    def __getitem__(self, key: Key) -> dict[str, Any]:
-        document = self.get(key)
-        if document is None:
-            raise KeyNotFoundError(f"there is no document with key {key!r}")
-        return document
-
-    def __contains__(self, key: Key) -> bool:
-        return self.get(key) is not None
-
-    def __bool__(self) -> bool:
-        return True
-
-    # Python would otherwise iterate by the keys 0, 1, 2 and so on.
-    __iter__ = None
 
     def __repr__(self) -> str:
         return f"<pivotry.Searcher of {len(self)} documents>"

@@ -67,7 +67,7 @@ class Writer:
         has.
 
         A bad record raises `DocumentError`, or with `skip_bad` gives a warning. After a call that fails partway, the
-        writer takes only `rollback`, so that a part of its records is never committed.
+        writer refuses to add or commit until `rollback`, so a part of its records is never committed.
         """
         with self._turn:
             native = self._native
@@ -90,13 +90,10 @@ class Writer:
     def delete(self, keys: Key | Iterable[Key] | None = None, *, filter: str | None = None) -> int:
         """Deletes the documents that have these keys, or that match a filter, and returns their number."""
         with self._turn:
-            if filter is not None and keys is None:
-                return self._during("deleting", lambda: self._native.delete_matching(filter))
-            if filter is not None or keys is None:
-                raise QueryError("give either `keys` or `filter`")
-            return self._native.delete(
-                [keys] if isinstance(keys, str | bytes) or not isinstance(keys, Iterable) else list(keys)
-            )
+            listed = keys_to_delete(keys, filter)
+            if filter is None:
+                return self._native.delete(listed)
+            return self._during("deleting", lambda: self._native.delete_matching(filter))
 
     def commit(self, marker: str | None = None) -> Changes:
         """Makes every change since the last commit durable and visible, all at once and with a `marker`."""
@@ -167,6 +164,15 @@ class Writer:
             return work()
         finally:
             self._progress.end()
+
+
+def keys_to_delete(keys: Key | Iterable[Key] | None, filter: str | None) -> list[Any]:
+    """As a list, which is empty if the filter is given in their place."""
+    if (keys is None) == (filter is None):
+        raise QueryError("give either `keys` or `filter`")
+    if keys is None:
+        return []
+    return [keys] if isinstance(keys, str | bytes) or not isinstance(keys, Iterable) else list(keys)
 
 
 def _abandon(writer: _native.Writer) -> None:

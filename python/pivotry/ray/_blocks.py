@@ -81,10 +81,7 @@ def without_views(array: pa.Array) -> pa.Array:
 
 def indexable(values: Any) -> Any:
     """A column that `take` can read. What is no column stays as it is, for `Source` to refuse."""
-    if _values.is_instance(values, "pandas", "Series"):
-        values = _frames.pandas_values(values)
-    if _values.is_instance(values, "polars", "Series") and _frames.is_odd(values.dtype):
-        return values.to_list()
+    values = _frames.values_of(values)
     if _values.is_sparse(values):
         return values.tocsr()
     if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
@@ -109,16 +106,10 @@ class Rows(_data.Source):
         self._given.update(columns)
 
     def blocks(self, origin: str, first_row: int) -> Iterator[Block]:
-        start, length = 0, self.length or 0
-        steps = (range(min(ROWS_IN_A_BLOCK, length - first)) for first in range(0, length, ROWS_IN_A_BLOCK))
-        for lead in self._stream or steps:
-            places = np.arange(start, start := start + len(lead))
-            if self._columns and start > length:
-                raise _data._mismatch(self._columns[0], f"at least {start}")
+        for lead, start, end in self._spans(ROWS_IN_A_BLOCK):
+            places = np.arange(start, end)
             columns = {name: take(values, places) for name, values in self._given.items()}
             yield Block(None if isinstance(lead, range) else lead, columns, origin, first_row + places)
-        if self._columns and start != length:
-            raise _data._mismatch(self._columns[0], str(start))
 
     def _records(self, items: Iterable[Any]) -> Iterator[_data.Records]:
         records = itertools.chain.from_iterable(super()._records(items))

@@ -13,7 +13,7 @@ import ray
 
 from .._index import Index
 from .._options import Key, Location, Settings
-from .._writer import Changes
+from .._writer import Changes, keys_to_delete
 from ..errors import QueryError, SchemaError
 from . import _commits, _versions
 from ._actors import Actors
@@ -122,12 +122,11 @@ class ShardedIndex(Reads):
         wait: float = 0.0,
     ) -> int:
         """As `Index.delete`, on all shards or none. `once` is as in `add`."""
-        if (keys is None) == (filter is None):
-            raise QueryError("give either `keys` or `filter`")
+        listed = keys_to_delete(keys, filter)
 
         def delete() -> Changes:
             try:
-                return write.delete(keys, filter)
+                return write.delete(listed, filter)
             except QueryError:
                 if filter is None:
                     raise

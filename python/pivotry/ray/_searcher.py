@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 
 from .. import Hits, Searcher, _shards
 from .._options import Key, SearchOptions, Settings
-from ..errors import KeyNotFoundError, QueryError
+from .._searcher import ByKey
+from ..errors import QueryError
 from ._actors import Actors, Read, message
 from ._commits import Hold
 from ._keys import shard_of
 from ._tasks import distances_of
 
 
-class Reads(ABC):
+class Reads(ByKey, ABC):
     """What an index and its searchers both answer."""
 
     @abstractmethod
@@ -85,22 +86,8 @@ class Reads(ABC):
         """What `create` takes to make this schema again."""
         return deepcopy(self.searcher()._commit.settings)
 
-    def __getitem__(self, key: Key) -> dict[str, Any]:
-        if (document := self.get(key)) is None:
-            raise KeyNotFoundError(f"there is no document with key {key!r}")
-        return document
-
-    def __bool__(self) -> bool:
-        return True
-
-    # Python would otherwise iterate by the keys 0, 1, 2 and so on.
-    __iter__ = None
-
     def __len__(self) -> int:
         return self.count()
-
-    def __contains__(self, key: Key) -> bool:
-        return self.get(key) is not None
 
 
 class ShardedSearcher(Reads):

@@ -66,11 +66,10 @@ class Transaction:
         is_whole = dealt.numbered and not changes.skipped
         return changes._replace(keys=range(first_key, first_key + dealt.numbered)) if is_whole else changes
 
-    def delete(self, keys: Key | Iterable[Key] | None, filter: str | None) -> Changes:
+    def delete(self, keys: list[Any], filter: str | None) -> Changes:
         shares: Mapping[int, list[Any] | None] = dict.fromkeys(range(len(self.folders)))
-        if keys is not None:
-            listed = [keys] if isinstance(keys, str | bytes) or not isinstance(keys, Iterable) else list(keys)
-            shares = {shard: take(listed, places) for shard, places in by_shard(listed, len(self.folders)).items()}
+        if filter is None:
+            shares = {shard: take(keys, places) for shard, places in by_shard(keys, len(self.folders)).items()}
         return self.edit(_versions.delete, {shard: (share, filter) for shard, share in shares.items()})
 
     def reshard(self, shards: int, settings: Settings | None = None) -> Changes:
