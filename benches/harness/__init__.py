@@ -1,4 +1,4 @@
-"""Times pivotry against its peers. docs/benchmarks.md describes the method."""
+"""Times pivotry against its peers. docs/performance.md describes the method."""
 
 import logging
 from pathlib import Path

@@ -18,7 +18,7 @@ FULL_RUN = {"sets": DEFAULT_SETS, "peers": DEFAULT_PEERS, "measure": list(MEASUR
 def parse_arguments() -> argparse.Namespace:
     parser = command.start(
         "benches/run",
-        "Times pivotry against its peers on dense vectors. A full run rewrites the figures in docs/benchmarks.md. "
+        "Times pivotry against its peers on dense vectors. A full run rewrites the figures in docs/performance.md. "
         "See also `benches/run distances --help` and `benches/run changes --help`.",
     )
     option = parser.add_argument

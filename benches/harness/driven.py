@@ -57,7 +57,7 @@ class DrivenPage(Generic[Shared]):
 
     @property
     def page(self) -> Page:
-        return Page(self.name, REPOSITORY / f"docs/benchmarks-{self.name}.md", list(self.parts), self.tables)
+        return Page(self.name, REPOSITORY / f"docs/performance/{self.name}.md", list(self.parts), self.tables)
 
     def tables(self, results: Sequence[SetResult]) -> Iterator[str]:
         # The kernel level is noted last, so a part without one failed or was interrupted.

@@ -1,4 +1,4 @@
-"""Turns a run's figures into Markdown, for the terminal and for docs/benchmarks.md."""
+"""Turns a run's figures into Markdown, for the terminal and for docs/performance.md."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,8 @@ from harness import REPOSITORY, plots, scorecard
 from harness.curves import speed_at
 from harness.results import SPEED_RECALLS, Delivery, Run, SetResult
 
-PAGE = REPOSITORY / "docs/benchmarks.md"
+PAGE = REPOSITORY / "docs/performance.md"
+PLOTS = REPOSITORY / "docs/performance"
 BEGIN = "<!-- benches/run rewrites everything from here to the end marker. -->"
 END = "<!-- End of the generated part. -->"
 TARGET_HEADERS = ("Measure", "pivotry", "Against", "Ratio", "Target", "Verdict")
@@ -91,9 +92,9 @@ def latest_of_each_set(runs: Sequence[Run]) -> list[Run]:
 
 
 def plot_link(result: SetResult) -> str:
-    path = PAGE.with_name(f"benchmark-{result.name}.svg")
+    path = PLOTS / f"dense-{result.name}.svg"
     plots.draw(result, title(result), path)
-    return f"![Recall against speed on {result.name}]({path.name})"
+    return f"![Recall against speed on {result.name}]({path.relative_to(PAGE.parent)})"
 
 
 def rewrite_figures(page: Path, parts: Iterable[str]) -> None:
@@ -103,7 +104,7 @@ def rewrite_figures(page: Path, parts: Iterable[str]) -> None:
 
 
 def write_docs(runs: Sequence[Run]) -> None:
-    for stale_plot in PAGE.parent.glob("benchmark-*.svg"):
+    for stale_plot in PLOTS.glob("dense-*.svg"):
         stale_plot.unlink()
     parts = []
     for run in runs:

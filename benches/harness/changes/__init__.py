@@ -1,1 +1,1 @@
-"""Times indexes that change. docs/benchmarks-changes.md describes the method."""
+"""Times indexes that change. docs/performance/changes.md describes the method."""

@@ -1,1 +1,1 @@
-"""Times the other distances and the permutation methods. docs/benchmarks-distances.md describes the method."""
+"""Times the other distances and the permutation methods. docs/performance/distances.md describes the method."""

@@ -1,4 +1,4 @@
-"""Turns the parts' figures into Markdown, for the terminal and for docs/benchmarks-distances.md."""
+"""Turns the parts' figures into Markdown, for the terminal and for docs/performance/distances.md."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,7 @@ from harness.report import TARGET_HEADERS, VERDICTS, ratio_cell, recall_cell, ta
 from harness.results import PIVOTRY, SetResult
 from harness.scorecard import is_short, megabytes, rate
 
-PAGE = REPOSITORY / "docs/benchmarks-distances.md"
+PAGE = REPOSITORY / "docs/performance/distances.md"
 NMSLIB_CAVEAT = "NMSLIB's wheel is built without AVX, which understates it on vectors and histograms."
 
 Cells = tuple[str, ...]

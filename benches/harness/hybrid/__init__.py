@@ -1,1 +1,1 @@
-"""Times filtered, text and hybrid searches. docs/benchmarks-hybrid.md describes the method."""
+"""Times filtered, text and hybrid searches. docs/performance/hybrid.md describes the method."""

@@ -7,5 +7,5 @@ from harness.methods.parts import GROUPS, PARTS
 from harness.page import Page
 
 if __name__ == "__main__":
-    page = Page("methods", REPOSITORY / "docs/benchmarks-methods.md", list(PARTS), report.tables, GROUPS)
+    page = Page("methods", REPOSITORY / "docs/performance/methods.md", list(PARTS), report.tables, GROUPS)
     running.main(page, PARTS, "every method, and tests the claims of their talks")

@@ -1,4 +1,4 @@
-"""Turns the parts' figures into Markdown, for the terminal and for docs/benchmarks-methods.md."""
+"""Turns the parts' figures into Markdown, for the terminal and for docs/performance/methods.md."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 

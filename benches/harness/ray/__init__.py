@@ -1,1 +1,1 @@
-"""Times an index on Ray. docs/ray.md describes the method."""
+"""Times an index on Ray. docs/performance/ray.md describes the method."""

@@ -1,12 +1,10 @@
 """The command line behind `benches/run ray`."""
 
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
-from harness import REPOSITORY, extension, packages
+from harness import extension, packages
 from harness.driven import BaseWorkshop, DrivenPage, Part
-from harness.page import Page
 from harness.ray import report
 from harness.results import SetResult
 
@@ -21,16 +19,10 @@ def measure(module: str, workshop: BaseWorkshop, result: SetResult) -> None:
     import_module(f"harness.ray.{module}").measure(workshop, result)
 
 
-class RayPage(DrivenPage[BaseWorkshop]):
-    @property
-    def page(self) -> Page:
-        return replace(super().page, path=REPOSITORY / "docs/ray.md")
-
-
 PARTS = {
     **{name: Part("One shard against two", partial(measure, "shards"), report.shards) for name in ("sift", "minilm")},
     "calls": Part("The cost of a call", partial(measure, "calls"), report.calls),
 }
 
 if __name__ == "__main__":
-    RayPage("ray", "an index in shards on Ray", PARTS, BaseWorkshop, "l2", LEAST_ROWS).main()
+    DrivenPage("ray", "an index in shards on Ray", PARTS, BaseWorkshop, "l2", LEAST_ROWS).main()

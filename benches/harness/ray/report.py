@@ -1,4 +1,4 @@
-"""The tables of docs/ray.md. Each entry's counts are seconds, except for the recall."""
+"""The tables of docs/performance/ray.md. Each entry's counts are seconds, except for the recall."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""Times `pivotry serve` under wrk. docs/server.md has the figures."""
+"""Times `pivotry serve` under wrk. docs/performance/server.md has the figures."""
