@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -32,6 +33,10 @@ def compile_programs(profile: str) -> Programs:
     artifacts = (json.loads(line) for line in messages.splitlines())
     paths = {each["target"]["name"]: Path(each["executable"]) for each in artifacts if each.get("executable")}
     return Programs(paths["pivotry"], paths["pivotry-bench"])
+
+
+def programs_in(folder: Path) -> Programs:
+    return Programs(folder.resolve() / "pivotry", folder.resolve() / "pivotry-bench")
 
 
 def seconds_to_run(*command: str | Path) -> float:
@@ -107,6 +112,18 @@ class CommandLine:
         return seconds_to_run(
             self.programs.command, "search", self.index, "--near", f"{FIELD}={json.dumps(query.tolist())}"
         )
+
+
+@contextmanager
+def serving(pivotry: Path, index: Path, *options: str) -> Iterator[tuple[str, int]]:
+    """The server's address and process ID."""
+    command = (pivotry, "serve", index, "--port", "0", *options)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            yield re.findall("//(.*)/", process.stdout.readline())[0], process.pid
+        finally:
+            process.terminate()
 
 
 @dataclass(frozen=True)

@@ -35,12 +35,12 @@ def build(name: str, data: DataSet, scratch: Path) -> tuple[Build, list[list[str
     return Build(seconds, index.saved_bytes(scratch)), [list(sweep) for sweep in index.sweeps]
 
 
-def time_pass(setting: str, count: int | None, batch: bool) -> Pass:
+def time_pass(setting: str, count: int | None, batch: bool, k: int) -> Pass:
     search, queries = searches[setting], data_set.queries[:count]
     count = queries.shape[0]
     calls = [queries] if batch else [queries[row : row + 1] for row in range(count)]
-    replies, seconds = timed(lambda: [search(call) for call in calls])
-    return Pass(count / seconds, padded((answer for reply in replies for answer in reply), K))
+    replies, seconds = timed(lambda: [search(call, k) for call in calls])
+    return Pass(count / seconds, padded((answer for reply in replies for answer in reply), k))
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,12 @@ class BuiltPeer:
     build: Build
     settings: list[list[str]]
 
-    def search(self, setting: str, count: int | None = None, batch: bool = True) -> Pass:
+    def search(self, setting: str, count: int | None = None, batch: bool = True, k: int = K) -> Pass:
         """Uses the first `count` queries, or all."""
-        return self.process.submit(time_pass, setting, count, batch).result()
+        return self.process.submit(time_pass, setting, count, batch, k).result()
 
-    def sweeps(self, count: int | None = None) -> list[Sweep]:
-        return [{setting: partial(self.search, setting, count) for setting in sweep} for sweep in self.settings]
+    def sweeps(self, count: int | None = None, k: int = K) -> list[Sweep]:
+        return [{setting: partial(self.search, setting, count, k=k) for setting in sweep} for sweep in self.settings]
 
 
 def new_process() -> ProcessPoolExecutor:

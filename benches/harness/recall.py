@@ -30,9 +30,9 @@ def recalls(data: DataSet, neighbours: Neighbours) -> Doubles:
     return np.array(shares, np.float64)
 
 
-def recalls_against(exact: Sequence[Doubles], found: Sequence[Doubles]) -> Doubles:
+def recalls_against(exact: Sequence[Doubles], found: Sequence[Doubles], k: int = K) -> Doubles:
     """Each query's recall, by the distances that pivotry reports for an exact search and for another."""
-    return np.array([share_of_places(ours, true[K - 1], K) for ours, true in zip(found, exact, strict=True)])
+    return np.array([share_of_places(ours, true[k - 1], k) for ours, true in zip(found, exact, strict=True)])
 
 
 def mean_recall(data: DataSet, neighbours: Neighbours) -> float:

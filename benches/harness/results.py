@@ -108,7 +108,7 @@ class Entry(Struct):
 
     queries_per_second: float
     setting: str = ""
-    # A peer was given up before it reached the recall, so the speed is more than it would have there.
+    # It was given up before it ended or reached the recall, so the speed is more than it would have there.
     gave_up: bool = False
     scores: dict[str, Estimate] = {}
     counts: dict[str, float] = {}
@@ -139,6 +139,8 @@ class SetResult(Struct):
     latencies: dict[str, Latencies] = {}
     # Of filtered, text and hybrid searches: by case, and then by contender.
     entries: dict[str, dict[str, Entry]] = {}
+    # Why some of it, or all, was not run.
+    omission: str = ""
     # The steps that failed, each with its error.
     failures: list[str] = []
 

@@ -30,6 +30,7 @@ fn points(Signature { points, weights }: Signature) -> Object<'static> {
 fn object(mut query: Value, kind: Kind) -> Result<Object<'static>> {
     Ok(match kind {
         Kind::Vector => Object::F32(from_value(query)?),
+        Kind::Series => Object::F64(from_value(query)?),
         Kind::Bits => Object::U8(from_value(query)?),
         Kind::Bytes => black_box::object(&from_value::<Vec<f32>>(query)?),
         Kind::Text | Kind::Tree => Object::Text(from_value(query)?),

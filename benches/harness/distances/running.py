@@ -38,10 +38,8 @@ def measure(
     peers = [] if arguments.no_peers else [peer for name in names for peer in parts[name].peers]
     requirements = list(dict.fromkeys(PEERS[peer].requirement for peer in peers))
     packages.install(requirements)
-    if ready := arguments.programs:
-        programs = engine.Programs(ready.resolve() / "pivotry", ready.resolve() / "pivotry-bench")
-    else:
-        programs = engine.compile_programs(arguments.profile)
+    ready = arguments.programs
+    programs = engine.programs_in(ready) if ready else engine.compile_programs(arguments.profile)
 
     run = Run(" ".join([page.command, *arguments.parts]), environment.describe(requirements))
     path = command.new_results_file(results_folder)

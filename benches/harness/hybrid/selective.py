@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from harness import log
 from harness.environment import CORES
 from harness.peers.dense import PROBES, hnswlib_index, list_count
-from harness.peers.index import BEAMS, PeerSearch
+from harness.peers.index import BEAMS
 from harness.results import K
 from harness.timing import Answers
 from harness.vectors import Vectors
@@ -19,6 +19,7 @@ from harness.vectors import Vectors
 # Whether each row passes.
 Mask = NDArray[np.bool_]
 # Does the work that a filter needs before its searches, which is not timed.
+PeerSearch = Callable[[Vectors], Answers]
 Setting = Callable[[Mask], PeerSearch]
 # In order of rising cost, by their descriptions.
 Sweep = dict[str, Setting]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from harness.environment import CORES
-from harness.peers.index import BEAMS, EXACT_SETTING, PeerIndex, sweep
+from harness.peers.index import BEAMS, EXACT_SETTING, PeerIndex, sweep, widened
 from harness.results import K
 from harness.timing import Answers, timed
 from harness.vectors import Distance, Vectors
@@ -34,9 +34,9 @@ def hnswlib_index(base: Vectors, distance: Distance) -> Any:  # noqa: ANN401
 def hnswlib(base: Vectors, distance: Distance) -> PeerIndex:
     index = hnswlib_index(base, distance)
 
-    def search(queries: Vectors, ef: int) -> Answers:
+    def search(queries: Vectors, k: int, ef: int) -> Answers:
         index.set_ef(ef)
-        return np.asarray(index.knn_query(queries, K, num_threads=1)[0])
+        return np.asarray(index.knn_query(queries, k, num_threads=1)[0])
 
     return PeerIndex([sweep(search, "ef", BEAMS)])
 
@@ -50,9 +50,9 @@ def faiss_fastscan(base: Vectors, distance: Distance) -> PeerIndex:
     index.train(base[: 64 * lists])
     index.add(base)
 
-    def search(queries: Vectors, k_factor: int, nprobe: int) -> Answers:
+    def search(queries: Vectors, k: int, k_factor: int, nprobe: int) -> Answers:
         index.k_factor, faiss.extract_index_ivf(index).nprobe = k_factor, nprobe
-        return np.asarray(index.search(queries, K)[1])
+        return np.asarray(index.search(queries, k)[1])
 
     return PeerIndex([sweep(search, "nprobe", PROBES, k_factor=k_factor) for k_factor in (3, 6, 15)])
 
@@ -64,7 +64,7 @@ def faiss_flat(base: Vectors, distance: Distance) -> PeerIndex:
     index.add(base)
     # Any batch goes through BLAS. By default one of few values takes the much slower path of a single query.
     faiss.cvar.distance_compute_blas_threshold = 2 * base.shape[1]
-    return PeerIndex([{EXACT_SETTING: lambda queries: index.search(queries, K)[1]}])
+    return PeerIndex([{EXACT_SETTING: lambda queries, k: index.search(queries, k)[1]}])
 
 
 def lorann(base: Vectors, distance: Distance, prefer_bytes: bool = False) -> PeerIndex:
@@ -79,8 +79,8 @@ def lorann(base: Vectors, distance: Distance, prefer_bytes: bool = False) -> Pee
     index = lorann.LorannIndex(stored, clusters, reduced_width, distance=metric)
     index.build()
 
-    def search(queries: Vectors, rerank: int, probes: int) -> Answers:
-        return np.asarray(index.search(queries.astype(stored.dtype, copy=False), K, probes, rerank, n_threads=1))
+    def search(queries: Vectors, k: int, rerank: int, probes: int) -> Answers:
+        return np.asarray(index.search(queries.astype(stored.dtype, copy=False), k, probes, rerank, n_threads=1))
 
     probes = [count for count in PROBES if count <= clusters]
     return PeerIndex([sweep(search, "probes", probes, rerank=rerank) for rerank in (20, 40, 100, 250, 600)])
@@ -100,7 +100,8 @@ def symphonyqg_index(base: Vectors, distance: Distance, bits: int = 32) -> Any: 
 def symphonyqg(base: Vectors, distance: Distance, bits: int = 32) -> PeerIndex:
     index = symphonyqg_index(base, distance, bits)
     return PeerIndex(
-        [sweep(lambda queries, ef: index.search(queries, K, ef, num_threads=1)[0], "ef", BEAMS)], index.save
+        [sweep(lambda queries, k, ef: index.search(queries, k, widened(ef, k), num_threads=1)[0], "ef", BEAMS)],
+        index.save,
     )
 
 
@@ -110,7 +111,7 @@ def rabitq_ivf(base: Vectors, distance: Distance) -> PeerIndex:
     index = IvfIndex(base.shape[1], list_count(base), nbits=32, metric=RABITQ_METRICS[distance], seed=1)
     index.add(base)
     return PeerIndex(
-        [sweep(lambda queries, probes: index.search(queries, K, probes, num_threads=1)[0], "probes", PROBES)]
+        [sweep(lambda queries, k, probes: index.search(queries, k, probes, num_threads=1)[0], "probes", PROBES)]
     )
 
 
@@ -124,8 +125,8 @@ def scann(base: Vectors, distance: Distance) -> PeerIndex:
     builder.score_ah(2, anisotropic_quantization_threshold=math.nan if is_l2 else 0.2)
     index = builder.reorder(100).build()
 
-    def search(queries: Vectors, reorder: int, leaves: int) -> Answers:
-        return np.asarray(index.search_batched(queries, K, reorder, leaves)[0])
+    def search(queries: Vectors, k: int, reorder: int, leaves: int) -> Answers:
+        return np.asarray(index.search_batched(queries, k, reorder, leaves)[0])
 
     return PeerIndex([sweep(search, "leaves", PROBES, reorder=reorder) for reorder in (25, 60, 150)])
 
@@ -136,9 +137,9 @@ def usearch(base: Vectors, distance: Distance) -> PeerIndex:
     index = Index(ndim=base.shape[1], metric={"l2": "l2sq", "cosine": "cos", "dot": "ip"}[distance])
     index.add(np.arange(len(base)), base, threads=CORES)
 
-    def search(queries: Vectors, expansion: int) -> Answers:
+    def search(queries: Vectors, k: int, expansion: int) -> Answers:
         index.expansion_search = expansion
-        return np.asarray(index.search(queries, K, threads=1).keys)
+        return np.asarray(index.search(queries, k, threads=1).keys)
 
     return PeerIndex([sweep(search, "expansion", BEAMS)])
 
@@ -169,8 +170,8 @@ def lancedb(base: Vectors, distance: Distance) -> PeerIndex:
     table.create_index(metric=distance, index_type="IVF_HNSW_SQ")
 
     # The default argument keeps the folder for as long as the searches live.
-    def search(queries: Vectors, ef: int, _folder: object = folder) -> Answers:
-        asked = (table.search(query).distance_type(distance).ef(ef).refine_factor(2).limit(K) for query in queries)
+    def search(queries: Vectors, k: int, ef: int, _folder: object = folder) -> Answers:
+        asked = (table.search(query).distance_type(distance).ef(ef).refine_factor(2).limit(k) for query in queries)
         return [each.select(["id", "_distance"]).to_arrow()["id"].to_numpy() for each in asked]
 
     return PeerIndex([sweep(search, "ef", (2 * beam for beam in BEAMS[::2]))])

@@ -8,7 +8,6 @@ from rapidfuzz.process import extract
 from harness.objects import Objects
 from harness.peers.index import EXACT_SETTING, PeerIndex
 from harness.reference import EDIT_DISTANCES
-from harness.results import K
 from harness.timing import Answers
 from harness.vectors import Distance
 
@@ -17,8 +16,8 @@ def rapidfuzz_scan(base: Objects, distance: Distance) -> PeerIndex:
     """One query a call."""
     strings, scorer = base.tolist(), EDIT_DISTANCES[distance]
 
-    def search(queries: Objects) -> Answers:
-        return [[row for _, _, row in extract(query, strings, scorer=scorer, limit=K)] for query in queries]
+    def search(queries: Objects, k: int) -> Answers:
+        return [[row for _, _, row in extract(query, strings, scorer=scorer, limit=k)] for query in queries]
 
     return PeerIndex([{EXACT_SETTING: search}])
 
@@ -29,7 +28,7 @@ def scipy_inverted(base: Objects, distance: Distance) -> PeerIndex:
     lists = (base.sign() if of_sets else base).T.tocsr()
     sizes = base.getnnz(1).astype(np.float32)
 
-    def search(queries: Objects) -> Answers:
+    def search(queries: Objects, k: int) -> Answers:
         products = (queries.sign() if of_sets else queries) @ lists
         scores = products.data
         if of_sets:
@@ -39,7 +38,7 @@ def scipy_inverted(base: Objects, distance: Distance) -> PeerIndex:
         answers = []
         for start, end in pairwise(products.indptr.tolist()):
             rows = products.indices[start:end]
-            answers.append(rows[np.argpartition(-scores[start:end], K)[:K]] if len(rows) > K else rows)
+            answers.append(rows[np.argpartition(-scores[start:end], k)[:k]] if len(rows) > k else rows)
         return answers
 
     return PeerIndex([{EXACT_SETTING: search}])

@@ -7,12 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from harness.objects import Objects
+from harness.results import K
 from harness.timing import Answers
 
 BEAMS = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224, 320, 480, 720)
 EXACT_SETTING = "exact"
 
-PeerSearch = Callable[[Objects], Answers]
+# Takes the queries and k.
+PeerSearch = Callable[[Objects, int], Answers]
 # Searches in order of rising cost, by the description of their settings.
 PeerSweep = dict[str, PeerSearch]
 
@@ -29,6 +31,11 @@ class PeerIndex:
         with tempfile.NamedTemporaryFile(dir=scratch) as file:
             self.save(file.name)
             return Path(file.name).stat().st_size
+
+
+def widened(beam: int, k: int) -> int:
+    """The beams are chosen for the usual k. Another keeps as many places to spare."""
+    return max(beam + k - K, 1)
 
 
 def sweep(search: Callable[..., Answers], knob: str, values: Iterable[int], **fixed: int) -> PeerSweep:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from harness.environment import CORES
 from harness.objects import Objects
-from harness.peers.index import BEAMS, PeerIndex, sweep
-from harness.results import K
+from harness.peers.index import BEAMS, PeerIndex, sweep, widened
 from harness.timing import Answers
 from harness.vectors import Distance
 
@@ -24,9 +23,9 @@ def build(base: Objects, distance: Distance, method: str, **parameters: int) -> 
     index.addDataPointBatch(base.tolist() if of_strings else base)
     index.createIndex({**parameters, "indexThreadQty": CORES})
 
-    def search(queries: Objects, **setting: int) -> Answers:
+    def search(queries: Objects, k: int, **setting: int) -> Answers:
         index.setQueryTimeParams(setting)
-        return [rows for rows, _ in index.knnQueryBatch(queries.tolist() if of_strings else queries, K, num_threads=1)]
+        return [rows for rows, _ in index.knnQueryBatch(queries.tolist() if of_strings else queries, k, num_threads=1)]
 
     return search
 
@@ -37,4 +36,5 @@ def napp(base: Objects, distance: Distance) -> PeerIndex:
 
 
 def hnsw(base: Objects, distance: Distance) -> PeerIndex:
-    return PeerIndex([sweep(build(base, distance, "hnsw", M=16, efConstruction=100), "efSearch", HNSW_BEAMS)])
+    search = build(base, distance, "hnsw", M=16, efConstruction=100)
+    return PeerIndex([sweep(lambda queries, k, ef: search(queries, k, efSearch=widened(ef, k)), "ef", HNSW_BEAMS)])

@@ -1,12 +1,12 @@
 """Long series. Queries come from their ends, which are never indexed."""
 
-import wave
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from harness.sets import debian
+from harness.sets import DEBS
+from harness.sets.speech import recordings
 from harness.vectors import Doubles
 
 USUAL_SIZE = 1_000_000
@@ -17,11 +17,7 @@ VALUES = SIZES[-1] + HELD_OUT
 
 
 def speech(sets: Path) -> Doubles:
-    parts = []
-    for path in sorted(debian.unpack(sets / ".debs", "asterisk-core-sounds-en-wav").rglob("*.wav")):
-        with wave.open(str(path)) as file:
-            parts.append(np.frombuffer(file.readframes(file.getnframes()), "<i2"))
-    return np.concatenate(parts)[:VALUES].astype(np.float64)
+    return np.concatenate(list(recordings(sets / DEBS)))[:VALUES].astype(np.float64)
 
 
 def noise(_: Path) -> Doubles:

@@ -9,14 +9,14 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from harness import BENCHES, command, log, sets
-from harness.engine import compile_programs
+from harness.engine import compile_programs, serving
 from harness.objects import FIELD
 from harness.report import table
 from harness.results import K
@@ -63,16 +63,6 @@ class Server:
         return float(np.mean(found))
 
 
-@contextmanager
-def serving(pivotry: Path, index: Path) -> Iterator[Server]:
-    with subprocess.Popen([pivotry, "serve", index, "--port", "0"], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout
-            yield Server(re.findall("//(.*)/", process.stdout.readline())[0], process.pid)
-        finally:
-            process.terminate()
-
-
 def save(path: Path, bodies: Iterable[Mapping[str, object]]) -> Path:
     path.write_text("".join(json.dumps(body) + "\n" for body in bodies))
     return path
@@ -111,7 +101,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=arguments.work) as scratch:
         index = Path(scratch, "index")
         subprocess.run([pivotry, "add", index, data.base_file, "--similar", f"{FIELD}={data.distance}"], check=True)
-        with serving(pivotry, index) as server:
+        with serving(pivotry, index) as (address, pid):
+            server = Server(address, pid)
             for name, load in loads(server, data, Path(scratch), arguments.seconds, arguments.rounds):
                 rate, times = load.requests / load.seconds, (f"{load.median_ms:.2f}", f"{load.p99_ms:.2f}")
                 rows.append([name, f"{rate:,.0f}", *times, str(load.errors), f"{server.heap_mib():.1f}"])

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness import log, packages
 from harness.objects import Suffix
-from harness.sets import colours, definitions, fashion, generated, minilm, shapes, sift, strings
+from harness.sets import colours, definitions, fashion, generated, gpt2, minilm, shapes, sift, speech, strings
 from harness.sets.definitions import SCIKIT_LEARN
 from harness.sets.layout import DataSet, Split
 from harness.sets.photos import OPENCV
@@ -17,6 +17,7 @@ from harness.vectors import Distance
 SAMPLE_SIZE = 100_000
 TRIAL_QUERIES = 100
 DEBS = ".debs"
+HUB_AND_TOKENIZERS = ("huggingface_hub==2.10.0", "tokenizers==1.0.1")
 
 # Takes the folder in which Debian packages are unpacked, which lies among the sets.
 Make = Callable[[Path], Split]
@@ -53,6 +54,10 @@ def sample(distance: Distance, make: Make, suffix: Suffix = ".npy") -> Recipe:
     return Recipe(distance, lambda debs: thinned(make(debs), SAMPLE_SIZE), suffix=suffix, has_truth=False)
 
 
+def from_sift(distance: Distance, convert: Callable[[Split], Split], suffix: Suffix = ".npy") -> Recipe:
+    return Recipe(distance, derived("sift", convert), suffix=suffix, has_truth=False)
+
+
 def sign_bits(split: Split) -> Split:
     return Split(*(np.packbits(vectors > 0, axis=1) for vectors in split))
 
@@ -60,17 +65,20 @@ def sign_bits(split: Split) -> Split:
 # A cosine set holds unit vectors, so a peer may rank it by dot product or by l2.
 DENSE_SETS = {
     "sift": Recipe("l2", sift.make, (OPENCV,)),
-    "minilm": Recipe("cosine", minilm.make, ("huggingface_hub==2.10.0", "onnxruntime==1.32.0", "tokenizers==1.0.1")),
+    "minilm": Recipe("cosine", minilm.make, (*HUB_AND_TOKENIZERS, "onnxruntime==1.32.0")),
     "fashion": Recipe("l2", fashion.make),
+    "gpt2": Recipe("cosine", gpt2.make, (*HUB_AND_TOKENIZERS, "safetensors==0.8.0")),
+    "speech": Recipe("l2", speech.make),
     "weak": seeded("l2", generated.weak, seed=1),
     "uneven": seeded("l2", generated.uneven, seed=2),
     "dot": seeded("dot", generated.dot, seed=3),
     "smoke": seeded("l2", generated.smoke, seed=4),
 }
-DEFAULT_SETS = [name for name, recipe in DENSE_SETS.items() if not recipe.generated]
+DEFAULT_SETS = ["sift", "minilm", "fashion"]
 SETS = DENSE_SETS | {
     "colours": Recipe("kl", colours.make, (OPENCV,)),
     "words": Recipe("levenshtein", strings.words, suffix=".txt"),
+    "polish": Recipe("levenshtein", strings.polish, suffix=".txt", has_truth=False),
     "dna": Recipe("normalized-levenshtein", strings.dna, suffix=".txt"),
     "tfidf": Recipe("cosine", definitions.tfidf, (SCIKIT_LEARN,), suffix=".npz"),
     "tfidf-terms": Recipe("jaccard", derived("tfidf"), suffix=".npz"),
@@ -85,6 +93,13 @@ SETS = DENSE_SETS | {
     "signatures": sample("sqfd", derived("fashion", shapes.signatures), ".jsonl"),
     "point-sets": sample("hausdorff", derived("signatures", shapes.point_sets), ".jsonl"),
     "syntax-trees": sample("tree-edit", shapes.trees, ".txt"),
+    "sift-quarters": from_sift("kl", sift.quarters),
+    "sift-bits": from_sift("hamming", sift.bits),
+    "sift-points": from_sift("hausdorff", sift.point_sets, ".jsonl"),
+    "sift-signatures": from_sift("sqfd", sift.signatures, ".jsonl"),
+    "bags": replace(seeded("cosine", generated.bags, seed=5), suffix=".npz", has_truth=False),
+    "trees": replace(seeded("tree-edit", generated.trees, seed=6), suffix=".txt", has_truth=False),
+    "walks": replace(seeded("z-euclidean", generated.walks, seed=7), has_truth=False),
 }
 
 

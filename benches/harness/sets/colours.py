@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.sets.layout import Split, as_floats
-from harness.sets.photos import photos, split_by_photo
+from harness.sets.layout import Split, as_floats, split_by_source
+from harness.sets.photos import photos
 from harness.vectors import Doubles
 
 # Levels of hue, saturation and value.
@@ -33,7 +33,7 @@ def make(debs: Path) -> Split:
         patches = (bins[y : y + PATCH_SIDE, x : x + PATCH_SIDE] for y, x in zip(tops, lefts, strict=True))
         counts = np.array([np.bincount(patch.ravel(), minlength=np.prod(LEVELS)) for patch in patches], np.uint16)
         per_photo.append(counts[np.count_nonzero(counts, axis=1) >= LEAST_FILLED_BINS])
-    smoothed = (counts + SMOOTHING for counts in split_by_photo(per_photo, BASE_SIZE))
+    smoothed = (counts + SMOOTHING for counts in split_by_source(per_photo, BASE_SIZE))
     return as_floats(*(counts / counts.sum(1, keepdims=True) for counts in smoothed))
 
 

@@ -1,12 +1,16 @@
 """Generated sets, each with a shape that the real ones lack."""
 
 import numpy as np
+import scipy.sparse
 from numpy.random import Generator
+from numpy.typing import NDArray
 
+from harness.objects import column
 from harness.sets.layout import QUERY_COUNT, Split, as_floats
 from harness.vectors import Doubles
 
 BASE_SIZE = 200_000
+MILLION_AND_QUERIES = 1_000_000 + QUERY_COUNT
 
 
 def random_shape(rng: Generator, width: int, decay: float) -> Doubles:
@@ -61,3 +65,45 @@ def dot(rng: Generator) -> Split:
 def smoke(rng: Generator) -> Split:
     """Small enough to try the whole harness in seconds."""
     return hold_out(mixture(rng, 20_000 + QUERY_COUNT, width=64, clusters=100, separation=1.0, decay=0.7))
+
+
+def zipf(rng: Generator, values: int, shape: tuple[int, int]) -> NDArray[np.int64]:
+    """Numbers under `values`, of which the nth comes about in proportion to 1/n."""
+    return np.asarray((values + 1) ** rng.random(shape)).astype(np.int64) - 1
+
+
+def bags(rng: Generator) -> Split:
+    """Unit tf-idf rows of up to ten terms. Half are drawn in an order of frequency that the row's topic sets."""
+    size, vocabulary, length, topics = MILLION_AND_QUERIES, 50_000, 10, 1000
+    terms = zipf(rng, vocabulary, (size, length))
+    terms[:, ::2] = (terms[:, ::2] + rng.integers(topics, size=(size, 1)) * (vocabulary // topics)) % vocabulary
+    rarities = np.log(size / np.bincount(terms.ravel())[terms.ravel()])
+    rows = scipy.sparse.csr_matrix((rarities, (np.arange(size).repeat(length), terms.ravel())), (size, vocabulary))
+    rows = (scipy.sparse.diags(np.ravel(rows.power(2).sum(1)) ** -0.5) @ rows).astype(np.float32)
+    return Split(rows[QUERY_COUNT:], rows[:QUERY_COUNT])
+
+
+def tree_pattern(rng: Generator, nodes: int) -> str:
+    """A tree of random shape, with %d for each label."""
+    children, left = [], nodes - 1
+    while left:
+        size = int(rng.integers(1, left + 1))
+        children.append(tree_pattern(rng, size))
+        left -= size
+    return "{%d" + "".join(children) + "}"
+
+
+def trees(rng: Generator) -> Split:
+    """Of 4 to 10 nodes, in up to 500 shapes and with 50 labels."""
+    sizes = rng.integers(4, 11, 500).tolist()
+    patterns = [tree_pattern(rng, size) for size in sizes]
+    shapes = rng.integers(len(sizes), size=MILLION_AND_QUERIES).tolist()
+    rows = zip(shapes, zipf(rng, 50, (len(shapes), max(sizes))).tolist(), strict=True)
+    made = column(patterns[shape] % tuple(labels[: sizes[shape]]) for shape, labels in rows)
+    return Split(made[QUERY_COUNT:], made[:QUERY_COUNT])
+
+
+def walks(rng: Generator) -> Split:
+    """Series of 32 steps, and queries of 24."""
+    base, queries = hold_out(rng.standard_normal((MILLION_AND_QUERIES, 32)).cumsum(1))
+    return Split(base, queries[:, :24])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from harness.vectors import Distance
 
 QUERY_COUNT = 1000
 TRUE_NEIGHBOURS = 100
+QUERIES_PER_SOURCE = 400
 # Bounds the matrix of distances held while the exact answers are computed.
 QUERIES_PER_BLOCK = 50
 
@@ -26,6 +27,15 @@ class Split(NamedTuple):
 
 def as_floats(base: Objects, queries: Objects) -> Split:
     return Split(base.astype(np.float32), queries.astype(np.float32))
+
+
+def split_by_source(per_source: list[NDArray[Any]], base_size: int) -> Split:
+    """Queries come from every twelfth photograph or recording, which gives the base nothing."""
+    held_out = range(5, len(per_source), 12)
+    rng = np.random.default_rng(1)
+    queries = np.vstack([rng.permutation(per_source[source])[:QUERIES_PER_SOURCE] for source in held_out])
+    base = np.unique(np.vstack([rows for source, rows in enumerate(per_source) if source not in held_out]), axis=0)
+    return Split(rng.permutation(base)[:base_size], rng.permutation(queries)[:QUERY_COUNT])
 
 
 @dataclass
@@ -81,7 +91,7 @@ class DataSet:
         return int(self.queries.shape[0])
 
     def is_complete(self) -> bool:
-        return self.query_file.exists()
+        return self.query_file.exists() and (self.truth_file.exists() or not self.has_truth)
 
     def save(self, split: Split) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

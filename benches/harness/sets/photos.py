@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.sets.debian import unpack
-from harness.sets.layout import QUERY_COUNT, Split
 
 OPENCV = "opencv-python-headless==5.1.0.95"
 PHOTO_PACKAGES = (
@@ -20,7 +18,6 @@ PHOTO_PACKAGES = (
     "opencv-doc",
 )
 LONGEST_SIDE = 2560
-QUERIES_PER_PHOTO = 400
 
 
 def photos(debs: Path) -> Iterator[NDArray[np.uint8]]:
@@ -48,12 +45,3 @@ def photo_files(debs: Path) -> Iterator[tuple[Path, NDArray[np.uint8]]]:
             if scale < 1:
                 image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
             yield path, image
-
-
-def split_by_photo(per_photo: list[NDArray[Any]], base_size: int) -> Split:
-    """Queries come from every twelfth photograph, which gives the base nothing."""
-    held_out = range(5, len(per_photo), 12)
-    rng = np.random.default_rng(1)
-    queries = np.vstack([rng.permutation(per_photo[photo])[:QUERIES_PER_PHOTO] for photo in held_out])
-    base = np.unique(np.vstack([rows for photo, rows in enumerate(per_photo) if photo not in held_out]), axis=0)
-    return Split(rng.permutation(base)[:base_size], rng.permutation(queries)[:QUERY_COUNT])

@@ -1,4 +1,4 @@
-"""English words with real misspellings, and short reads of bacterial genomes."""
+"""English words with real misspellings, Polish words, and short reads of bacterial genomes."""
 
 import gzip
 import re
@@ -10,7 +10,7 @@ from harness.objects import column
 from harness.sets.debian import unpack
 from harness.sets.layout import QUERY_COUNT, Split
 
-READS = 1_000_000
+READS = POLISH_WORDS = 1_000_000
 
 
 def words(debs: Path) -> Split:
@@ -18,6 +18,13 @@ def words(debs: Path) -> Split:
     corrections = next(unpack(debs, "codespell").rglob("data/dictionary.txt")).read_text("utf-8").splitlines()
     picks = np.random.default_rng(5).permutation(len(corrections))[:QUERY_COUNT]
     return Split(column(base), column(corrections[pick].partition("->")[0] for pick in picks))
+
+
+def polish(debs: Path) -> Split:
+    """Inflected forms, of which the list has over four million."""
+    forms = column((unpack(debs, "wpolish") / "usr/share/dict/polish").read_text("utf-8").split())
+    forms = np.random.default_rng(8).permutation(forms)
+    return Split(forms[QUERY_COUNT : QUERY_COUNT + POLISH_WORDS], forms[:QUERY_COUNT])
 
 
 def dna(debs: Path) -> Split:

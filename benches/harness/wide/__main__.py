@@ -1,0 +1,118 @@
+"""The command line behind `benches/run wide`."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from harness import REPOSITORY, command, engine, environment, log, packages
+from harness.journal import Journal
+from harness.peers import PEERS
+from harness.report import latest_of_each_set, rewrite_figures
+from harness.results import PIVOTRY, Run, SetResult
+from harness.scorecard import duration
+from harness.wide import report
+from harness.wide.gaps import gaps
+from harness.wide.parts import GROUPS, PARTS, result_name
+from harness.wide.spaces import ADD
+from harness.wide.workshop import SIZES, Workshop
+
+COMMAND = "benches/run wide"
+PAGE = REPOSITORY / "docs/performance/wide.md"
+# No build of ten times the objects is expected in less than this many times as long.
+LEAST_GROWTH = 5
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = command.start(
+        COMMAND, f"Times everything briefly, lists the gaps, and rewrites {PAGE.relative_to(REPOSITORY)}."
+    )
+    option = parser.add_argument
+    groups = "; ".join(f"the group {group}: {' '.join(parts)}" for group, parts in GROUPS.items())
+    option("parts", nargs="*", metavar="PART", help=f"(default: all). Any of {groups}")
+    option("--sizes", nargs="+", type=int, choices=SIZES, default=SIZES, metavar="N", help="of %(choices)s")
+    option("--cap", type=float, default=40, metavar="SECONDS", help="for a build or a command (default: %(default)s)")
+    option("--minutes", type=float, default=float("inf"), metavar="N", help="start no part after so long")
+    option("--resume", action="store_true", help="leave out what earlier runs finished")
+    option("--redraw", action="store_true", help="report the saved figures, and measure nothing")
+    option("--results", type=Path, metavar="DIR", help="keep the figures here, apart, and leave the page alone")
+    option("--programs", type=Path, metavar="DIR", help="has the programs and the extension, so nothing is built")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - {*PARTS, *GROUPS}:
+        parser.error(f"no such part: {' '.join(sorted(unknown))}")
+    return arguments
+
+
+def saved_runs(folder: Path) -> list[Run]:
+    return latest_of_each_set([Run.load(path) for path in sorted(folder.glob("*.json"))])
+
+
+def by_name(runs: list[Run]) -> dict[str, SetResult]:
+    return {result.name: result for run in runs for result in run.sets}
+
+
+def hopeless_build(part: str, workshop: Workshop, known: dict[str, SetResult]) -> str:
+    smaller = known.get(result_name(part, SIZES[-2])) if workshop.size == SIZES[-1] else None
+    build = smaller.entries.get(ADD, {}).get(PIVOTRY) if smaller else None
+    if build and LEAST_GROWTH * (seconds := 1 / build.queries_per_second) > workshop.cap_seconds:
+        return f"whose build would pass {workshop.cap_seconds:g} s, as a tenth took {duration(seconds)}"
+    return ""
+
+
+def workshops(arguments: argparse.Namespace) -> Iterator[Workshop]:
+    work, ready = arguments.work.resolve(), arguments.programs
+    programs = engine.programs_in(ready) if ready else engine.compile_programs(arguments.profile)
+    with tempfile.TemporaryDirectory(prefix="scratch-", dir=work) as shared:
+        for size in sorted(arguments.sizes):
+            with tempfile.TemporaryDirectory(dir=shared) as scratch:
+                yield Workshop(programs, work / "sets", Path(scratch), size, arguments.cap)
+
+
+def measure(arguments: argparse.Namespace, folder: Path) -> Run:
+    parts = list(dict.fromkeys(name for word in arguments.parts or PARTS for name in GROUPS.get(word, [word])))
+    requirements = list(dict.fromkeys(PEERS[peer].requirement for name in parts if (peer := PARTS[name].peer)))
+    packages.install(requirements)
+    run, known = (
+        Run(" ".join([COMMAND, *arguments.parts]), environment.describe(requirements)),
+        by_name(saved_runs(folder)),
+    )
+    path, deadline = command.new_results_file(folder), time.monotonic() + 60 * arguments.minutes
+    for workshop in workshops(arguments):
+        for part in (name for name in parts if workshop.size <= PARTS[name].most_objects):
+            name = result_name(part, workshop.size)
+            # The kernel level is noted last, so a result without one is unfinished.
+            if arguments.resume and name in known and known[name].kernel_level and not known[name].failures:
+                continue
+            if time.monotonic() > deadline:
+                log.info("the time is up; --resume goes on from %s", name)
+                return run
+            result = known[name] = SetResult(name, generated=False, distance="", objects=workshop.size)
+            run.sets.append(result)
+            result.omission = hopeless_build(part, workshop, known)
+            journal = Journal(result, save=lambda: run.save(path))
+            with journal.step(result.omission or "measuring"):
+                if not result.omission:
+                    PARTS[part].measure(workshop, journal)
+                    result.kernel_level = workshop.kernel_level
+    return run
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    folder = arguments.results or arguments.work / "results/wide"
+    # Scoring uses BLAS, whose idle threads would spin on into the next timed pass.
+    with threadpool_limits(1):
+        measured = [] if arguments.redraw else [measure(arguments, folder)]
+    runs = saved_runs(folder)
+    figures = list(report.figures(runs))
+    print(*figures, "### Every gap", report.gaps_table(gaps(by_name(runs))), sep="\n\n")
+    if not arguments.results and arguments.profile == command.PROFILE:
+        rewrite_figures(PAGE, figures)
+    command.finish(measured)
+
+
+if __name__ == "__main__":
+    main()

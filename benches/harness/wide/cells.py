@@ -1,0 +1,108 @@
+"""One case, with pivotry and its scan taking turns in passes of a set length."""
+
+import math
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import NoReturn, TypeVar
+
+from harness.hybrid.scores import RECALL, overlap
+from harness.results import PIVOTRY, Entry
+from harness.timing import Answers, Contender, Pass, padded, race, take_turn, timed
+from harness.vectors import Neighbours
+
+SCAN = "scan"
+# Among an entry's counts. It marks work that should take no longer in a larger index.
+CONSTANT = "constant"
+LIMITS = (1, 10, 100, 1000)
+
+PASS_SECONDS = 0.06
+# A query that takes this long is asked only once.
+SLOW_SECONDS = 1.0
+MOST_GROWTH = 32
+SCORING_SECONDS = 0.4
+LEAST_SCORED, MOST_SCORED = 4, 200
+PATIENCE_SECONDS = 8
+
+Value = TypeVar("Value")
+# Answers so many of the queries, from the first.
+Ask = Callable[[int], Pass]
+# By contender.
+Cell = dict[str, Entry]
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Raises TimeoutError as Ctrl-C would raise its own, so a call into pivotry or a child's run ends too."""
+
+    def expire(*_: object) -> NoReturn:
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def given_up(seconds: float) -> Entry:
+    return Entry(1 / seconds, gave_up=True)
+
+
+def within(limit: float, work: Callable[[], object]) -> Entry:
+    try:
+        with time_limit(limit):
+            return Entry(1 / timed(work)[1])
+    except TimeoutError:
+        return given_up(limit)
+
+
+def pass_of(work: Callable[[], Value], read: Callable[[Value], Answers]) -> Pass:
+    """The keys are read after the clock has stopped."""
+    reply, seconds = timed(work)
+    answers = list(read(reply))
+    return Pass(len(answers) / seconds, padded(answers, max(len(keys) for keys in answers)))  # type: ignore[arg-type]
+
+
+def fit(ask: Ask, most: int, seconds: float = PASS_SECONDS) -> Contender:
+    """A pass that lasts about so many seconds."""
+    first, count = ask(1), 1
+    if first.queries_per_second < 1 / SLOW_SECONDS:
+        return lambda: first
+    # Each pass is judged by its repeat, since the first touch of a block also verifies it.
+    while count < most and count / (speed := take_turn(partial(ask, count)).queries_per_second) < seconds / 2:
+        count = min(math.ceil(seconds * speed), MOST_GROWTH * count, most)
+    return partial(ask, count)
+
+
+def speeds(*contenders: Contender) -> list[float]:
+    return [best.queries_per_second for best in race(contenders, rounds=1)]
+
+
+def count_to_score(queries_per_second: float, seconds: float = SCORING_SECONDS) -> int:
+    return min(max(round(seconds * queries_per_second), LEAST_SCORED), MOST_SCORED)
+
+
+def beside_scan(
+    ours: Ask, scan: Ask, most: int, truth: Neighbours | None = None, seconds: float = PASS_SECONDS
+) -> Cell:
+    """Without a truth, the scan's answers are the true ones."""
+    fitted = {}
+    for name, ask in (PIVOTRY, ours), (SCAN, scan):
+        try:
+            with time_limit(PATIENCE_SECONDS):
+                fitted[name] = fit(ask, most, seconds)
+        except TimeoutError:
+            continue
+    measured = dict(zip(fitted, map(Entry, speeds(*fitted.values())), strict=True))
+    cell = {name: measured.get(name, given_up(PATIENCE_SECONDS)) for name in (PIVOTRY, SCAN)}
+    slowest = min(entry.queries_per_second for entry in cell.values())
+    if slowest >= 1 / SLOW_SECONDS:
+        truth = scan(count_to_score(slowest)).neighbours if truth is None else truth
+        truth = truth[: count_to_score(cell[PIVOTRY].queries_per_second)]
+        # A standard error needs two queries with hits.
+        if (truth >= 0).any(1).sum() > 1:
+            cell[PIVOTRY].scores[RECALL] = overlap(ours(len(truth)).neighbours, truth)
+    return cell
