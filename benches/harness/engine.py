@@ -117,7 +117,7 @@ class CommandLine:
 @contextmanager
 def serving(pivotry: Path, index: Path, *options: str) -> Iterator[tuple[str, int]]:
     """The server's address and process ID."""
-    command = (pivotry, "serve", index, "--port", "0", *options)
+    command = [str(pivotry), "serve", str(index), "--port", "0", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout

@@ -6,11 +6,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import command
-from harness.report import latest_of_each_set, provenance, rewrite_figures
+from harness.report import provenance, rewrite_figures, saved_runs
 from harness.results import Run, SetResult
 
 # Takes the folder for its results, and gives the run so far after each part.
 Measure = Callable[[argparse.Namespace, Path], Iterator[Run]]
+Groups = Mapping[str, Collection[str]]
+
+
+def offer_parts(parser: argparse.ArgumentParser, parts: Collection[str], groups: Groups) -> None:
+    def known(word: str) -> str:
+        if word not in {*parts, *groups}:
+            raise argparse.ArgumentTypeError(f"no such part: {word}")
+        return word
+
+    choices = "; ".join(f"the group {group}: {' '.join(members)}" for group, members in groups.items())
+    summary = f"in the order to run (default: all). Any of {choices or ' '.join(parts)}"
+    parser.add_argument("parts", nargs="*", type=known, metavar="PART", help=summary)
+
+
+def chosen_parts(arguments: argparse.Namespace, parts: Collection[str], groups: Groups) -> list[str]:
+    return list(dict.fromkeys(name for word in arguments.parts or parts for name in groups.get(word, [word])))
 
 
 @dataclass(frozen=True)
@@ -19,7 +35,7 @@ class Page:
     path: Path
     parts: Sequence[str]
     tables: Callable[[Sequence[SetResult]], Iterator[str]]
-    groups: Mapping[str, Collection[str]] = field(default_factory=dict)
+    groups: Groups = field(default_factory=dict)
 
     @property
     def command(self) -> str:
@@ -28,23 +44,18 @@ class Page:
     def parser(self, description: str) -> argparse.ArgumentParser:
         parser = command.start(self.command, description)
         option = parser.add_argument
-        groups = "; ".join(f"the group {group}: {' '.join(parts)}" for group, parts in self.groups.items())
-        choices = groups or " ".join(self.parts)
-        option("parts", nargs="*", metavar="PART", help=f"in the order to run (default: all). Any of {choices}")
+        offer_parts(parser, self.parts, self.groups)
         option("--rows", type=int, metavar="N", help="cut each set down to N objects")
         option("--redraw", action="store_true", help="rewrite the page from the saved figures, and measure nothing")
         return parser
 
     def parse(self, parser: argparse.ArgumentParser) -> argparse.Namespace:
         arguments = parser.parse_args()
-        if unknown := set(arguments.parts) - {*self.parts, *self.groups}:
-            parser.error(f"no such part: {' '.join(sorted(unknown))}")
         arguments.trial = bool(arguments.rows or arguments.profile != command.PROFILE)
         return arguments
 
     def chosen(self, arguments: argparse.Namespace) -> list[str]:
-        words = arguments.parts or self.parts
-        return list(dict.fromkeys(name for word in words for name in self.groups.get(word, [word])))
+        return chosen_parts(arguments, self.parts, self.groups)
 
     def sections(self, results: Sequence[SetResult]) -> Iterator[str]:
         yield from self.tables(results)
@@ -62,7 +73,7 @@ class Page:
             yield from map(provenance, runs)
 
     def redraw(self, results_folder: Path) -> list[str]:
-        runs = latest_of_each_set([Run.load(path) for path in sorted(results_folder.glob("*.json"))])
+        runs = saved_runs(results_folder)
         figures = list(self.figures(runs))
         rewrite_figures(self.path, figures)
         return figures

@@ -91,6 +91,10 @@ def latest_of_each_set(runs: Sequence[Run]) -> list[Run]:
     return [run for run in trimmed if run.sets]
 
 
+def saved_runs(folder: Path) -> list[Run]:
+    return latest_of_each_set([Run.load(path) for path in sorted(folder.glob("*.json"))])
+
+
 def plot_link(result: SetResult) -> str:
     path = PLOTS / f"dense-{result.name}.svg"
     plots.draw(result, title(result), path)

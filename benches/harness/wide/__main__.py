@@ -10,13 +10,14 @@ from threadpoolctl import threadpool_limits
 
 from harness import REPOSITORY, command, engine, environment, log, packages
 from harness.journal import Journal
+from harness.page import chosen_parts, offer_parts
 from harness.peers import PEERS
-from harness.report import latest_of_each_set, rewrite_figures
+from harness.report import rewrite_figures, saved_runs
 from harness.results import PIVOTRY, Run, SetResult
 from harness.scorecard import duration
 from harness.wide import report
 from harness.wide.gaps import gaps
-from harness.wide.parts import GROUPS, PARTS, result_name
+from harness.wide.parts import GROUPS, PARTS, by_name, result_name
 from harness.wide.spaces import ADD
 from harness.wide.workshop import SIZES, Workshop
 
@@ -31,8 +32,7 @@ def parse_arguments() -> argparse.Namespace:
         COMMAND, f"Times everything briefly, lists the gaps, and rewrites {PAGE.relative_to(REPOSITORY)}."
     )
     option = parser.add_argument
-    groups = "; ".join(f"the group {group}: {' '.join(parts)}" for group, parts in GROUPS.items())
-    option("parts", nargs="*", metavar="PART", help=f"(default: all). Any of {groups}")
+    offer_parts(parser, PARTS, GROUPS)
     option("--sizes", nargs="+", type=int, choices=SIZES, default=SIZES, metavar="N", help="of %(choices)s")
     option("--cap", type=float, default=40, metavar="SECONDS", help="for a build or a command (default: %(default)s)")
     option("--minutes", type=float, default=float("inf"), metavar="N", help="start no part after so long")
@@ -40,18 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     option("--redraw", action="store_true", help="report the saved figures, and measure nothing")
     option("--results", type=Path, metavar="DIR", help="keep the figures here, apart, and leave the page alone")
     option("--programs", type=Path, metavar="DIR", help="has the programs and the extension, so nothing is built")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - {*PARTS, *GROUPS}:
-        parser.error(f"no such part: {' '.join(sorted(unknown))}")
-    return arguments
-
-
-def saved_runs(folder: Path) -> list[Run]:
-    return latest_of_each_set([Run.load(path) for path in sorted(folder.glob("*.json"))])
-
-
-def by_name(runs: list[Run]) -> dict[str, SetResult]:
-    return {result.name: result for run in runs for result in run.sets}
+    return parser.parse_args()
 
 
 def hopeless_build(part: str, workshop: Workshop, known: dict[str, SetResult]) -> str:
@@ -72,13 +61,11 @@ def workshops(arguments: argparse.Namespace) -> Iterator[Workshop]:
 
 
 def measure(arguments: argparse.Namespace, folder: Path) -> Run:
-    parts = list(dict.fromkeys(name for word in arguments.parts or PARTS for name in GROUPS.get(word, [word])))
+    parts = chosen_parts(arguments, PARTS, GROUPS)
     requirements = list(dict.fromkeys(PEERS[peer].requirement for name in parts if (peer := PARTS[name].peer)))
     packages.install(requirements)
-    run, known = (
-        Run(" ".join([COMMAND, *arguments.parts]), environment.describe(requirements)),
-        by_name(saved_runs(folder)),
-    )
+    run = Run(" ".join([COMMAND, *arguments.parts]), environment.describe(requirements))
+    known = by_name(saved_runs(folder))
     path, deadline = command.new_results_file(folder), time.monotonic() + 60 * arguments.minutes
     for workshop in workshops(arguments):
         for part in (name for name in parts if workshop.size <= PARTS[name].most_objects):

@@ -81,6 +81,10 @@ def speeds(*contenders: Contender) -> list[float]:
     return [best.queries_per_second for best in race(contenders, rounds=1)]
 
 
+def speed_of(ask: Ask, most: int) -> float:
+    return speeds(fit(ask, most))[0]
+
+
 def count_to_score(queries_per_second: float, seconds: float = SCORING_SECONDS) -> int:
     return min(max(round(seconds * queries_per_second), LEAST_SCORED), MOST_SCORED)
 

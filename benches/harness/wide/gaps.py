@@ -1,13 +1,13 @@
 """What is slower than a rival, grows faster than its job, or falls short of its recall, and by how many times."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.hybrid.scores import RECALL, cell
-from harness.results import DEFAULT_RECALL, PIVOTRY, Delivery, Entry, K, SetResult
+from harness.results import DEFAULT_RECALL, PIVOTRY, Delivery, Entry, K
 from harness.scorecard import duration, is_short
 from harness.wide.cells import CONSTANT, Cell
-from harness.wide.parts import PARTS, result_name
+from harness.wide.parts import PARTS, Results, result_name, sizes_of
 from harness.wide.spaces import ADD
 from harness.wide.workshop import SIZES
 
@@ -51,12 +51,12 @@ def growth(smaller: Entry, larger: Entry) -> Iterator[tuple[float, str]]:
         yield times, f"{time_cell(larger)}, from {time_cell(smaller)} for {'the same job' if job == 1 else 'a tenth'}"
 
 
-def gaps(results: Mapping[str, SetResult]) -> list[Gap]:
+def gaps(results: Results) -> list[Gap]:
     """The widest first."""
     found = []
     for part in PARTS:
         before = results.get(result_name(part, SIZES[-2]))
-        for result in filter(None, (results.get(result_name(part, size)) for size in SIZES)):
+        for result in sizes_of(part, results):
             for case, entries in result.entries.items():
                 if not (ours := entries.get(PIVOTRY)):
                     continue

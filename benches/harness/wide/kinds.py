@@ -16,7 +16,7 @@ from harness.results import PIVOTRY, Entry, K
 from harness.sets.layout import QUERY_COUNT
 from harness.timing import Pass
 from harness.vectors import Vectors
-from harness.wide.cells import SCAN, beside_scan, fit, pass_of, speeds
+from harness.wide.cells import SCAN, beside_scan, pass_of, speed_of
 from harness.wide.workshop import WORDS_IN_QUERY, Workshop, texts
 
 TEXT = "text"
@@ -113,7 +113,7 @@ def plain_tantivy(workshop: Workshop) -> Entry:
     lines = [{"rows": [], "fields": {TEXT: text}} for text in workshop.texts]
     records.write_bytes(msgspec.json.Encoder().encode_lines(lines))
     with start_driver(workshop.programs.driver, TANTIVY, folder, records) as driver:
-        return Entry(*speeds(fit(lambda count: tantivy_pass(driver, TEXTS[:count], K), QUERY_COUNT)))
+        return Entry(speed_of(lambda count: tantivy_pass(driver, TEXTS[:count], K), QUERY_COUNT))
 
 
 def windows(workshop: Workshop) -> Entry:
@@ -122,7 +122,7 @@ def windows(workshop: Workshop) -> Entry:
     index = workshop.pivotry.Index.create(workshop.scratch / "series", similar={FIELD: "z-euclidean"})
     index.add({FIELD: rng.standard_normal(workshop.size).cumsum()})
     questions = [{"near": query, "windows": True} for query in rng.standard_normal((QUERY_COUNT, WINDOW)).cumsum(1)]
-    return Entry(*speeds(fit(partial(searching(questions), index), QUERY_COUNT)))
+    return Entry(speed_of(partial(searching(questions), index), QUERY_COUNT))
 
 
 def measure(workshop: Workshop, journal: Journal) -> None:

@@ -88,7 +88,7 @@ def measure(workshop: Workshop, journal: Journal) -> None:
     def run_jobs(condition: str, *prefix: str) -> None:
         for job, words in jobs.items():
             with journal.step(case := f"{condition}: {job}"):
-                command = (*prefix, workshop.programs.command, *words)
+                command = (*prefix, str(workshop.programs.command), *words)
                 result.entries[case] = {name: from_disk(index, *command, index) for name, index in indexes.items()}
 
     run_jobs("Cold")

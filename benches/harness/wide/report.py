@@ -1,24 +1,21 @@
 """The page's tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from harness.hybrid.scores import RECALL
 from harness.report import provenance, ratio_cell, table
-from harness.results import PIVOTRY, Run, SetResult
+from harness.results import PIVOTRY, Run
 from harness.scorecard import megabytes
 from harness.wide.cells import LIMITS, SCAN, Cell
 from harness.wide.gaps import Gap, best_rival, gaps, time_cell
 from harness.wide.memory import BYTES_READ
-from harness.wide.parts import PARTS, result_name
+from harness.wide.parts import PARTS, Results, by_name, result_name, sizes_of
 from harness.wide.spaces import ADD, EXACT, METHODS, SPACES, limit_case
 from harness.wide.workshop import SIZES
 
 LIMIT_CASES = [limit_case(k) for k in LIMITS]
 SIZE_HEADERS = [f"{size:,}" for size in SIZES]
 WORST = 15
-
-# By name.
-Results = Mapping[str, SetResult]
 
 
 def cell(entries: Cell | None, with_rival: bool = True) -> str:
@@ -39,10 +36,6 @@ def cell(entries: Cell | None, with_rival: bool = True) -> str:
 def compact_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Padding would make up half of such a wide table."""
     return "\n".join(f"| {' | '.join(row)} |" for row in (headers, ["---"] * len(headers), *rows))
-
-
-def sizes_of(part: str, results: Results) -> Iterator[SetResult]:
-    return filter(None, (results.get(result_name(part, size)) for size in SIZES))
 
 
 def searches_table(heading: str, parts: Iterable[str], results: Results) -> str:
@@ -90,7 +83,7 @@ def omissions(results: Results) -> Iterator[str]:
 
 
 def figures(runs: Sequence[Run]) -> Iterator[str]:
-    results = {result.name: result for run in runs for result in run.sets}
+    results = by_name(runs)
     found = gaps(results)
     yield "### The widest gaps"
     yield f"Of {sum(len(result.entries) for result in results.values()):,} cells, {len(found)} have a gap."

@@ -21,7 +21,7 @@ from harness.sets import SETS, gpt2, speech
 from harness.sets.layout import DataSet
 from harness.timing import Pass
 from harness.vectors import Distance, Doubles
-from harness.wide.cells import LEAST_SCORED, LIMITS, SCAN, Cell, count_to_score, fit, speeds, within
+from harness.wide.cells import LEAST_SCORED, LIMITS, SCAN, Cell, count_to_score, fit, speed_of, speeds, within
 from harness.wide.workshop import SIZES, Part, Workshop
 
 ADD, EXACT = "add", "exact"
@@ -56,11 +56,11 @@ def peer_entry(peer: BuiltPeer, data: DataSet, k: int, recall: float) -> Entry |
     recall = min(recall, curves.TOP_RECALL)
     (settings,) = peer.settings
     if settings == [EXACT_SETTING]:
-        return Entry(*speeds(fit(partial(peer.search, EXACT_SETTING, k=k), data.query_count)))
+        return Entry(speed_of(partial(peer.search, EXACT_SETTING, k=k), data.query_count))
     (sweep,) = peer.sweeps(len(data.true_distances), k)
     points = curves.deciding_points(curves.scout(data, sweep, recall), [recall])
     for point in points:
-        (point.queries_per_second,) = speeds(fit(partial(peer.search, point.setting, k=k), data.query_count))
+        point.queries_per_second = speed_of(partial(peer.search, point.setting, k=k), data.query_count)
     return Entry(speed) if (speed := curves.speed_at(recall, [points])) else None
 
 
