@@ -58,61 +58,29 @@ pub fn kernel_level() -> &'static str {
 
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/rust.md")]
-struct Manual;
+mod manual {
+    #[doc = include_str!("../../docs/distances.md")]
+    struct Distances;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/queries.md")]
-struct Queries;
+    #[doc = include_str!("../../docs/filters.md")]
+    struct Filters;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/strings.md")]
-struct Strings;
+    #[doc = include_str!("../../docs/joins.md")]
+    struct Joins;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/permutations.md")]
-struct PermutationsPage;
+    #[doc = include_str!("../../docs/methods.md")]
+    struct Methods;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/tantivy.md")]
-struct TantivyPage;
+    #[doc = include_str!("../../docs/operations.md")]
+    struct Operations;
 
-/// Runs the example of a repair as a test.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/damage.md")]
-struct DamagePage;
+    #[cfg(feature = "models")]
+    #[doc = include_str!("../../docs/pictures.md")]
+    struct Pictures;
 
-/// Runs the README's examples as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-struct Readme;
+    #[doc = include_str!("../../docs/queries.md")]
+    struct Queries;
 
-/// Runs the example of the page on distances as a test.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/distances.md")]
-struct Distances;
-
-/// Runs the examples of sparse vectors and sets as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/sparse.md")]
-struct Sparse;
-
-/// Runs the examples of points and trees as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/shapes.md")]
-struct Shapes;
-
-/// Runs the example of time series as a test.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/series.md")]
-struct SeriesPage;
-
-/// Runs the example of declared fields as a test.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/fields.md")]
-struct FieldsPage;
-
-/// Runs the example of words and snippets as a test.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/text.md")]
-struct TextPage;
+    #[doc = include_str!("../../docs/rust.md")]
+    struct Rust;
+}

@@ -144,7 +144,7 @@ fn the_least_settings_and_thousands_of_copies_still_give_whole_answers() {
 }
 
 #[test]
-fn the_worked_example_of_the_readme_holds() {
+fn the_worked_example_of_the_manual_holds() {
     let two = Permutations { prefix: Some(2), ..Permutations::default() };
     let pivots = ["kettle", "bottle", "socks", "clock"];
     let field = Similarity::new(Distance::Levenshtein).with_method(Method::SurrogateText).with_permutations(two);
@@ -154,7 +154,8 @@ fn the_worked_example_of_the_readme_holds() {
         let mut hits = index.searcher().unwrap().search(&Search::near("v", word)).unwrap();
         hits.sort_by(|a, b| a.key.cmp(&b.key));
         let distances = Vec::from_iter(hits.iter().map(|hit| hit.distance.to_string())).join(", ");
-        let row = include_str!("../../README.md").lines().find(|row| row.starts_with(&format!("| `{word}`"))).unwrap();
+        let page = include_str!("../../docs/methods.md");
+        let row = page.lines().find(|row| row.starts_with(&format!("| `{word}`"))).unwrap();
         let text = field.surrogate_text(&word.into()).unwrap();
         assert!(row.contains(&format!("| {distances} |")) && row.contains(&format!("`{text}`")), "{row}");
     }

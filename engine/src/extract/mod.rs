@@ -16,13 +16,3 @@ pub use self::models::{Hub, Model};
 pub use self::notes::Notes;
 pub use self::picture::Picture;
 pub use self::sub_image::SubImage;
-
-/// Runs the examples of the page on pictures as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/pictures.md")]
-struct Manual;
-
-/// Compiles the example of the page on models.
-#[cfg(all(doctest, feature = "models"))]
-#[doc = include_str!("../../../docs/models.md")]
-struct ModelsPage;

@@ -16,11 +16,6 @@ use crate::fields::catalogue::{Catalogue, has_been_used};
 use crate::meter::Meter;
 use crate::{Answer, Document, Error, Filter, Hit, Key, Result, Schema, Search, Stats};
 
-/// Runs the example of the page on access control as a test.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/access-control.md")]
-struct Manual;
-
 /// One commit of an index, which later commits and merges leave as it is. Cheap to clone and to share among threads.
 #[derive(Clone)]
 pub struct Searcher {

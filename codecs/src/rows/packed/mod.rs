@@ -1,4 +1,4 @@
-//! Rows compressed by zstd with a trained dictionary. `docs/object-store.md` has the format.
+//! Rows compressed by zstd with a trained dictionary. `docs/formats.md` has the format.
 //!
 //! A *pack* is what decodes alone: one row, or a few short ones.
 

@@ -31,11 +31,6 @@ use self::node::{Literal, Node, Test, Wording};
 use super::cache::Fingerprint;
 use crate::{Error, Result};
 
-/// Runs the examples of the page on filters as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/filters.md")]
-struct Manual;
-
 /// A condition on a document's key and ordinary fields. Cheap to clone.
 ///
 /// It is checked against the index when it is used. An unknown field, or a value of a kind that the field has never

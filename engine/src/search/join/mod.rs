@@ -11,8 +11,3 @@ mod sides;
 pub use self::pairs::{Pair, Pairs};
 pub use self::request::Join;
 pub use self::reverse::Reverse;
-
-/// Runs the examples of the page on joins as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/joins.md")]
-struct Manual;

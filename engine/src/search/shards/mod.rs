@@ -14,8 +14,3 @@ mod turn;
 pub use self::gather::{Gathered, gather};
 pub use self::messages::{Reply, Request};
 pub(super) use self::pool::Pool;
-
-/// Runs the example of the page on shards as a test.
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/shards.md")]
-struct Manual;

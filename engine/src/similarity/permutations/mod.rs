@@ -1,4 +1,4 @@
-//! The permutation methods, which need nothing of a space but its distance. `docs/permutations.md` describes them.
+//! The permutation methods, which need nothing of a space but its distance. `docs/methods.md` describes them.
 //!
 //! They share the pivots, the sketches and the choice of candidates, and differ in their [`Postings`]. `lsh` is one of
 //! them in all but its pivots, which are random lines.

@@ -1,4 +1,4 @@
-//! The `sketch-lists` method for dense vectors. `docs/sketch-lists.md` describes it.
+//! The `sketch-lists` method for dense vectors. `docs/architecture.md` describes it.
 
 mod cost;
 mod fit;
