@@ -20,7 +20,7 @@ from harness.timing import timed
 from harness.vectors import Vectors
 
 REFERENCE = (
-    "pillow==13.0.0",
+    "pillow==13.1.0",
     "sentence-transformers==6.2.0",
     "timm==1.0.31",
     "torch==2.15.0",

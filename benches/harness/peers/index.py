@@ -34,8 +34,8 @@ class PeerIndex:
 
 
 def widened(beam: int, k: int) -> int:
-    """The beams are chosen for the usual k. Another keeps as many places to spare."""
-    return max(beam + k - K, 1)
+    """Beams suit the usual k. A larger one scales them, and a smaller one keeps as many places to spare."""
+    return max(beam * k // K, beam + k - K, 1)
 
 
 def sweep(search: Callable[..., Answers], knob: str, values: Iterable[int], **fixed: int) -> PeerSweep:

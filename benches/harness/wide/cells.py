@@ -9,7 +9,7 @@ from typing import NoReturn, TypeVar
 
 from harness.hybrid.scores import RECALL, overlap
 from harness.results import PIVOTRY, Entry
-from harness.timing import Answers, Contender, Pass, padded, race, take_turn, timed
+from harness.timing import Answers, Contender, Pass, padded, timed
 from harness.vectors import Neighbours
 
 SCAN = "scan"
@@ -17,11 +17,13 @@ SCAN = "scan"
 CONSTANT = "constant"
 LIMITS = (1, 10, 100, 1000)
 
-PASS_SECONDS = 0.06
-# A query that takes this long is asked only once.
+PASS_SECONDS, ROUNDS, MOST_ROUNDS = 0.04, 3, 8
+# Passes as short as these differ by nearly so much from run to run.
+NOISE = 1.3
 SLOW_SECONDS = 1.0
-MOST_GROWTH = 32
-SCORING_SECONDS = 0.4
+# Of the count from one trial to the next, and from the last trial to the pass.
+MOST_GROWTH, LAST_GROWTH = 16, 4
+SCORING_SECONDS = 0.3
 LEAST_SCORED, MOST_SCORED = 4, 200
 PATIENCE_SECONDS = 8
 
@@ -67,18 +69,29 @@ def pass_of(work: Callable[[], Value], read: Callable[[Value], Answers]) -> Pass
 
 
 def fit(ask: Ask, most: int, seconds: float = PASS_SECONDS) -> Contender:
-    """A pass that lasts about so many seconds."""
-    first, count = ask(1), 1
-    if first.queries_per_second < 1 / SLOW_SECONDS:
-        return lambda: first
-    # Each pass is judged by its repeat, since the first touch of a block also verifies it.
-    while count < most and count / (speed := take_turn(partial(ask, count)).queries_per_second) < seconds / 2:
-        count = min(math.ceil(seconds * speed), MOST_GROWTH * count, most)
-    return partial(ask, count)
+    """A pass that lasts about so many seconds. A slow query is not asked again."""
+    count, trial = 1, ask(1)
+    while trial.queries_per_second > 1 / SLOW_SECONDS:
+        # A count is judged by its second pass, since the first touch of a block also verifies it.
+        trial = ask(count)
+        wanted = min(math.ceil(seconds * trial.queries_per_second), most)
+        if trial.queries_per_second < ROUNDS / SLOW_SECONDS:
+            break
+        if wanted <= LAST_GROWTH * count:
+            return partial(ask, wanted)
+        count = min(wanted, MOST_GROWTH * count)
+        ask(count)
+    return lambda: trial
 
 
 def speeds(*contenders: Contender) -> list[float]:
-    return [best.queries_per_second for best in race(contenders, rounds=1)]
+    """Each one's best. While the first seems slower than another, all get more turns, in case the machine was."""
+    best = [0.0] * len(contenders)
+    for done in range(MOST_ROUNDS):
+        if done >= ROUNDS and all(speed <= NOISE * best[0] for speed in best):
+            break
+        best = [max(speed, each().queries_per_second) for speed, each in zip(best, contenders, strict=True)]
+    return best
 
 
 def speed_of(ask: Ask, most: int) -> float:

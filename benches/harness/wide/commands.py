@@ -98,7 +98,7 @@ def measure(workshop: Workshop, journal: Journal) -> None:
                 if step.is_repeatable and entries[0].queries_per_second > 1 / BRIEF_SECONDS:
                     entries += [run() for _ in range(REPEATS - 1)]
                 best = max(entries, key=lambda entry: entry.queries_per_second)
-                best.counts[CONSTANT] = step.is_constant
+                best.counts[CONSTANT] = float(step.is_constant)
                 cases.setdefault(step.name, {})[name] = best
         shutil.rmtree(index)
         shutil.rmtree(outputs)

@@ -6,18 +6,16 @@ from typing import NamedTuple
 from harness.hybrid.scores import RECALL, cell
 from harness.results import DEFAULT_RECALL, PIVOTRY, Delivery, Entry, K
 from harness.scorecard import duration, is_short
-from harness.wide.cells import CONSTANT, Cell
+from harness.wide.cells import CONSTANT, NOISE, Cell
 from harness.wide.parts import PARTS, Results, result_name, sizes_of
 from harness.wide.spaces import ADD
 from harness.wide.workshop import SIZES
 
-# Passes as short as these differ by nearly so much from run to run.
-NOISE = 1.3
-
 
 class Gap(NamedTuple):
     times: float
-    place: str
+    result: str
+    case: str
     description: str
 
 
@@ -66,5 +64,5 @@ def gaps(results: Results) -> list[Gap]:
                     faults += behind(entries)
                 if result.objects == SIZES[-1] and before and (smaller := before.entries.get(case, {}).get(PIVOTRY)):
                     faults += growth(smaller, ours)
-                found += [Gap(times, f"{result.name}: {case.replace('|', ', ')}", what) for times, what in faults]
+                found += [Gap(times, result.name, case.replace("|", ", "), what) for times, what in faults]
     return sorted(found, reverse=True)

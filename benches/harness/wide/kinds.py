@@ -21,7 +21,7 @@ from harness.wide.workshop import WORDS_IN_QUERY, Workshop, texts
 
 TEXT = "text"
 TEXTS = texts(QUERY_COUNT, WORDS_IN_QUERY)
-SEVERAL = 4
+SEVERAL, PAGES = 4, 5
 WINDOW = 128
 
 # Takes a searcher, and how many queries to ask.
@@ -59,13 +59,17 @@ def searches(queries: Vectors, radii: list[float]) -> dict[str, list[Question]]:
         "hybrid by ranks": both,
         "hybrid by weights": each(both, fuse="weights"),
         "hybrid, filtered": each(both, filter="share:<0.05"),
-        "re-ranked text": [text | {"rerank": {FIELD: query}} for text, query in zip(words, queries, strict=True)],
+        "re-ranked text": [
+            text | {"rerank": {"field": FIELD, "value": query}} for text, query in zip(words, queries, strict=True)
+        ],
         **{f"{SEVERAL} objects, {match}": each(several, match=match) for match in ("best", "sum", "votes")},
         "like a key": [{"like": key} for key in range(len(queries))],
         "like and dislike": [{"like": key, "dislike": (key + 1) % len(queries)} for key in range(len(queries))],
-        "tenth page": each(near, offset=9 * K),
         "group by": each(near, group_by="group"),
-        "distinct": [vector | {"distinct": {FIELD: radius / 2}} for vector, radius in zip(near, radii, strict=True)],
+        "distinct": [
+            vector | {"distinct": {"field": FIELD, "distance": radius / 2}}
+            for vector, radius in zip(near, radii, strict=True)
+        ],
         "facet": each(near, facet="direction"),
     }
 
@@ -79,6 +83,12 @@ def other_kinds(queries: Vectors, radius: float) -> dict[str, Kind]:
         return searching([{"near": query, "filter": each} for query, each in zip(queries, filters, strict=False)])(
             searcher, count
         )
+
+    def pages(searcher: Any, count: int) -> Pass:  # noqa: ANN401
+        def turn() -> list[list[Any]]:
+            return [[searcher.search(query, offset=page * K) for page in range(PAGES)] for query in queries[:count]]
+
+        return pass_of(turn, lambda found: ([key for hits in each for key in hits.keys] for each in found))
 
     def batch(searcher: Any, count: int, exact: bool) -> Pass:  # noqa: ANN401
         search = partial(searcher.search_batch, FIELD, queries[:count], exact=exact, threads=1)
@@ -94,10 +104,11 @@ def other_kinds(queries: Vectors, radius: float) -> dict[str, Kind]:
 
     def label(searcher: Any, count: int) -> Pass:  # noqa: ANN401
         vote = partial(searcher.label_batch, "direction", FIELD, queries[:count], threads=1)
-        return pass_of(vote, lambda found: ([labels[0]["value"]] for labels in found))
+        return pass_of(vote, lambda found: ([labels[0]["label"]] for labels in found))
 
     return {
         "new filter of 50%": new_filter,
+        f"{PAGES} pages": pages,
         "batch": partial(batch, exact=False),
         "batch, exact": partial(batch, exact=True),
         "join by k": partial(join, k=K),

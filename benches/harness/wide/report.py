@@ -15,7 +15,7 @@ from harness.wide.workshop import SIZES
 
 LIMIT_CASES = [limit_case(k) for k in LIMITS]
 SIZE_HEADERS = [f"{size:,}" for size in SIZES]
-WORST = 15
+WORST = 20
 
 
 def cell(entries: Cell | None, with_rival: bool = True) -> str:
@@ -67,8 +67,16 @@ def cases_table(heading: str, part: str, results: Results) -> str:
 
 
 def gaps_table(listed: Iterable[Gap]) -> str:
-    rows = ((f"{gap.times:.1f}×", gap.place, gap.description) for gap in listed)
+    rows = ((f"{gap.times:.1f}×", f"{gap.result}: {gap.case}", gap.description) for gap in listed)
     return table(("Gap", "Where", "What"), rows)
+
+
+def without_repeats(widest_first: Iterable[Gap]) -> Iterator[Gap]:
+    seen = set()
+    for gap in widest_first:
+        if (place := (gap.result, gap.case.partition("k = ")[0])) not in seen:
+            seen.add(place)
+            yield gap
 
 
 def omissions(results: Results) -> Iterator[str]:
@@ -86,8 +94,9 @@ def figures(runs: Sequence[Run]) -> Iterator[str]:
     results = by_name(runs)
     found = gaps(results)
     yield "### The widest gaps"
-    yield f"Of {sum(len(result.entries) for result in results.values()):,} cells, {len(found)} have a gap."
-    yield gaps_table(found[:WORST])
+    cells = sum(len(result.entries) for result in results.values())
+    yield f"There are {len(found)} gaps in {cells:,} cells. Of those that differ only in k, this lists the widest."
+    yield gaps_table(list(without_repeats(found))[:WORST])
     yield from ("### Distances", searches_table("Distance", SPACES, results))
     yield from ("### Methods", searches_table("Method", METHODS, results))
     yield from ("### Kinds of query", cases_table("Kind", "kinds", results))

@@ -16,7 +16,7 @@ from harness.journal import Journal
 from harness.peer_process import BuiltPeer, open_peer
 from harness.peers.index import EXACT_SETTING
 from harness.recall import recalls_against
-from harness.results import DEFAULT_RECALL, PIVOTRY, Entry, K
+from harness.results import DEFAULT_RECALL, PIVOTRY, Curve, Entry, K
 from harness.sets import SETS, gpt2, speech
 from harness.sets.layout import DataSet
 from harness.timing import Pass
@@ -29,6 +29,8 @@ SYMPHONY, HNSW, RAPIDFUZZ, SCIPY = "symphonyqg", "nmslib_hnsw", "rapidfuzz_scan"
 # A graph of a million takes minutes to build.
 MOST_FOR_PEERS = SIZES[1]
 TRUTH_SECONDS = 0.8
+# In queries a second.
+SLOWEST_PEER = 200
 QUARTERS = "sift-quarters"
 
 
@@ -51,14 +53,17 @@ def true_distances(scan: CommandLine) -> list[Doubles]:
         return found.distances
 
 
+def is_hopeless(curve: Curve) -> bool:
+    return curve[-1].queries_per_second < SLOWEST_PEER
+
+
 def peer_entry(peer: BuiltPeer, data: DataSet, k: int, recall: float) -> Entry | None:
     """At our recall, if a setting reaches it."""
     recall = min(recall, curves.TOP_RECALL)
-    (settings,) = peer.settings
-    if settings == [EXACT_SETTING]:
-        return Entry(speed_of(partial(peer.search, EXACT_SETTING, k=k), data.query_count))
-    (sweep,) = peer.sweeps(len(data.true_distances), k)
-    points = curves.deciding_points(curves.scout(data, sweep, recall), [recall])
+    # An exact peer falls short only where it gives too few hits, which a few queries show.
+    scored = LEAST_SCORED if peer.settings == [[EXACT_SETTING]] else len(data.true_distances)
+    (sweep,) = peer.sweeps(scored, k)
+    points = curves.deciding_points(curves.scout(data, sweep, recall, is_hopeless), [recall])
     for point in points:
         point.queries_per_second = speed_of(partial(peer.search, point.setting, k=k), data.query_count)
     return Entry(speed) if (speed := curves.speed_at(recall, [points])) else None
@@ -134,11 +139,8 @@ SPACES = {
     "sparse-dot": Space("bags", "dot", peer=SCIPY),
     "jaccard": Space("bags", "jaccard", peer=SCIPY),
     "hamming": Space("sift-bits"),
-    **{name: Space(QUARTERS, name, peer=SYMPHONY) for name in ("cosine", "dot")},
-    **{
-        name: Space(QUARTERS, name)
-        for name in ("l1", "linf", "angular", "reverse-kl", "js", "hellinger", "chi2", "emd")
-    },
+    **{name: Space(QUARTERS, name) for name in ("cosine", "dot", "angular", "l1", "linf")},
+    **{name: Space(QUARTERS, name) for name in ("reverse-kl", "js", "hellinger", "chi2", "emd")},
     "lp": Space(QUARTERS, "lp(p=0.5)"),
     "quadratic": Space(QUARTERS, "quadratic", Settings({"matrix": np.exp(-abs(BINS[:, None] - BINS)).tolist()})),
     "hausdorff": Space("sift-points"),
