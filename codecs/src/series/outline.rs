@@ -10,6 +10,10 @@ const PIECES: usize = 16;
 /// So many values are compared between two looks at the sums.
 const RUN: usize = 8;
 
+/// So many windows are correlated with the query at once.
+pub(super) const BLOCK: usize = GROUPS * LANES;
+const GROUPS: usize = 4;
+
 /// The values of the query with which a place of the window can be paired.
 #[derive(Clone, Copy)]
 pub(super) struct Span {
@@ -41,6 +45,8 @@ pub(super) fn all_beyond<S: Simd>(simd: S, used: u16, sums: S::Floats, limit: f3
 pub(super) struct Outline {
     /// Normalised.
     pub query: Vec<f32>,
+    /// The sum of its squares.
+    energy: f32,
     pub envelope: Vec<Span>,
     is_wide: bool,
     /// The values in a piece.
@@ -71,7 +77,8 @@ impl Outline {
         ordered.sort_unstable_by(|a, b| b.1.distance_from_zero().total_cmp(&a.1.distance_from_zero()));
         let mut ordered_values = Vec::from_iter(query.iter().copied().enumerate().filter(|_| band > 0));
         ordered_values.sort_unstable_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-        Self { pieces: pieces.collect(), query, envelope, is_wide: band > 0, piece, ordered, ordered_values }
+        let energy = query.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>() as f32;
+        Self { pieces: pieces.collect(), query, energy, envelope, is_wide: band > 0, piece, ordered, ordered_values }
     }
 
     /// Sets `out` to a bound for each of the chunk's windows, from the means of its pieces.
@@ -100,6 +107,40 @@ impl Outline {
             }
             *out = cast(simd.mul_add(sums, simd.splat(piece), zero));
         }
+    }
+
+    /// Raises the bounds of a block of windows to their squared distances, less what rounding may have added. There is
+    /// no band. It stops early for no window, but takes a quarter of the steps that [`Self::fine`] does for a value.
+    pub fn correlate(&self, chunk: &Chunk, first: usize, bounds: &mut [f32]) {
+        let products: [f32; BLOCK] = dispatch!(|simd| self.products(simd, &chunk.values[first..]));
+        let length = self.query.len() as f32;
+        let (scales, shifts) = (&chunk.scales[first..first + BLOCK], &chunk.shifts[first..first + BLOCK]);
+        for (at, bound) in bounds[..BLOCK].iter_mut().enumerate() {
+            let rounding = 2.0 * f32::EPSILON * length * length * (1.0 + shifts[at].abs());
+            // The query's mean is 0, so the window's shift adds nothing. A constant window is all zeros.
+            let own = if scales[at] == 0.0 { 0.0 } else { length };
+            *bound = bound.max(self.energy + own - 2.0 * scales[at] * products[at] - rounding);
+        }
+    }
+
+    /// Of the query with each of a block of windows. One load serves every group, with another value of the query for each.
+    #[inline(always)]
+    fn products(&self, simd: impl Simd, values: &[f32]) -> [f32; BLOCK] {
+        let zero = simd.splat(0.0);
+        let mut sums = [zero; GROUPS];
+        for start in 0..LANES {
+            let (mut factors, mut place) = ([zero; GROUPS], start);
+            while place < self.query.len() + BLOCK - LANES {
+                factors =
+                    [simd.splat(self.query.get(place).copied().unwrap_or(0.0)), factors[0], factors[1], factors[2]];
+                let values = lanes(simd, values, place);
+                for group in 0..GROUPS {
+                    sums[group] = simd.mul_add(factors[group], values, sums[group]);
+                }
+                place += LANES;
+            }
+        }
+        cast(sums)
     }
 
     /// Keogh's bound for the windows from `first` on, which without a band is the distance itself. Gives those of the

@@ -2,7 +2,7 @@
 
 use super::chunk::Chunk;
 use super::exact::Exact;
-use super::outline::Outline;
+use super::outline::{BLOCK, Outline};
 use super::shortlist::Shortlist;
 use super::warp::Batch;
 use super::{Series, Window};
@@ -12,6 +12,11 @@ use crate::simd::LANES;
 const STEPS_BETWEEN_CHECKS: usize = 1 << 16;
 /// For each window that is wanted, so many hopeful ones are warped before any other.
 const SEEDS: usize = 4;
+
+/// A block of windows is correlated if comparing them would take more than this many passes over the query.
+const CORRELATING: f32 = 1.6;
+/// Correlating a shorter query spends too much on its ends.
+const SHORTEST_CORRELATED: usize = 128;
 
 /// A query, prepared for searching many series.
 pub struct Pattern {
@@ -121,6 +126,9 @@ impl Pattern {
         let (length, band) = (self.length(), self.exact.band);
         for at in (0..self.chunk.windows).step_by(LANES) {
             pace.spend(length)?;
+            if at.is_multiple_of(BLOCK) && self.gains_by_correlating(at) {
+                self.outline.correlate(&self.chunk, at, &mut self.bounds[at..]);
+            }
             let (limit, bounds) = (self.shortlist.limit(), &self.bounds[at..self.bounds.len().min(at + LANES)]);
             let mut alive = bounds.iter().rfold(0, |alive, &bound| alive << 1 | u16::from(bound <= limit));
             let mut squares = None;
@@ -143,6 +151,16 @@ impl Pattern {
             }
         }
         Ok(())
+    }
+
+    /// An unrelated window's squared distance is twice the length, so its comparison ends at about the limit's share of that.
+    fn gains_by_correlating(&self, first: usize) -> bool {
+        let suits = self.exact.band == 0 && self.chunk.is_sure && self.length() >= SHORTEST_CORRELATED;
+        let Some(bounds) = self.bounds.get(first..first + BLOCK).filter(|_| suits) else { return false };
+        let limit = self.shortlist.limit();
+        let share = limit / (2 * self.length()) as f32;
+        let groups = || bounds.chunks(LANES).filter(|group| group.iter().any(|&bound| bound <= limit)).count();
+        share < 1.0 && share * (BLOCK / LANES) as f32 > CORRELATING && share * groups() as f32 > CORRELATING
     }
 
     fn enqueue<E>(

@@ -72,6 +72,28 @@ fn no_bound_loses_a_window_at_any_level() {
 }
 
 #[test]
+fn correlating_loses_no_window_of_noise() {
+    for seed in 0..24 {
+        let rng = &mut Rng::with_seed(seed);
+        let (length, offset) = (rng.usize(128..330), [0.0, 1e9][rng.usize(..2)]);
+        let mut noise = |count| Vec::from_iter((0..count).map(|_| offset + rng.f64()));
+        let (query, mut values) = (noise(length), noise(12 * length));
+        // A flat stretch, and an anchor that is far from the mean.
+        values[length / 2..2 * length].fill(offset);
+        values[5 * length - 1] += [0.0, 3.0, 1e4][seed as usize % 3];
+        let (query, series) = (row(&query), row(&values));
+        let (query, series) = (Series::read(&query), Series::read(&series));
+        let truth = brute_force(query, 0, series);
+        at_each_level(|| {
+            for count in [1, 2, 4] {
+                let found = Pattern::new(query, 0).search(series, (count, truth[3].distance), || Ok::<_, ()>(()));
+                assert_eq!(found.as_deref(), Ok(&truth[..count]), "seed {seed}");
+            }
+        });
+    }
+}
+
+#[test]
 fn a_long_query_finds_itself_within_a_radius_of_zero() {
     let rng = &mut Rng::with_seed(1);
     let mut values = Vec::from_iter((0..60_000).map(|_| 1e9 + rng.f64()));
