@@ -177,6 +177,40 @@ fn thousands_of_copies_make_one_group_and_a_stream_that_can_be_left() {
     assert_eq!(nearest, Vec::from_iter(copies[1..].iter().map(|&copy| (copies[0], copy, 0.0))));
 }
 
+/// Between whole numbers. It counts its calls.
+struct Line(&'static AtomicUsize);
+
+impl CustomDistance for Line {
+    fn distance(&self, object: &[u8], query: &[u8]) -> f64 {
+        self.0.fetch_add(1, Relaxed);
+        let [a, b] = [object, query].map(|bytes| u32::from_le_bytes(bytes.try_into().unwrap()));
+        a.abs_diff(b).into()
+    }
+
+    fn is_metric(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+fn crowds_of_near_copies_take_few_searches_and_still_meet_at_their_edges() {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    register_distance("line", Line(&CALLS));
+    // At a radius of 10,000 the first two crowds touch in one pair, and the third misses the second by 1.
+    let places = Vec::from_iter([0u32, 10_499, 20_999, 60_000].into_iter().flat_map(|first| first..first + 500));
+    let sizes = |own: &Collection, join: Join| Vec::from_iter(own.groups(&join).iter().map(Vec::len));
+    let numbers = places.iter().map(|place| vec![place.to_le_bytes().into()]).collect();
+    let own = Collection::of(&Similarity::custom("line").with_method(Method::Scan), numbers, 0);
+    assert_eq!(sizes(&own, Join::within("v", 10_000.0)), [1_000, 500, 500]);
+    CALLS.store(0, Relaxed);
+    assert_eq!(sizes(&own, Join::within("v", 2_000.0)), [500; 4]);
+    assert!(CALLS.load(Relaxed) < 100 * places.len(), "{CALLS:?}");
+
+    let angles = places.iter().map(|&place| f64::from(place) / 20_000.0);
+    let own = Collection::of(&Similarity::cosine(2), angles.map(|a| vec![[a.cos(), a.sin()].into()]).collect(), 0);
+    assert_eq!(sizes(&own, Join::within("v", 1.0 - 0.500_025f64.cos())), [1_000, 500, 500]);
+}
+
 #[test]
 fn copies_that_are_far_from_each_other_are_no_group() {
     let own = Collection::of(

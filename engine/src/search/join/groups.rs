@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use roaring::RoaringBitmap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use tantivy::DocAddress;
 
+use super::crowds;
+use super::forest::Forest;
 use super::pace::Pace;
 use super::side::{Side, rows};
 use super::sides::Sides;
@@ -21,22 +21,25 @@ impl Searcher {
     ///
     /// The largest comes first, and of equal ones that with the lowest key. Within a group keys rise, and a hit's distance
     /// is that from the first, which a chain can make greater than the radius.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`join`](Self::join), and [`InvalidSearch`](crate::Error::InvalidSearch) unless it is a self-join.
     pub fn groups(&self, join: &Join) -> Result<Vec<Vec<Hit>>> {
         let mut sides = Sides::new(self, join)?;
         require(sides.is_self_join, || "groups are found within one field of one index".to_owned())?;
         sides.right.check_queries()?;
         let (forest, mut docs) = (Forest::new(self), sides.left.documents()?);
-        if sides.wish.limit == usize::MAX && join.filters[0] == join.filters[1] {
+        let is_by_radius = sides.wish.limit == usize::MAX && join.filters[0] == join.filters[1];
+        if is_by_radius {
             docs = without_copies(&sides, docs, &forest)?;
             keep_only(&mut sides.right, &docs)?;
         }
         sides.prepare(docs.len())?;
+        let settled = if is_by_radius { crowds::settle(&sides, &docs, &forest)? } else { Default::default() };
         Pace::through(&docs, &sides.watcher, |docs| {
-            let unite = sides.search(docs, sides.wish.recall, |doc, _, neighbours| {
-                neighbours.for_each(|neighbour| forest.unite(doc, neighbour.address));
-                Ok(())
-            });
-            unite.map(drop)
+            let docs = Vec::from_iter(docs.iter().copied().filter(|doc| !settled.contains(doc)));
+            forest.unite_with_neighbours(&sides, &docs).map(drop)
         })?;
         let groups = forest.trees().into_par_iter().map(|docs| hits(&sides.left, docs));
         let mut groups = groups.collect::<Result<Vec<_>>>()?;
@@ -92,61 +95,4 @@ fn hits(side: &Side, docs: Vec<DocAddress>) -> Result<Vec<Hit>> {
         side.hit(doc, side.distance(&objects, &first).min(back))
     };
     keyed.into_iter().map(hit).collect()
-}
-
-/// Disjoint sets of documents, which many threads unite at once. A parent has a lower number than its child.
-struct Forest {
-    /// The number of each segment's first document, and then the number of all.
-    firsts: Vec<usize>,
-    parents: Vec<AtomicUsize>,
-}
-
-impl Forest {
-    fn new(searcher: &Searcher) -> Self {
-        let (mut firsts, mut count) = (vec![0], 0);
-        for segment in &searcher.snapshot().segments {
-            count += segment.reader.max_doc() as usize;
-            firsts.push(count);
-        }
-        Self { firsts, parents: (0..count).map(AtomicUsize::new).collect() }
-    }
-
-    fn unite(&self, one: DocAddress, other: DocAddress) {
-        let mut ends = [one, other].map(|doc| self.firsts[doc.segment_ord as usize] + doc.doc_id as usize);
-        loop {
-            ends = ends.map(|node| self.root(node));
-            let (low, high) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
-            if low == high || self.parents[high].compare_exchange(high, low, Relaxed, Relaxed).is_ok() {
-                return;
-            }
-        }
-    }
-
-    /// Halves the path on its way.
-    fn root(&self, mut node: usize) -> usize {
-        loop {
-            let parent = self.parents[node].load(Relaxed);
-            let grandparent = self.parents[parent].load(Relaxed);
-            if grandparent == parent {
-                return parent;
-            }
-            self.parents[node].fetch_min(grandparent, Relaxed);
-            node = grandparent;
-        }
-    }
-
-    /// The sets of two or more.
-    fn trees(&self) -> Vec<Vec<DocAddress>> {
-        let doc = |node: usize| {
-            let segment = self.firsts.partition_point(|&first| first <= node) - 1;
-            DocAddress::new(segment as u32, (node - self.firsts[segment]) as u32)
-        };
-        let mut trees = FxHashMap::default();
-        for (node, root) in
-            (0..self.parents.len()).map(|node| (node, self.root(node))).filter(|(node, root)| node != root)
-        {
-            trees.entry(root).or_insert_with(|| vec![doc(root)]).push(doc(node));
-        }
-        trees.into_values().collect()
-    }
 }

@@ -1,5 +1,7 @@
 //! Similarity joins: a search for each document of one side, among the documents of the other.
 
+mod crowds;
+mod forest;
 mod groups;
 mod pace;
 mod pairs;

@@ -75,6 +75,13 @@ impl Searcher {
     ///
     /// A self-join gives each pair once, with the lower key on the left, if either document has the other as a neighbour.
     /// Where the filters of the sides allow only one order, it has that.
+    ///
+    /// # Errors
+    ///
+    /// [`UnknownField`](crate::Error::UnknownField) and [`InvalidFilter`](crate::Error::InvalidFilter).
+    /// [`InvalidSearch`](crate::Error::InvalidSearch) if the two fields measure differently, or if the radius, limit or
+    /// recall is out of range. [`UnfitObject`](crate::Error::UnfitObject) for a left series that is too long to be a
+    /// query.
     pub fn join(&self, join: &Join) -> Result<Pairs> {
         let mut sides = Sides::new(self, join)?;
         let keyed = sides.left.documents()?.into_iter().map(|doc| Ok((sides.left.key(doc)?, doc)));

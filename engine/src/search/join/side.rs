@@ -11,7 +11,11 @@ use crate::search::rank::{Context, Entry, Field, List, Nearest, Recall};
 use crate::search::scope::Scope;
 use crate::similarity::{Column, Neighbour, Query, Request, gain_together};
 use crate::spaces::{Ruler, Space};
-use crate::{Error, Filter, Hit, Key, Result, Searcher};
+use crate::{Distance, Error, Filter, Hit, Key, Result, Searcher};
+
+/// More than rounding can scale a metric, and more than it can add to a cosine distance.
+const ROUNDING_FACTOR: f64 = 1.002;
+const COSINE_ROUNDING: f64 = 1e-5;
 
 /// Those of one document.
 pub(super) type Objects = Vec<Query<'static>>;
@@ -108,6 +112,18 @@ impl Side {
         self.space.is_symmetric()
     }
 
+    /// For an object at some distance from `origin`, the farthest from there that one within `radius` of it can be.
+    /// `None` if the distance sets no such bound.
+    pub fn two_steps(&self, origin: &Query, radius: f64) -> Result<Option<impl Fn(f64) -> f64 + use<>>> {
+        let is_cosine = self.field()?.similarity.distance() == Distance::Cosine;
+        let rounding = if is_cosine { COSINE_ROUNDING } else { self.space.rounding(origin.row()) };
+        // The root of a cosine distance is a metric: it is proportional to the chord between unit vectors.
+        let power = if is_cosine { 2 } else { 1 };
+        let length = move |distance: f64| ((distance + rounding) * ROUNDING_FACTOR).powf(1.0 / f64::from(power));
+        let bound = move |distance| (length(distance) + length(radius)).powi(power) * ROUNDING_FACTOR + rounding;
+        Ok((is_cosine || self.space.is_metric()).then_some(bound))
+    }
+
     pub fn rulers(&self, queries: &[Query]) -> Rulers<'_> {
         Rulers(queries.iter().map(|query| self.space.ruler(query.row())).collect())
     }
@@ -132,7 +148,7 @@ impl Side {
         take(&list.entries)
     }
 
-    fn column(&self, doc: DocAddress) -> &Column {
+    pub fn column(&self, doc: DocAddress) -> &Column {
         &self.searcher.snapshot().segments[doc.segment_ord as usize].content.columns[self.number]
     }
 }

@@ -47,6 +47,10 @@ struct Target<'a> {
 
 impl Searcher {
     /// Prepares to ask which of a join's left documents have a given neighbour. Work runs in the current rayon pool.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Searcher::join`].
     pub fn reverse(&self, join: &Join) -> Result<Reverse> {
         let sides = Sides::new(self, join)?;
         let docs = sides.left.documents()?;
@@ -61,6 +65,10 @@ impl Searcher {
 impl Reverse {
     /// The documents that would have `object` as a neighbour if it were on the right side and won every tie. They come by
     /// their distance from it, and then by key.
+    ///
+    /// # Errors
+    ///
+    /// [`UnfitObject`](crate::Error::UnfitObject).
     pub fn near<'a>(&self, object: impl Into<Object<'a>>) -> Result<Vec<Hit>> {
         self.near_any([object])
     }
@@ -75,6 +83,11 @@ impl Reverse {
     }
 
     /// The documents that have the one with this key as a neighbour, or would if it passed the right side's filter.
+    ///
+    /// # Errors
+    ///
+    /// [`KeyNotFound`](crate::Error::KeyNotFound), or [`InvalidSearch`](crate::Error::InvalidSearch) if the document
+    /// has no object in the field.
     pub fn like(&self, key: impl Into<Key>) -> Result<Vec<Hit>> {
         let (key, name) = (key.into(), self.sides.right.field()?.name);
         let address = self.targets.locate(&key)?.ok_or_else(|| Error::KeyNotFound(key.clone()))?;
