@@ -3,7 +3,8 @@
 use super::plan::{BoundNear, BoundPart, Plan};
 use super::rank::{ByKey, ByRanks, ByWords, Context, Measured, Nearest, Ranking, Scale, Sum, Term, Votes};
 use crate::similarity::Query;
-use crate::{Fusion, Matching, Result};
+use crate::spaces::floats;
+use crate::{Distance, Fusion, Kind, Matching, Object, Result};
 
 /// How much the mean distance from the disliked documents counts against that from the liked ones.
 const DISLIKE: f64 = 0.5;
@@ -108,7 +109,34 @@ impl<'a> BoundNear<'a> {
         let terms = |examples: &'a [_], weight: f64| {
             examples.iter().map(move |objects| Term::new(of_example(objects), weight / examples.len() as f64))
         };
-        Box::new(Sum::new(context, "feedback", terms(&self.liked, 1.0).chain(terms(disliked, -DISLIKE)).collect()))
+        let mut sum = Sum::new(context, "feedback", terms(&self.liked, 1.0).chain(terms(disliked, -DISLIKE)).collect());
+        if !disliked.is_empty() && !matches!(matching, Matching::Votes(_)) {
+            sum.guide = self.rocchio(disliked).map(|guide| (self.field, guide));
+        }
+        Box::new(sum)
+    }
+
+    /// The mean of the liked vectors, moved away from the disliked ones. Under `cosine` and `dot` it ranks as they do.
+    ///
+    /// The best documents can lie far down in the list of each liked one, but are among the first of this.
+    fn rocchio(&self, disliked: &[Vec<Query>]) -> Option<Query<'static>> {
+        let similarity = self.field.similarity;
+        let by_angle = match (similarity.kind(), similarity.distance()) {
+            (Kind::Vector, Distance::Cosine | Distance::Angular) => true,
+            (Kind::Vector, Distance::L2 | Distance::Dot) => false,
+            _ => return None,
+        };
+        let mut mean = vec![0.0; similarity.width()];
+        for (examples, weight) in [(&self.liked[..], 1.0), (disliked, -DISLIKE)] {
+            for objects in examples {
+                let [object] = &objects[..] else { return None };
+                let values = floats(object.row()).iter().map(|&value| f64::from(value));
+                let length = if by_angle { values.clone().map(|value| value * value).sum::<f64>().sqrt() } else { 1.0 };
+                let share = weight / (1.0 - DISLIKE) / examples.len() as f64;
+                mean.iter_mut().zip(values).for_each(|(sum, value)| *sum += share * (value / length.max(1e-300)));
+            }
+        }
+        self.field.query(&Object::from(mean)).map(Query::into_owned).ok()
     }
 
     fn of_objects(&self, context: Context<'a>, matching: Matching, objects: &'a [Query<'a>]) -> Measured<'a> {

@@ -85,6 +85,25 @@ fn approximate_pages_are_slices_of_one_list_that_meets_its_recall() {
 }
 
 #[test]
+fn a_disliked_key_takes_no_deep_search() {
+    let ((_folder, index), random) = (new_index(schema(Similarity::cosine(WIDTH))), &mut Rng::with_seed(3));
+    let mut writer = index.writer().unwrap();
+    for key in 0..30_000 {
+        writer.upsert(Document::new().with_key(key).with_object("v", random_vector(random, WIDTH))).unwrap();
+    }
+    writer.commit().unwrap();
+    let (searcher, mut found, mut distances) = (index.searcher().unwrap(), 0, 0);
+    for key in (0..60).step_by(3) {
+        let search = Search::of(Near::like("v", key).liked(key + 1).disliked(key + 2));
+        let answer = searcher.answer(&search.clone().explain()).unwrap();
+        let stages = answer.explanation.unwrap().stages;
+        distances += stages.iter().find(|stage| stage.name == "measure v").unwrap().distances;
+        found += shared(&answer.hits, &searcher.search(&search.exact()).unwrap());
+    }
+    assert!(found >= 190 && distances < 20 * 1_500, "{found} of 200, by {distances} distances");
+}
+
+#[test]
 fn pages_reach_every_document_once_through_ties_and_misses() {
     let ((_folder, index), random) = (new_index(schema(Similarity::l2(WIDTH))), &mut Rng::with_seed(2));
     let (rows, mut keys) = (Vec::from_iter((0..3000).map(|_| random_vector(random, WIDTH))), Vec::from_iter(0..12_000));

@@ -8,8 +8,11 @@ use roaring::RoaringBitmap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tantivy::DocAddress;
 
-use super::{Context, Entry, Measure, Measured, Ranking, Recall, all_exact, outline, plain, sort_best, union};
+use super::{
+    Context, Entry, Field, Measure, Measured, Nearest, Ranking, Recall, all_exact, outline, plain, sort_best, union,
+};
 use crate::Result;
+use crate::similarity::Query;
 
 /// The terms are first read to this depth, or to four times the documents wanted.
 const FIRST_DEPTH: usize = 40;
@@ -55,6 +58,8 @@ pub(in crate::search) struct Sum<'a> {
     pub terms: Vec<Term<'a>>,
     /// Whether it sums the distances of one query's objects, and scores as they do.
     pub scores_as_terms: bool,
+    /// An object near which the best sums tend to lie. An approximate search measures its neighbours first.
+    pub guide: Option<(Field<'a>, Query<'static>)>,
     depth: usize,
     /// The candidates that have no true sum yet, with the least that it can be; the most hopeful are last.
     waiting: Vec<(f64, DocAddress)>,
@@ -66,8 +71,8 @@ pub(in crate::search) struct Sum<'a> {
 
 impl<'a> Sum<'a> {
     pub fn new(context: Context<'a>, name: &'static str, terms: Vec<Term<'a>>) -> Self {
-        let (waiting, measured, is_measured) = Default::default();
-        Self { context, name, terms, scores_as_terms: false, depth: 0, waiting, floor: None, measured, is_measured }
+        let (guide, waiting, floor, measured, is_measured) = Default::default();
+        Self { context, name, terms, scores_as_terms: false, guide, depth: 0, waiting, floor, measured, is_measured }
     }
 
     /// Whether the least sums are true bounds. A negative term could take anything off.
@@ -98,6 +103,11 @@ impl<'a> Sum<'a> {
             self.depth = usize::MAX;
             self.waiting = members.filter(|doc| !self.is_measured.contains(doc)).map(|doc| (f64::MIN, doc)).collect();
             return Ok(());
+        }
+        if let Some((field, guide)) = &self.guide {
+            let near = Nearest::new(self.context, *field, std::slice::from_ref(guide)).top(depth, recall)?;
+            let new = near.iter().filter(|entry| !self.is_measured.contains(&entry.address));
+            leads.extend(new.map(|entry| (entry.address, f64::INFINITY)));
         }
         // The margin is for rounding, since the true sum is added up in another order.
         let least = |lead: f64| floor - lead - 1e-9 * (floor.abs() + lead.abs());
