@@ -1,7 +1,7 @@
 //! A restricted searcher acts as one of an index that has only its documents.
 
 use fastrand::Rng;
-use pivotry::{Document, Filter, Hit, Index, Result, Search, Searcher, Similarity};
+use pivotry::{Distance, Document, Filter, Hit, Index, Method, Result, Search, Searcher, Similarity};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -112,4 +112,21 @@ fn errors_and_counts_tell_nothing_of_hidden_documents() {
     assert_refused(ann.stats(), &["restricted"]);
     assert_eq!((searcher.highest_key(), searcher.marker()), (Some(2), Some("row 2")));
     assert_eq!((ann.highest_key(), ann.marker()), (None, None));
+}
+
+#[test]
+fn the_schema_shows_no_pinned_pivot() {
+    let words = Similarity::new(Distance::Levenshtein).with_method(Method::SurrogateText);
+    let (_folder, index) = new_index(schema(words.with_pivots(["secret", "kettle"]).unwrap()));
+    let mut writer = index.writer().unwrap();
+    for (key, word) in [(1, "kettle"), (2, "secret")] {
+        writer.upsert(Document::new().with_key(key).with_object("v", word)).unwrap();
+    }
+    writer.commit().unwrap();
+    let searcher = index.searcher().unwrap();
+    let ann = searcher.restricted("id:1").unwrap();
+    // The hidden word in Base64.
+    let shows = |searcher: &Searcher| json!(searcher.schema()).to_string().contains("c2VjcmV0");
+    assert!(shows(&searcher) && !shows(&ann));
+    assert_eq!(keys(&ann.search(&Search::near("v", "secret")).unwrap()), integers([1]));
 }

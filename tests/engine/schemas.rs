@@ -192,3 +192,10 @@ fn a_draft_takes_no_document_until_a_commit_settles_it() {
     assert_refused(writer.settle_schema(settled.clone()), &["settled"]);
     assert_eq!((index.schema(), index.searcher().unwrap().len(), index.check().unwrap()), (settled, 1, vec![]));
 }
+
+#[test]
+fn a_schema_has_up_to_a_thousand_similarity_fields() {
+    let add = |schema: pivotry::SchemaBuilder, number| schema.similar(format!("v{number}"), Similarity::l2(1));
+    assert!((0..1_000).fold(Schema::builder(), add).build().is_ok());
+    assert_refused((0..1_001).fold(Schema::builder(), add).build(), &["1001 similarity fields", "1000"]);
+}

@@ -92,6 +92,11 @@ impl SchemaBuilder {
     }
 
     /// Checks that there is at most one key, that names differ, and that each similarity is within its limits.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidSchema`](crate::Error::InvalidSchema), also past 1,000 similarity fields, 1,000 declared
+    /// ordinary ones or 100 texts.
     pub fn build(self) -> Result<Schema> {
         let (key_kind, key_field) = match &self.keys[..] {
             [] => (KeyKind::Automatic, None),

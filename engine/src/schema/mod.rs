@@ -1,6 +1,7 @@
 mod builder;
 mod ordinary;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,9 @@ use serde::{Deserialize, Serialize};
 pub use self::builder::SchemaBuilder;
 use self::ordinary::OrdinaryField;
 use crate::{Analyser, Error, KeyKind, Result, Similarity};
+
+/// Every segment has a column for each, whether or not its documents do.
+const MAX_SIMILARITIES: usize = 1_000;
 
 /// An index's kind of key, its similarity fields, and those ordinary fields that are declared. Cheap to clone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -117,6 +121,15 @@ impl Schema {
         Ok(Self { similarities: fields.into(), ..self.clone() })
     }
 
+    /// This schema without pinned pivots, which are copies of objects. It may not be valid.
+    pub(crate) fn unpinned(&self) -> Self {
+        let unpinned = |field: &SimilarityField| SimilarityField::new(&field.name, field.similarity.unpinned());
+        if !self.similarities().any(|(_, similarity)| similarity.has_pins()) {
+            return self.clone();
+        }
+        Self { similarities: self.similarities.iter().map(unpinned).collect(), ..self.clone() }
+    }
+
     /// The names of the key and the similarity fields.
     pub(crate) fn declared_names(&self) -> impl Iterator<Item = &str> {
         self.key_field().into_iter().chain(self.similarities().map(|(name, _)| name))
@@ -133,11 +146,16 @@ impl Schema {
         if self.key_field.is_none() != (self.key_kind == KeyKind::Automatic) {
             return invalid("integer and text keys have a field name, and automatic keys have none".to_owned());
         }
-        for (place, name) in self.declared_names().enumerate() {
+        if self.similarities.len() > MAX_SIMILARITIES {
+            let count = self.similarities.len();
+            return invalid(format!("{count} similarity fields are declared, but the limit is {MAX_SIMILARITIES}"));
+        }
+        let mut names = HashSet::new();
+        for name in self.declared_names() {
             if name.is_empty() {
                 return invalid("a field's name is empty".to_owned());
             }
-            if self.declared_names().take(place).any(|earlier| earlier == name) {
+            if !names.insert(name) {
                 return invalid(format!("field {name:?} is declared twice"));
             }
         }

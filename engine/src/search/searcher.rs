@@ -116,9 +116,9 @@ impl Searcher {
         self.len() == 0
     }
 
-    /// The schema as of this commit.
+    /// The schema as of this commit. That of a restricted searcher lacks pinned pivots, which are copies of objects.
     pub fn schema(&self) -> &Schema {
-        &self.snapshot().schema
+        if self.is_restricted() { self.snapshot().unpinned_schema() } else { &self.snapshot().schema }
     }
 
     /// What the app last gave [`Writer::commit_with_marker`](crate::Writer::commit_with_marker), as of this commit.

@@ -13,6 +13,8 @@ use crate::{Damage, Document, Key, Object, Result, Schema, Similarity};
 pub(crate) struct Snapshot {
     pub commit: Arc<Commit>,
     pub schema: Schema,
+    /// Made on first use.
+    unpinned: OnceLock<Schema>,
     /// In the commit's order.
     pub segments: Vec<Segment>,
     /// For each field, a part for each segment. Made on first use: a writer's snapshots only look up keys.
@@ -36,8 +38,14 @@ impl Snapshot {
             parts: schema.similarities().map(|_| OnceLock::new()).collect(),
             teams: schema.similarities().map(|_| OnceLock::new()).collect(),
             schema,
+            unpinned: OnceLock::new(),
             commit,
         })
+    }
+
+    /// What a restricted searcher may show of the schema.
+    pub fn unpinned_schema(&self) -> &Schema {
+        self.unpinned.get_or_init(|| self.schema.unpinned())
     }
 
     pub fn parts(&self, field: usize) -> Result<&[Part], Damage> {
