@@ -61,7 +61,7 @@ impl<'a> Scalar<'a> {
     fn whole(digits: &str) -> Option<Self> {
         digits.parse().ok().map(Self::integer).or_else(|| {
             let is_whole = digits.bytes().all(|digit| digit.is_ascii_digit() || digit == b'-');
-            let nearest = digits.parse().ok().filter(|nearest: &f64| is_whole && nearest.is_finite())?;
+            let nearest = digits.parse::<f64>().ok().filter(|_| is_whole)?;
             let is_double = format!("{nearest:.0}") == digits;
             let rest = if is_double { 0 } else { i128::from_be_bytes(*digest(digits).first_chunk()?) };
             Some(Self::Number(tantivy::f64_to_u64(nearest), rest))
@@ -70,8 +70,8 @@ impl<'a> Scalar<'a> {
 
     fn number(number: &Number) -> Option<Self> {
         number.as_i128().map(Self::integer).or_else(|| {
-            // Adding zero turns -0 into 0.
-            let float = number.as_f64()? + 0.0;
+            // One past the doubles is infinite. Adding zero turns -0 into 0.
+            let float = number.as_f64().or_else(|| number.to_string().parse::<f64>().ok())? + 0.0;
             let long = (float.abs() >= i128::MAX as f64).then(|| Self::whole(&number.to_string()));
             long.flatten().or(Some(Self::Number(tantivy::f64_to_u64(float), 0)))
         })
@@ -81,6 +81,9 @@ impl<'a> Scalar<'a> {
     pub fn number_in(bytes: &[u8]) -> Option<Value> {
         let (bits, rest) = bytes.split_first_chunk()?;
         let (nearest, (short, more)) = (tantivy::u64_to_f64(u64::from_be_bytes(*bits)), rest.split_first_chunk()?);
+        if nearest.is_infinite() {
+            return if nearest > 0.0 { "1e999" } else { "-1e999" }.parse::<Number>().ok().map(Value::Number);
+        }
         let long = more.try_into().ok().map(|long| i128::from_be_bytes(long) ^ i128::MIN);
         let rest = long.unwrap_or((i16::from_be_bytes(*short) ^ i16::MIN).into());
         let is_whole = nearest.fract() == 0.0 && nearest.abs() < i128::MAX as f64;
