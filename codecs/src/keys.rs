@@ -63,6 +63,18 @@ impl KeyColumnWriter {
         }
     }
 
+    /// How many keys it has.
+    pub fn count(&self) -> u32 {
+        (self.integers.len() + self.ends.len()) as u32
+    }
+
+    /// The key of one of the documents so far.
+    pub fn get(&self, doc: u32) -> KeyRef<'_> {
+        let doc = doc as usize;
+        let Some(&end) = self.ends.get(doc) else { return KeyRef::Integer(self.integers[doc]) };
+        KeyRef::Text(&self.texts[doc.checked_sub(1).map_or(0, |before| self.ends[before]) as usize..end as usize])
+    }
+
     /// The size of the keys pushed so far.
     pub fn bytes(&self) -> usize {
         8 * (self.integers.len() + self.ends.len()) + self.texts.len()

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use crate::check::Findings;
 use crate::latest::Latest;
 use crate::storage::{Commit, CommitFiles, Folder};
-use crate::{CacheStats, Damage, Error, Result, Schema, Searcher, Writer};
+use crate::{CacheStats, Damage, Error, Interrupt, Result, Schema, Searcher, Writer};
 
-/// How long `open_or_create` waits for another that is creating the index.
+/// How long `create` waits for another that is creating the index.
 const CREATION: Duration = Duration::from_secs(10);
 
 /// A folder of segments. It has at most one writer and any number of searchers, across threads and processes.
@@ -19,21 +19,42 @@ const CREATION: Duration = Duration::from_secs(10);
 pub struct Index(Arc<Latest>);
 
 impl Index {
-    /// Creates an index in a folder that is absent or empty.
+    /// Creates an index in a folder that is absent or empty. It waits up to ten seconds for another that is doing so.
+    ///
+    /// # Errors
+    ///
+    /// [`NotEmpty`](crate::Error::NotEmpty), also if another has just created the index.
+    /// [`InvalidSchema`](crate::Error::InvalidSchema) and [`MissingDistance`](crate::Error::MissingDistance).
     pub fn create(path: impl AsRef<Path>, schema: Schema) -> Result<Self> {
         schema.validate()?;
         schema.require_distances()?;
-        Commit::create_first(path.as_ref(), schema)?;
-        Self::open(path)
+        let started = Instant::now();
+        loop {
+            match Commit::create_first(path.as_ref(), schema.clone()) {
+                // Another is creating it, which takes a few syncs.
+                Err(Error::Locked(_)) if started.elapsed() < CREATION => thread::sleep(Duration::from_millis(5)),
+                created => return created.and_then(|()| Self::open(path)),
+            }
+            Interrupt::check()?;
+        }
     }
 
     /// Opens an index. Searching it needs no right to write. Its custom distances must be registered.
+    ///
+    /// # Errors
+    ///
+    /// [`NoIndex`](crate::Error::NoIndex), [`FormatVersion`](crate::Error::FormatVersion) and
+    /// [`MissingDistance`](crate::Error::MissingDistance).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let index = Self::inspect(path)?;
         index.schema().require_distances().map(|()| index)
     }
 
     /// Opens an index whose custom distances need not be registered. Only a writer and a search of such a field fail.
+    ///
+    /// # Errors
+    ///
+    /// [`NoIndex`](crate::Error::NoIndex) and [`FormatVersion`](crate::Error::FormatVersion).
     pub fn inspect(path: impl AsRef<Path>) -> Result<Self> {
         if !Folder::holds_index(path.as_ref())? {
             return Err(Error::NoIndex(path.as_ref().to_owned()));
@@ -49,14 +70,16 @@ impl Index {
     /// Opens the index if there is one, and creates it otherwise.
     ///
     /// Fields that it has never had are added, which takes the writer's lock. Any other difference is an error.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`create`](Self::create) and [`open`](Self::open), [`SchemaMismatch`](crate::Error::SchemaMismatch),
+    /// and [`Locked`](crate::Error::Locked) if it must add fields.
     pub fn open_or_create(path: impl AsRef<Path>, schema: Schema) -> Result<Self> {
         let path = path.as_ref();
-        let started = Instant::now();
-        while !Self::exists(path) {
+        if !Self::exists(path) {
             match Self::create(path, schema.clone()) {
                 Err(_) if Self::exists(path) => {}
-                // Another is creating it, which takes a few syncs.
-                Err(Error::Locked(_)) if started.elapsed() < CREATION => thread::sleep(Duration::from_millis(5)),
                 created => return created,
             }
         }
@@ -126,6 +149,10 @@ impl Index {
     /// Copies the latest commit to a folder that is absent or empty, which is then an index. A writer may go on meanwhile.
     ///
     /// Nothing is copied if a file is damaged, and a copy that was interrupted never opens.
+    ///
+    /// # Errors
+    ///
+    /// [`NotEmpty`](crate::Error::NotEmpty), or [`Damaged`](crate::Error::Damaged) for the first such file.
     pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
         CommitFiles::open(&self.0.folder)?.copy_to(destination.as_ref())
     }

@@ -31,9 +31,14 @@ impl Sample {
                     }
                 }
             }
-            assert!(noticed > 0, "no flip in {name} was noticed");
+            assert!(noticed > 0 || is_for_repair(name), "no flip in {name} was noticed");
         }
     }
+}
+
+/// Only a check and a repair read the second copy of the deletes.
+fn is_for_repair(file: &str) -> bool {
+    file.ends_with(".spare")
 }
 
 #[track_caller]
@@ -78,7 +83,10 @@ fn a_cut_or_missing_file_is_named() {
         let cuts = [0, 3, 7, 9, bytes.len() / 2, bytes.len() - 8, bytes.len() - 1].map(|at| Some(bytes[..at].to_vec()));
         for bytes in cuts.into_iter().chain((name != "meta.json").then_some(None)) {
             let folder = sample.with(name, bytes);
-            assert_blames(sample.answers(folder.path()).err(), name);
+            match sample.answers(folder.path()) {
+                Ok(answers) if is_for_repair(name) => assert!(answers.documents == sample.documents),
+                answers => assert_blames(answers.err(), name),
+            }
             assert_eq!(blamed(folder.path()), [&**name]);
         }
     }
@@ -88,7 +96,7 @@ fn a_cut_or_missing_file_is_named() {
 #[test]
 fn a_whole_file_of_another_segment_is_named() {
     for (own, other) in [(0, 1), (1, 0)] {
-        for extension in [".pivotry", ".del", ".store", ".terms"] {
+        for extension in [".pivotry", ".del", ".spare", ".store", ".terms"] {
             let name = SMALL.file(own, extension).0;
             let folder = SMALL.with(name, Some(SMALL.file(other, extension).1.to_vec()));
             assert_eq!(blamed(folder.path()), [name]);

@@ -144,3 +144,29 @@ fn each_field_has_its_own_rows_and_may_have_none() {
         assert_eq!([0, 1, 2].map(|key| searcher.get(key).unwrap().unwrap()), documents);
     }
 }
+
+#[test]
+fn a_member_that_would_come_back_as_something_else_is_refused() {
+    let (_folder, index) = new_index(schema(Similarity::l2(2)));
+    let mut writer = index.writer().unwrap();
+    for name in ["$serde_json::private::Number", "$serde_json::private::RawValue"] {
+        let object = serde_json::Map::from_iter([(name.to_owned(), "5".into())]);
+        assert_refused(writer.upsert(point(1, 0.0).with_field("list", vec![object])), &["\"list\"", name, "reserved"]);
+    }
+}
+
+#[test]
+fn numbers_past_the_doubles_are_filtered_and_counted_as_infinite() {
+    let (_folder, index) = new_index(schema(Similarity::l2(2)));
+    let (mut writer, long) = (index.writer().unwrap(), "7".repeat(400));
+    let number = |text: &str| text.parse::<serde_json::Value>().unwrap();
+    for (text, key) in ["1e999", "-1e400", "5", &long, &format!("{long}1")].into_iter().zip(0..) {
+        writer.upsert(point(key, 0.0).with_field("x", number(text))).unwrap();
+    }
+    writer.commit().unwrap();
+    let searcher = index.searcher().unwrap();
+    let filters = ["x:*", "x:>100", "x:<0", &format!("x:{long}")];
+    assert_eq!(filters.map(|filter| searcher.count(filter).unwrap()), [5, 3, 1, 1]);
+    let answer = searcher.answer(&pivotry::Search::matching("id:0").facet("x", 1)).unwrap();
+    assert_eq!(answer.facets[0].counts, [(number("1e999"), 1)]);
+}

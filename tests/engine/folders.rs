@@ -190,7 +190,13 @@ fn a_read_only_folder_is_searched_and_left_untouched() {
 fn a_new_writer_removes_stray_index_files_and_no_others() {
     let (folder, index) = new_index(schema(Similarity::l2(2)));
     let id = "0123456789abcdef".repeat(2);
-    let strays = [format!("{id}.pivotry"), format!("{id}.pivots"), format!("{id}.12.del"), ".meta.json.next".into()];
+    let strays = [
+        format!("{id}.pivotry"),
+        format!("{id}.pivots"),
+        format!("{id}.12.del"),
+        format!("{id}.12.spare"),
+        ".meta.json.next".into(),
+    ];
     let mine = [format!("{id}.jpg"), format!("{id}.store.bak"), "notes.store".into(), ".hidden".into()];
     let mut expected = file_names(folder.path());
     expected.extend(mine.clone());

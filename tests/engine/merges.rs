@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
+use fastrand::Rng;
 use pivotry::{CustomDistance, Document, Error, Index, Method, Search, Similarity, Writer, register_distance};
 use tempfile::TempDir;
 
@@ -294,4 +295,24 @@ fn searchers_beside_a_writer_see_whole_commits_in_order() {
         written.unwrap();
         assert_eq!(reader.join().unwrap(), 30.0);
     });
+}
+
+#[test]
+fn deleting_a_few_large_documents_gives_their_space_back() {
+    let ((_folder, index), random) =
+        (new_index(schema(Similarity::l2(2).with_method(Method::Scan))), &mut Rng::with_seed(1));
+    let mut writer = index.writer().unwrap();
+    let text = String::from_iter((0..3 << 20).map(|_| random.alphanumeric()));
+    writer.upsert(point(-1, 0.0).with_field("text", text)).unwrap();
+    writer.commit().unwrap();
+    writer.upsert((0..300_000).fold(point(-2, 0.0), |many, _| many.with_object("v", [0f32, 0.0]))).unwrap();
+    commit_points(&mut writer, 0..200);
+    // Their sizes must outlast a merge.
+    writer.merge().unwrap();
+    let mut deleted_after = |key: i64| {
+        assert!(writer.delete(key).unwrap());
+        writer.commit().and_then(|_| writer.wait_for_merges()).unwrap();
+        index.searcher().unwrap().stats().unwrap().deleted
+    };
+    assert_eq!([0, -2, 1, -1].map(&mut deleted_after), [1, 0, 1, 0]);
 }

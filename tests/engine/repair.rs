@@ -147,7 +147,7 @@ fn the_frame_of_a_file_is_rebuilt_from_its_second_copy() {
 fn each_file_that_is_flipped_cut_missing_or_foreign_costs_what_it_alone_holds() {
     let sample = &SMALL;
     for (segment, extension) in
-        (0..2).flat_map(|segment| [".pivotry", ".del", ".store", ".terms"].map(|file| (segment, file)))
+        (0..2).flat_map(|segment| [".pivotry", ".del", ".spare", ".store", ".terms"].map(|file| (segment, file)))
     {
         let ((name, bytes), foreign) = (sample.file(segment, extension), sample.file(1 - segment, extension).1);
         let expected = Outcome::without_file(sample, segment, extension);
@@ -237,7 +237,7 @@ fn an_open_writer_repairs_what_it_has_cached_and_goes_on() {
     let old = index.searcher().unwrap();
     assert_eq!(writer.repair().unwrap(), Repair::default());
     // Deletes that were all replacements follow from the keys, and an empty store holds nothing.
-    assert_eq!([".del", ".store"].map(|extension| remove_all(folder.path(), extension)), [1, 2]);
+    assert_eq!([".del", ".spare", ".store"].map(|extension| remove_all(folder.path(), extension)), [1, 1, 2]);
     fs::write(folder.path().join("meta.json"), "{}").unwrap();
 
     assert!(writer.delete(0).unwrap());
@@ -245,7 +245,7 @@ fn an_open_writer_repairs_what_it_has_cached_and_goes_on() {
     writer.rollback().unwrap();
     assert!(!writer.delete(99).unwrap());
     let report = writer.repair().unwrap();
-    assert_eq!((report.rebuilt.len(), report.remaining.len(), report.losses.len()), (4, 0, 0));
+    assert_eq!((report.rebuilt.len(), report.remaining.len(), report.losses.len()), (5, 0, 0));
 
     assert!(writer.delete(1).unwrap());
     assert_eq!(writer.upsert(Document::new().with_object("v", [40f32, 0.0])).unwrap(), 30.into());
@@ -290,10 +290,11 @@ fn a_plain_repair_rebuilds_one_segment_and_reports_another() {
 #[test]
 fn when_all_deletes_are_lost_no_key_gets_two_documents() {
     let folder = SMALL.copy();
-    assert_eq!(remove_all(folder.path(), ".del"), 2);
+    assert_eq!([".del", ".spare"].map(|extension| remove_all(folder.path(), extension)), [2, 2]);
     let index = Index::open(folder.path()).unwrap();
     let report = index.writer().unwrap().repair_accepting_losses().unwrap();
     assert!(report.losses.len() == 2 && report.losses.iter().all(|loss| matches!(loss.lost, Lost::Deletes { .. })));
+    assert!(report.losses.iter().any(|loss| loss.lost == Lost::Deletes { count: DELETED }));
     assert_eq!(index.check().unwrap(), []);
     let given = SMALL.segments.iter().flat_map(|(_, given)| given);
     assert_holds(&SMALL, folder.path(), &given.map(|given| (given.key().unwrap().clone(), given.clone())).collect());

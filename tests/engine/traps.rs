@@ -80,7 +80,9 @@ fn a_commit_opens_only_its_own_segment_and_a_new_key_deletes_nothing() {
         for operation in ["create", "map"] {
             let (of_old, of_new): (Vec<_>, Vec<_>) =
                 files_of(&log, operation).into_iter().partition(|file| file.starts_with(&old));
-            assert!(of_old.len() == old_files && of_old.iter().all(|file| file.ends_with(".del")), "{of_old:?}");
+            let deletes = [".del", ".spare"].map(|kind| of_old.iter().filter(|file| file.ends_with(kind)).count());
+            let spares = if operation == "create" { old_files } else { 0 };
+            assert!(deletes == [old_files, spares] && of_old.len() == old_files + spares, "{of_old:?}");
             // The store is read back to be sealed.
             let most = |file: &str| 1 + usize::from(operation == "map" && file.ends_with(".store"));
             assert!(of_new.chunk_by(|a, b| a == b).all(|same| same.len() <= most(same[0])), "{of_new:?}");

@@ -11,7 +11,7 @@ use tantivy::index::SegmentComponent;
 use tantivy::{BitSet, DocId, SegmentMeta, SegmentReader};
 
 use crate::similarity::{Column, Objects, PivotSet};
-use crate::storage::{Commit, CommitFiles, SHARED, SegmentFile, StoreFile, prefix, terms_file};
+use crate::storage::{Commit, CommitFiles, SHARED, SegmentFile, StoreFile, pivot_set, prefix, terms_file};
 use crate::{Damage, Error, Interrupt, Result};
 
 /// What is wrong with a commit.
@@ -28,7 +28,7 @@ pub(crate) struct Findings {
 pub(crate) struct Verdict {
     /// The damaged files that the segment needs.
     pub damaged: BTreeSet<String>,
-    /// Absent if its file of deletes cannot be read.
+    /// Absent if neither of its files of deletes can be read.
     pub live: Option<BitSet>,
     /// Its live documents whose keys other documents have taken.
     pub duplicates: Vec<DocId>,
@@ -72,7 +72,8 @@ struct SegmentCheck<'a> {
 impl SegmentCheck<'_> {
     fn run(&mut self) -> Result<()> {
         let Self { files, segment, .. } = *self;
-        self.verdict.live = self.passes(files.live_documents(segment))?;
+        let [own, spare] = Commit::files_of_deletes(segment).map(|name| files.live_documents(segment, &name));
+        self.verdict.live = self.passes(own)?.or(self.passes(spare)?);
         let name = Commit::file_of(segment, SegmentFile::component());
         let file = if self.is_whole(&name) { self.passes(files.container(&name))? } else { None };
         let Some(file) = file else { return Ok(()) };
@@ -121,12 +122,7 @@ impl SegmentCheck<'_> {
                 if !shared(&files.commit, segment).any(|listed| listed == name) {
                     return Err(file.damage(format_args!("it uses {name}, but does not list it")).into());
                 }
-                if let Some(set) = self.sets.iter().find(|set| set.name == name) {
-                    return Ok(set.clone());
-                }
-                let set = Arc::new(PivotSet::open(name, &files.container(name)?, similarity)?);
-                self.sets.push(set.clone());
-                Ok(set)
+                pivot_set(self.sets, name, similarity, || files.container(name))
             };
             Column::open(similarity, reader, (file, &prefix(field)), open_pivots)?.check_postings()?;
         }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::{fmt, io};
 
 use tantivy::directory::error::{DeleteError, LockError, OpenReadError, OpenWriteError};
@@ -17,6 +17,7 @@ use tantivy::index::SegmentId;
 use tantivy::{Directory, HasLen};
 
 use super::segment::{OpenSegment, file_name};
+use crate::storage::lock;
 
 #[derive(Clone)]
 pub(super) struct Keeping {
@@ -31,7 +32,7 @@ impl Keeping {
 
     /// The segment, if it has a reader that came through this directory.
     pub fn segment(&self, id: SegmentId) -> Option<Arc<OpenSegment>> {
-        self.segments().get(&id)?.upgrade()
+        lock(&self.segments).get(&id)?.upgrade()
     }
 
     fn keep(&self, id: SegmentId) -> Result<Arc<OpenSegment>, OpenReadError> {
@@ -39,16 +40,12 @@ impl Keeping {
             return Ok(segment);
         }
         let opened = Arc::new(OpenSegment::new(self.inner.open_read(Path::new(&file_name(id)))?));
-        let mut segments = self.segments();
+        let mut segments = lock(&self.segments);
         segments.retain(|_, segment| segment.strong_count() > 0);
         // Another thread may have been quicker.
         let segment = segments.get(&id).and_then(Weak::upgrade).unwrap_or(opened);
         segments.insert(id, Arc::downgrade(&segment));
         Ok(segment)
-    }
-
-    fn segments(&self) -> MutexGuard<'_, HashMap<SegmentId, Weak<OpenSegment>>> {
-        self.segments.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

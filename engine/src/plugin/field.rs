@@ -30,6 +30,11 @@ pub struct SimilarityField {
 impl SimilarityField {
     /// Adds a field to a schema. tantivy keeps the settings with the index. Like its own methods, this panics if the
     /// name is taken.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidSchema`](crate::Error::InvalidSchema) for invalid settings, the method `surrogate-text` or a name that
+    /// tantivy refuses. [`MissingDistance`](crate::Error::MissingDistance).
     pub fn declare(schema: &mut SchemaBuilder, name: &str, similarity: Similarity) -> Result<Self> {
         validate(name, &similarity)?;
         let settings = serde_json::to_value(&similarity).map_err(io::Error::from)?;
@@ -74,6 +79,10 @@ impl SimilarityField {
     }
 
     /// Adds an object to a document, which may have any number. One that is unfit leaves the document as it was.
+    ///
+    /// # Errors
+    ///
+    /// [`UnfitObject`](crate::Error::UnfitObject), also past 1 GiB.
     pub fn add<'a>(&self, document: &mut TantivyDocument, object: impl Into<Object<'a>>) -> Result<()> {
         self.sealed(&object.into()).map(|value| document.add_custom(self.field, &value))
     }

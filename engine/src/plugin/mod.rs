@@ -57,6 +57,11 @@ impl Plugin {
     }
 
     /// Opens the index in `directory`, which must have this schema, or creates it with these settings.
+    ///
+    /// # Errors
+    ///
+    /// [`Refused`](crate::Error::Refused) for sorted settings, [`InvalidSchema`](crate::Error::InvalidSchema) without a
+    /// similarity field, and [`SchemaMismatch`](crate::Error::SchemaMismatch).
     pub fn open_or_create(
         &self,
         directory: impl Into<Box<dyn Directory>>,
@@ -76,6 +81,11 @@ impl Plugin {
     }
 
     /// Opens an index that [`open_or_create`](Self::open_or_create) made. Its schema has the fields' settings.
+    ///
+    /// # Errors
+    ///
+    /// [`Refused`](crate::Error::Refused) if there is no index, or one that is sorted or was created without the
+    /// plugin. [`MissingDistance`](crate::Error::MissingDistance).
     pub fn open(&self, directory: impl Into<Box<dyn Directory>>) -> Result<Index> {
         let directory = Keeping::new(directory.into());
         if !Index::exists(&directory).map_err(TantivyError::from)? {

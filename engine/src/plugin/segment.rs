@@ -1,7 +1,7 @@
 //! What all readers of a segment share: our file, its columns, and the rows that deletes hide.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use pivotry_codecs::container::Container;
 use roaring::RoaringBitmap;
@@ -13,7 +13,7 @@ use tantivy::schema::Field;
 
 use super::SimilarityField;
 use crate::similarity::{Column, Objects, Part};
-use crate::storage::{EXTENSION, open_container, prefix};
+use crate::storage::{EXTENSION, lock, open_container, prefix};
 use crate::{Damage, Error, Result};
 
 /// A column keeps its hidden rows for so many commits, since searchers of several may be in use at once.
@@ -48,7 +48,7 @@ impl OpenSegment {
     }
 
     pub fn column(&self, field: &SimilarityField, reader: &SegmentReader) -> Result<Arc<OpenColumn>> {
-        let Opened { container, columns } = &mut *self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let Opened { container, columns } = &mut *lock(&self.opened);
         if let Some(column) = columns.get(&field.field()) {
             return Ok(column.clone());
         }
@@ -95,7 +95,7 @@ impl OpenColumn {
     /// The column with a reader's deletes. The work is that of those since the nearest earlier commit that is kept.
     pub fn part(&self, reader: &SegmentReader) -> Result<Part, Damage> {
         let (deleted, alive) = (reader.num_deleted_docs(), reader.alive_bitset());
-        let mut parts = self.parts.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut parts = lock(&self.parts);
         if let Some(place) = parts.iter().position(|kept| kept.deleted == deleted) {
             parts[place..].rotate_left(1);
             return Ok(parts[parts.len() - 1].part.clone());

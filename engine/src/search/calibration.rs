@@ -14,7 +14,7 @@ pub struct Calibration {
     pub k: usize,
     /// The number of queries that were measured.
     pub queries: usize,
-    /// By rising aim.
+    /// Up to 256, by rising aim.
     pub steps: Vec<CalibrationStep>,
 }
 
@@ -29,7 +29,7 @@ pub struct CalibrationStep {
 
 impl Calibration {
     /// Every commit writes them again.
-    pub const MAX_STEPS: usize = 256;
+    const MAX_STEPS: usize = 256;
 
     /// What a search with this target aims for: never less, and 1, which is exact, if no step reached it.
     pub fn aim(&self, target: f64) -> f64 {

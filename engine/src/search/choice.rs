@@ -10,6 +10,11 @@ impl Searcher {
     ///
     /// `size.width` keeps just that member of `size`. A name that no document has had is an error. A field
     /// that [shares its name](crate::Similarity::shares_its_name) gives its source, and not its objects.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidSearch`](crate::Error::InvalidSearch) for such a name, and [`KeyNotFound`](crate::Error::KeyNotFound)
+    /// if this searcher lacks the hit.
     pub fn select(&self, hit: &Hit, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Document<'static>> {
         let (snapshot, meter, names) = (self.snapshot(), Meter::default(), Vec::from_iter(names));
         let (address, names) = (self.address(hit)?, Vec::from_iter(names.iter().map(AsRef::as_ref)));

@@ -60,6 +60,11 @@ impl Searcher {
     /// The values that a search's hits vote for, by falling confidence and then by rising value. The first is the label.
     ///
     /// Only the documents that have the field are searched, so no other takes a voter's place.
+    ///
+    /// # Errors
+    ///
+    /// Those of the search, and [`InvalidSearch`](crate::Error::InvalidSearch) if the field is unknown or holds
+    /// objects, or if votes by distance have no similarity part or one under `dot`.
     pub fn label(&self, search: &Search, vote: Vote) -> Result<Vec<Label>> {
         self.check_field(vote)?;
         self.tally(&self.search(&self.for_voters(search, vote)?)?, vote)

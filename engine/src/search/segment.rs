@@ -49,7 +49,6 @@ pub(crate) struct Content {
     pub columns: Vec<Arc<Column>>,
     pub(super) words: SegmentWords,
     schema: Schema,
-    stored_fields: StoredFields,
     store_name: String,
     store_bytes: OwnedBytes,
     /// Opened on first use.
@@ -164,11 +163,11 @@ impl Segment {
     }
 
     pub fn fields(&self, doc: DocId) -> Result<Map<String, Value>> {
-        let Content { file, stored_fields, store_name, store_bytes, store, .. } = &*self.content;
+        let Content { file, store_name, store_bytes, store, .. } = &*self.content;
         let store =
             store.get_or_init(|| Ok(StoreReader::open(file.store(store_name, store_bytes.clone())?, CACHED_BLOCKS)?));
         let stored = store.as_ref().map_err(Clone::clone)?.get(doc)?;
-        Ok(stored_fields.decode(&stored).map_err(|error| Damage::new(store_name, error))?)
+        Ok(StoredFields::decode(&stored).map_err(|error| Damage::new(store_name, error))?)
     }
 
     /// A document's strings at the paths that are `wanted`, those of a similarity field that is also a text included.
@@ -219,7 +218,6 @@ impl Content {
             file,
             words: SegmentWords::new(schema),
             schema: schema.clone(),
-            stored_fields: StoredFields::of(segment.index())?,
             store_bytes: folder.unverified(&store_name)?,
             store_name,
             store: OnceLock::new(),

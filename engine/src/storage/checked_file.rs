@@ -46,6 +46,11 @@ impl CheckedFile {
         self.bytes.slice(0..self.body_length)
     }
 
+    /// The length and checksum of the body, by the footer.
+    pub fn claim(&self) -> (usize, u32) {
+        (self.body_length, self.checksum)
+    }
+
     pub fn verify(&self) -> Result<(), Damage> {
         match (crc32fast::hash(&self.bytes[..self.body_length]), self.checksum) {
             (found, expected) if found == expected => Ok(()),

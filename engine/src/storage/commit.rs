@@ -10,7 +10,7 @@ use tantivy::index::{SegmentComponent, SegmentId};
 use tantivy::{BitSet, Directory, IndexMeta, SegmentMeta, TantivyError};
 
 use super::pack::{PARTS, terms_file};
-use super::{EXTENSION, Folder, NewFiles, Payload, SEGMENT_EXTENSIONS, View, meta};
+use super::{EXTENSION, Folder, NewFiles, Payload, SEGMENT_EXTENSIONS, SPARE_DELETES, View, meta};
 use crate::{Damage, Result, Schema};
 
 /// One `meta.json`. Having it opens no other file.
@@ -75,7 +75,13 @@ impl Commit {
     pub fn files_of(segment: &SegmentMeta) -> impl Iterator<Item = String> + use<> {
         let id = segment.id().uuid_string();
         let always = SEGMENT_EXTENSIONS.map(|extension| format!("{id}.{extension}"));
-        always.into_iter().chain(segment.has_deletes().then(|| Self::file_of(segment, SegmentComponent::Delete)))
+        always.into_iter().chain(segment.has_deletes().then(|| Self::files_of_deletes(segment)).into_iter().flatten())
+    }
+
+    /// The one that tantivy reads, and a copy: without any, a repair could not tell which documents must stay deleted.
+    pub fn files_of_deletes(segment: &SegmentMeta) -> [String; 2] {
+        let own = segment.relative_path(SegmentComponent::Delete);
+        [own.clone(), own.with_extension(SPARE_DELETES)].map(|path| path.to_string_lossy().into_owned())
     }
 
     pub fn shared_files(&self) -> BTreeSet<String> {
@@ -89,34 +95,36 @@ impl Commit {
     }
 
     pub fn live_documents(&self, segment: &SegmentMeta) -> Result<BitSet> {
+        self.live_documents_by(segment, &Self::file_of(segment, SegmentComponent::Delete))
+    }
+
+    /// The same by either of the segment's files of deletes.
+    pub(super) fn live_documents_by(&self, segment: &SegmentMeta, name: &str) -> Result<BitSet> {
         let mut live = BitSet::with_max_value_and_full(segment.max_doc());
         if segment.has_deletes() {
-            let file = self.index.segment(segment.clone()).open_read(SegmentComponent::Delete);
-            let alive = AliveBitSet::open(file.map_err(TantivyError::from)?.read_bytes()?);
-            Self::check_deletes(segment, &alive)?;
+            let file = self.index.directory().open_read(name.as_ref()).map_err(TantivyError::from)?;
+            let alive = AliveBitSet::open(file.read_bytes()?);
+            require_own_deletes(segment, &alive, name)?;
             live.intersect_update(alive.bitset());
         }
         Ok(live)
     }
 
     pub fn check_deletes(segment: &SegmentMeta, alive: &AliveBitSet) -> Result<(), Damage> {
-        if (alive.bitset().max_value(), alive.num_alive_docs()) == (segment.max_doc(), segment.num_docs() as usize) {
-            return Ok(());
-        }
-        Err(Damage::new(&Self::file_of(segment, SegmentComponent::Delete), "it belongs to another segment or commit"))
+        require_own_deletes(segment, alive, &Self::file_of(segment, SegmentComponent::Delete))
     }
 
-    /// Writes a segment's file of deletes for the next commit, and returns its entry in that commit.
+    /// Writes a segment's files of deletes for the next commit, and returns its entry in that commit.
     pub fn write_deletes(&self, segment: SegmentMeta, live: &BitSet, files: &Arc<NewFiles>) -> Result<SegmentMeta> {
         let deleted = segment.max_doc() - live.len() as u32;
         let segment = segment.with_delete_meta(deleted, self.generation + 1);
         // This wrapper adds tantivy's footer.
         let directory = ManagedDirectory::wrap(Box::new(View::for_writing(files)))?;
-        let mut file = directory
-            .open_write(Self::file_of(&segment, SegmentComponent::Delete).as_ref())
-            .map_err(TantivyError::from)?;
-        write_alive_bitset(live, &mut file)?;
-        file.terminate()?;
+        for name in Self::files_of_deletes(&segment) {
+            let mut file = directory.open_write(name.as_ref()).map_err(TantivyError::from)?;
+            write_alive_bitset(live, &mut file)?;
+            file.terminate()?;
+        }
         Ok(segment)
     }
 
@@ -141,4 +149,11 @@ impl Commit {
         let sealed = meta::seal(&serde_json::to_vec_pretty(&meta).map_err(io::Error::from)?);
         Ok(Self { folder: folder.clone(), sealed, generation, segments: meta.segments, payload, index })
     }
+}
+
+fn require_own_deletes(segment: &SegmentMeta, alive: &AliveBitSet, name: &str) -> Result<(), Damage> {
+    if (alive.bitset().max_value(), alive.num_alive_docs()) == (segment.max_doc(), segment.num_docs() as usize) {
+        return Ok(());
+    }
+    Err(Damage::new(name, "it belongs to another segment or commit"))
 }

@@ -29,7 +29,6 @@ pub(crate) struct CommitFiles {
 pub(crate) struct StoreFile {
     name: String,
     reader: StoreReader,
-    format: StoredFields,
 }
 
 impl CommitFiles {
@@ -87,15 +86,15 @@ impl CommitFiles {
         Ok(Container::salvage(name, self.bytes(name)?, owner(name))?)
     }
 
-    pub fn live_documents(&self, segment: &SegmentMeta) -> Result<BitSet, Damage> {
-        Self::parsing(&Commit::file_of(segment, SegmentComponent::Delete), || self.commit.live_documents(segment))
+    /// As one of the segment's files of deletes has them.
+    pub fn live_documents(&self, segment: &SegmentMeta, name: &str) -> Result<BitSet, Damage> {
+        Self::parsing(name, || self.commit.live_documents_by(segment, name))
     }
 
-    /// Fails unless a segment's store is the one that its own `file` was written with.
+    /// Fails unless a segment's store, which has passed its checksum, is the one that its own `file` was written with.
     pub fn check_seal(&self, segment: &SegmentMeta, file: &Container) -> Result<(), Damage> {
         let name = Commit::file_of(segment, SegmentComponent::Store);
-        let bytes = self.verified(&name)?;
-        let is_own = seal(file)? == (bytes.len(), crc32fast::hash(&bytes));
+        let is_own = seal(file)? == CheckedFile::open(&name, self.bytes(&name)?)?.claim();
         if is_own { Ok(()) } else { Err(Damage::new(&name, "it belongs to another segment")) }
     }
 
@@ -109,7 +108,7 @@ impl CommitFiles {
         };
         Self::parsing(&name, || {
             let reader = StoreReader::open(FileSlice::new(handle), 1)?;
-            Ok(StoreFile { name: name.clone(), reader, format: StoredFields::of(&self.commit.index)? })
+            Ok(StoreFile { name: name.clone(), reader })
         })
     }
 
@@ -128,6 +127,6 @@ impl CommitFiles {
 impl StoreFile {
     pub fn fields(&self, doc: DocId) -> Result<Map<String, Value>, Damage> {
         let stored = CommitFiles::parsing(&self.name, || Ok(self.reader.get(doc)?))?;
-        self.format.decode(&stored).map_err(|error| Damage::new(&self.name, format_args!("document {doc}: {error}")))
+        StoredFields::decode(&stored).map_err(|error| Damage::new(&self.name, format_args!("document {doc}: {error}")))
     }
 }

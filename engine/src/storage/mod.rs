@@ -16,6 +16,7 @@ mod seals;
 mod segment_file;
 mod stored_fields;
 mod view;
+mod weights;
 mod witness;
 mod writable;
 
@@ -36,7 +37,7 @@ use pack::TERMS;
 pub(crate) use pack::terms_file;
 pub(crate) use plugin::Plugin;
 pub(crate) use segment_file::{
-    SHARED, SegmentFile, SegmentFileWriter, open_container, prefix, renumbered, write_container,
+    SHARED, SegmentFile, SegmentFileWriter, open_container, pivot_set, prefix, renumbered, write_container,
 };
 pub(crate) use stored_fields::{StoredFields, TextPlace};
 pub(crate) use view::View;
@@ -49,6 +50,9 @@ pub(crate) const EXTENSION: &str = "pivotry";
 /// The extension of a file that segments share.
 pub(crate) const SHARED_EXTENSION: &str = "pivots";
 
+/// The extension of the second copy of a segment's deletes.
+const SPARE_DELETES: &str = "spare";
+
 /// The files that every segment has.
 const SEGMENT_EXTENSIONS: [&str; 3] = [EXTENSION, "store", TERMS];
 
@@ -60,7 +64,9 @@ fn is_container(file: &Path) -> bool {
 /// Whether only an index would give a file this name. A user's own files are never removed.
 fn is_index_file(name: &str) -> bool {
     let Some((id, extension)) = name.split_once('.') else { return false };
-    let is_deletes = extension.strip_suffix(".del").is_some_and(|generation| generation.parse::<u64>().is_ok());
+    let is_deletes = extension
+        .split_once('.')
+        .is_some_and(|(generation, kind)| generation.parse::<u64>().is_ok() && ["del", SPARE_DELETES].contains(&kind));
     id.len() == 32
         && id.bytes().all(|digit| digit.is_ascii_hexdigit())
         && (is_deletes || extension == SHARED_EXTENSION || SEGMENT_EXTENSIONS.contains(&extension))

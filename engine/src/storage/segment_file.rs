@@ -12,6 +12,7 @@ use tantivy::{Directory, Segment, SegmentReader, TantivyError};
 
 use super::checked_file::CheckedFile;
 use super::seals::SealedStore;
+use super::weights::Weights;
 use super::{EXTENSION, SHARED_EXTENSION, seals};
 use crate::similarity::{Column, ColumnWriter, Estate, Out, PivotSet, Posting};
 use crate::{Damage, Result, Schema, Similarity};
@@ -23,6 +24,7 @@ pub(crate) const SHARED: &str = "shared";
 pub(crate) struct SegmentFile {
     container: Container,
     pub keys: KeyColumn,
+    pub weights: Weights,
     shared: Vec<String>,
 }
 
@@ -35,7 +37,8 @@ impl SegmentFile {
         let name = format!("{}.{EXTENSION}", segment.segment_id().uuid_string());
         let container = open(&name, segment.open_read(Self::component()).map_err(TantivyError::from)?)?;
         let shared = container.section(SHARED)?.json()?;
-        Ok(Self { keys: KeyColumn::open(&container, segment.max_doc())?, container, shared })
+        let (keys, weights) = (KeyColumn::open(&container, segment.max_doc())?, Weights::open(&container));
+        Ok(Self { container, keys, weights, shared })
     }
 
     /// The segment's ordinary fields, from the bytes of their file.
@@ -61,24 +64,33 @@ impl SegmentFile {
         known: &mut Vec<Arc<PivotSet>>,
     ) -> Result<Vec<Arc<Column>>> {
         let column = |(field, (_, similarity)): (usize, (&str, &Similarity))| {
-            let open_pivots = |name: &str| {
-                if let Some(set) = known.iter().find(|set| set.name == name) {
-                    return Ok(set.clone());
-                }
-                let file = segment.index().directory().open_read(Path::new(name)).map_err(TantivyError::from)?;
-                known.push(Arc::new(PivotSet::open(name, &open(name, file)?, similarity)?));
-                Ok(known[known.len() - 1].clone())
+            let open_file = |name: &str| {
+                open(name, segment.index().directory().open_read(Path::new(name)).map_err(TantivyError::from)?)
             };
+            let open_pivots = |name: &str| pivot_set(known, name, similarity, || open_file(name));
             Column::open(similarity, segment, (&self.container, &prefix(field)), open_pivots).map(Arc::new)
         };
         schema.similarities().enumerate().map(column).collect()
     }
 }
 
+/// The set in the file of this name. It comes from `known`, or joins it.
+pub(crate) fn pivot_set(
+    known: &mut Vec<Arc<PivotSet>>,
+    name: &str,
+    similarity: &Similarity,
+    open_file: impl FnOnce() -> Result<Container>,
+) -> Result<Arc<PivotSet>> {
+    if let Some(set) = known.iter().find(|set| set.name == name) {
+        return Ok(set.clone());
+    }
+    Ok(known.push_mut(Arc::new(PivotSet::open(name, &open_file()?, similarity)?)).clone())
+}
+
 /// Collects a new segment's keys and rows, from a writer or a merge.
 pub(crate) struct SegmentFileWriter {
-    documents: u32,
-    keys: KeyColumnWriter,
+    pub keys: KeyColumnWriter,
+    weights: Vec<u8>,
     columns: Vec<ColumnWriter>,
     /// For each field, the pivots that its column may adopt. A field that has no entry chooses its own.
     pub estates: Vec<Estate>,
@@ -87,7 +99,8 @@ pub(crate) struct SegmentFileWriter {
 impl SegmentFileWriter {
     pub fn new(schema: &Schema, scratch_folder: &Path) -> Self {
         let columns = schema.similarities().map(|(_, similarity)| ColumnWriter::new(similarity, scratch_folder));
-        Self { documents: 0, keys: KeyColumnWriter::default(), columns: columns.collect(), estates: Vec::new() }
+        let (keys, weights, estates) = Default::default();
+        Self { keys, weights, columns: columns.collect(), estates }
     }
 
     /// Starts with the live documents of `sources`.
@@ -98,27 +111,35 @@ impl SegmentFileWriter {
         scratch_folder: &Path,
     ) -> Result<Self> {
         let mut known = estates.iter().flat_map(Estate::sets).cloned().collect();
-        let (mut keys, mut opened) = (KeyColumnWriter::default(), Vec::new());
+        let (mut keys, mut weights, mut opened) = (KeyColumnWriter::default(), Vec::new(), Vec::new());
         for source in sources {
             let file = SegmentFile::open(source)?;
             source.doc_ids_alive().try_for_each(|doc| file.keys.key(doc).map(|key| keys.push(key)))?;
+            weights.extend(file.weights.of(source.doc_ids_alive()));
             opened.push(file.columns(source, schema, &mut known)?);
         }
         let columns = schema.similarities().enumerate().map(|(field, (_, similarity))| {
             let columns = opened.iter().map(|columns| columns[field].clone());
             ColumnWriter::merging(similarity, scratch_folder, columns.zip(renumbered(sources)).collect())
         });
-        let documents = sources.iter().map(SegmentReader::num_docs).sum();
-        Ok(Self { documents, keys, columns: columns.collect::<Result<_, _>>()?, estates })
+        Ok(Self { keys, weights, columns: columns.collect::<Result<_, _>>()?, estates })
     }
 
-    /// Appends a document: its key, and its rows with the numbers of their fields.
-    pub fn push(&mut self, key: KeyRef, rows: impl IntoIterator<Item = (usize, impl AsRef<[u8]>)>) -> io::Result<()> {
-        for (field, row) in rows {
-            self.columns[field].push(self.documents, row.as_ref())?;
-        }
+    /// Appends a document: its key, its rows with the numbers of their fields, and the size of what the store has of it.
+    pub fn push<'a>(
+        &mut self,
+        key: KeyRef,
+        rows: impl IntoIterator<Item = (usize, &'a [u8])>,
+        stored_bytes: usize,
+    ) -> io::Result<()> {
+        let (doc, before) = (self.keys.count(), self.keys.bytes());
         self.keys.push(key);
-        self.documents += 1;
+        let mut bytes = stored_bytes + self.keys.bytes() - before;
+        for (field, row) in rows {
+            self.columns[field].push(doc, row)?;
+            bytes += row.len();
+        }
+        self.weights.push(Weights::of_bytes(bytes));
         Ok(())
     }
 
@@ -129,7 +150,7 @@ impl SegmentFileWriter {
 
     /// Builds the columns, and writes the file and those of any new pivot sets.
     pub fn finish(self, segment: &Segment) -> tantivy::Result<()> {
-        let (id, none) = (segment.id().uuid_string(), Estate::default());
+        let (id, documents, none) = (segment.id().uuid_string(), self.keys.count(), Estate::default());
         write_container(segment, &format!("{id}.{EXTENSION}"), |out| {
             self.keys.finish(out)?;
             let mut shared = Vec::new();
@@ -137,12 +158,13 @@ impl SegmentFileWriter {
                 let number = u128::from_be_bytes(owner(&id)).wrapping_add(1 + field as u128);
                 let new_set = format!("{number:032x}.{SHARED_EXTENSION}");
                 let estate = self.estates.get(field).unwrap_or(&none);
-                let posting = column.finish(self.documents, (estate, &new_set), &prefix(field), out)?;
+                let posting = column.finish(documents, (estate, &new_set), &prefix(field), out)?;
                 if let Posting::Chosen(set) = &posting {
                     write_container(segment, &new_set, |out| Ok(set.write(out)?))?;
                 }
                 shared.extend(posting.file().map(str::to_owned));
             }
+            Weights::write(&self.weights, out)?;
             seals::write(segment, out)?;
             Ok(out.add_json(SHARED, &shared)?)
         })

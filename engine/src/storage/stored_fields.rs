@@ -11,19 +11,20 @@ use super::segment_file::prefix;
 use crate::similarity::text_options;
 use crate::{Analyser, Error, Method, Result, Schema};
 
-const STORED_FIELD: &str = "stored";
-
 /// Keeps a block of tantivy's store within its 32-bit offsets.
 const MAX_BYTES: usize = 1 << 30;
 
 /// Within what the JSON parser reads back.
 const MAX_DEPTH: usize = 100;
 
+/// That parser takes an object with such a member for a number, or for JSON text.
+const RESERVED: &str = "$serde_json::private::";
+
 /// A document's ordinary fields in tantivy's store, as one JSON text: its order and every digit survive.
-#[derive(Clone, Copy)]
-pub(crate) struct StoredFields(Field);
+pub(crate) struct StoredFields;
 
 impl StoredFields {
+    const JSON: Field = Field::from_field_id(0);
     /// A term for each whole value, which starts with its path.
     pub const VALUES: Field = Field::from_field_id(1);
     /// The words of all undeclared strings.
@@ -36,7 +37,7 @@ impl StoredFields {
         let words = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
         let words = words.set_index_option(IndexRecordOption::WithFreqsAndPositions);
         let mut builder = tantivy::schema::Schema::builder();
-        builder.add_bytes_field(STORED_FIELD, STORED);
+        builder.add_bytes_field("stored", STORED);
         builder.add_bytes_field("values", BytesOptions::default().set_indexed());
         let (mut surrogates, mut next) = (Self::surrogate_fields(schema), Self::WORDS.field_id());
         for (number, (_, place)) in Self::text_places(schema).enumerate() {
@@ -72,12 +73,8 @@ impl StoredFields {
             .map(|(field, _)| (field, prefix(field)))
     }
 
-    pub fn of(index: &tantivy::Index) -> Result<Self> {
-        Ok(Self(index.schema().get_field(STORED_FIELD)?))
-    }
-
     /// Refuses fields that would hide a declared one, or that could not be read back.
-    pub fn encode(self, fields: &Map<String, Value>, schema: &Schema) -> Result<TantivyDocument> {
+    pub fn encode(fields: &Map<String, Value>, schema: &Schema) -> Result<TantivyDocument> {
         let invalid = |fault: String| Err(Error::InvalidDocument(fault));
         if fields.is_empty() {
             return Ok(TantivyDocument::with_capacity(0));
@@ -86,21 +83,25 @@ impl StoredFields {
         if let Some(name) = schema.declared_names().find(|&name| fields.contains_key(name) && is_taken(name)) {
             return invalid(format!("{name:?} is the key or a similarity field, so it cannot be an ordinary field"));
         }
-        if let Some((name, _)) = fields.iter().find(|(_, value)| is_deeper_than(MAX_DEPTH, value)) {
-            return invalid(format!("field {name:?} is nested more than {MAX_DEPTH} levels deep"));
+        if let Some((name, fault)) = fields.iter().find_map(|(name, value)| Some((name, unreadable(value, MAX_DEPTH)?)))
+        {
+            return invalid(format!("field {name:?} {fault}"));
         }
         let json = serde_json::to_vec(fields).map_err(std::io::Error::from)?;
         if json.len() > MAX_BYTES {
             return invalid(format!("its ordinary fields take {} bytes, but the limit is {MAX_BYTES}", json.len()));
         }
         let mut document = TantivyDocument::with_capacity(json.len() + 8);
-        document.add_bytes(self.0, &json);
+        document.add_bytes(Self::JSON, &json);
         Ok(document)
     }
 
-    pub fn decode(self, document: &TantivyDocument) -> serde_json::Result<Map<String, Value>> {
-        let json = document.get_first(self.0).and_then(|value| value.as_bytes());
-        json.map_or_else(|| Ok(Map::new()), serde_json::from_slice)
+    pub fn decode(document: &TantivyDocument) -> serde_json::Result<Map<String, Value>> {
+        Self::json(document).map_or_else(|| Ok(Map::new()), serde_json::from_slice)
+    }
+
+    pub fn json(document: &TantivyDocument) -> Option<&[u8]> {
+        document.get_first(Self::JSON).and_then(|value| value.as_bytes())
     }
 }
 
@@ -124,10 +125,17 @@ impl TextPlace {
     }
 }
 
-fn is_deeper_than(levels: usize, value: &Value) -> bool {
+/// Why a value that has room for so many levels would not be read back as it is.
+fn unreadable(value: &Value, levels: usize) -> Option<String> {
     match value {
-        Value::Array(items) => levels == 0 || items.iter().any(|item| is_deeper_than(levels - 1, item)),
-        Value::Object(members) => levels == 0 || members.values().any(|member| is_deeper_than(levels - 1, member)),
-        _ => false,
+        Value::Array(_) | Value::Object(_) if levels == 0 => {
+            Some(format!("is nested more than {MAX_DEPTH} levels deep"))
+        }
+        Value::Array(items) => items.iter().find_map(|item| unreadable(item, levels - 1)),
+        Value::Object(members) => members.iter().find_map(|(name, member)| match name.starts_with(RESERVED) {
+            true => Some(format!("has a member {name:?}, but names that start with {RESERVED:?} are reserved")),
+            false => unreadable(member, levels - 1),
+        }),
+        _ => None,
     }
 }

@@ -13,7 +13,6 @@ pub(super) struct Encoder {
     /// The catalogue of ordinary fields. It starts as the last commit's, and is written with the next.
     pub fields: Catalogue,
     schema: Schema,
-    stored_fields: StoredFields,
     indexer: Indexer,
     /// The similarity fields that have surrogate texts, and where those go.
     surrogates: Vec<(usize, Field)>,
@@ -36,15 +35,7 @@ impl Encoder {
         catalogue::declare(&mut fields, &schema);
         let surrogate = |(field, name): (usize, String)| Ok((field, index.schema().get_field(&name)?));
         let surrogates = StoredFields::surrogate_fields(&schema).map(surrogate).collect::<Result<_>>()?;
-        Ok(Self {
-            indexer: Indexer::new(&schema),
-            schema,
-            fields,
-            stored_fields: StoredFields::of(index)?,
-            surrogates,
-            bytes: Vec::new(),
-            rows: Vec::new(),
-        })
+        Ok(Self { indexer: Indexer::new(&schema), schema, fields, surrogates, bytes: Vec::new(), rows: Vec::new() })
     }
 
     pub fn encode(&mut self, document: &Document) -> Result<Encoded<'_>> {
@@ -53,7 +44,7 @@ impl Encoder {
             (None, Some(name)) => return Err(Error::InvalidKey(format!("the document has no key {name:?}"))),
             (None, None) => {}
         }
-        let mut stored = self.stored_fields.encode(document.fields(), &self.schema)?;
+        let mut stored = StoredFields::encode(document.fields(), &self.schema)?;
         self.bytes.clear();
         self.rows.clear();
         for (name, object) in &document.objects {

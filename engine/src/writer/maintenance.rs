@@ -17,6 +17,10 @@ use crate::{Document, Error, Result, Schema, Searcher};
 
 impl Writer {
     /// Merges all committed segments into one without deleted documents, and waits. Uncommitted changes stay so.
+    ///
+    /// # Errors
+    ///
+    /// [`Refused`](crate::Error::Refused) for 2³¹ documents or more, or the failure of a background merge.
     pub fn merge(&mut self) -> Result<()> {
         self.wait_for_merges()?;
         let (base, threads) = (self.segments.current(), self.segments.merges().threads);
@@ -57,11 +61,20 @@ impl Writer {
     /// Builds the index anew under another schema, and switches to it in one commit. After a failure it is as it was.
     ///
     /// Every document must fit the new schema, and is kept whole. It is refused while there are uncommitted changes.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidSchema`](crate::Error::InvalidSchema) and [`MissingDistance`](crate::Error::MissingDistance) for the
+    /// schema, and those of [`upsert`](Self::upsert) for a document.
     pub fn reindex(&mut self, schema: Schema) -> Result<()> {
         self.reindex_with(schema, Ok)
     }
 
-    /// The same, with each document as `change` returns it. Their keys must still differ.
+    /// The same, with each document as `change` returns it.
+    ///
+    /// # Errors
+    ///
+    /// Also that of `change`, and [`Error::InvalidKey`] if it gives two documents one key.
     pub fn reindex_with(
         &mut self,
         schema: Schema,

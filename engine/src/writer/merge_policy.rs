@@ -13,7 +13,7 @@ const SMALL: u64 = 10_000;
 /// this many times as large as they are.
 const COPYING: u64 = 8;
 
-/// A segment is rewritten once more than this share of it is deleted.
+/// A segment is rewritten once more than this share of its documents, or of their bytes, is deleted.
 const MAX_DELETED_SHARE: f64 = 0.2;
 
 /// How much a segment holds.

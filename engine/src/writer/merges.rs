@@ -22,6 +22,9 @@ const MAX_SEGMENTS: usize = 48;
 /// A segment whose merges keep failing waits for up to this many commits.
 const LONGEST_REST: u32 = 1024;
 
+/// Fewer deleted bytes than this call for no merge, whatever their share.
+const LEAST_WASTE: f64 = (1 << 20) as f64;
+
 /// The background merges of one writer.
 pub(super) struct Merges {
     /// The size of each merge's pool.
@@ -159,10 +162,17 @@ fn candidate(meta: &SegmentMeta, segment: &Segment, estates: &[Estate]) -> Candi
     Candidate {
         segment: meta.id(),
         live: live_size(meta, |file| segment.files.get(file).copied()),
-        deleted_share: f64::from(meta.num_deleted_docs()) / f64::from(meta.max_doc()),
+        deleted_share: deleted_share(meta, segment),
         pivots: if is_copyable { segment.content.file.shared_files() } else { Vec::new() },
         stale: columns.iter().zip(estates).any(|(column, estate)| estate.is_stale(column, live)),
     }
+}
+
+/// Of the documents or of their bytes, whichever is more.
+fn deleted_share(meta: &SegmentMeta, segment: &Segment) -> f64 {
+    let bytes = segment.reader.alive_bitset().and_then(|alive| segment.content.file.weights.deleted(alive));
+    let of_bytes = bytes.filter(|&(deleted, _)| deleted >= LEAST_WASTE).map_or(0.0, |(deleted, all)| deleted / all);
+    of_bytes.max(f64::from(meta.num_deleted_docs()) / f64::from(meta.max_doc()))
 }
 
 fn live_size(segment: &SegmentMeta, size_of: impl Fn(&str) -> Option<u64>) -> Size {

@@ -104,12 +104,19 @@ impl Writer {
     /// Adds a document in place of any other with its key, and returns that key.
     ///
     /// A document that is refused changes nothing, and the writer stays usable.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidKey`](crate::Error::InvalidKey) if the key is absent, of the wrong kind or too long.
+    /// [`UnknownField`](crate::Error::UnknownField) and [`UnfitObject`](crate::Error::UnfitObject) for its objects.
+    /// [`InvalidDocument`](crate::Error::InvalidDocument) if an ordinary field is not of its declared type, is nested
+    /// over 100 levels deep or has a name of over 1,024 bytes, if those fields take over 1 GiB, or if the index would
+    /// have over 100,000 names. [`Refused`](crate::Error::Refused) while the schema is a draft.
     pub fn upsert(&mut self, document: Document) -> Result<Key> {
         self.folder.check_running()?;
         if self.schema().draft().is_some() {
             return Err(Error::Refused("the index's schema is a draft, which its first add must settle".to_owned()));
         }
-        document.key().map(|key| self.schema().key_kind().check(key)).transpose()?;
         let claim = self.transaction.claim(document.key())?;
         let encoded = self.encoder.encode(&document)?;
         self.folder.stop_on_error(self.transaction.add(claim, &document, encoded))
@@ -120,6 +127,10 @@ impl Writer {
     ///
     /// A given field is replaced whole, with all its objects or members. `null` is a value like any other, and
     /// [`Document::without`] removes a field.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidKey`](crate::Error::InvalidKey) without a key, and those of [`upsert`](Self::upsert).
     pub fn update(&mut self, changes: Document) -> Result<Key> {
         self.folder.check_running()?;
         let key = changes.key().ok_or_else(|| Error::InvalidKey("an update needs its document's key".to_owned()))?;
@@ -133,6 +144,10 @@ impl Writer {
     }
 
     /// Deletes the document with this key, committed or not. Returns whether there was one.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidKey`](crate::Error::InvalidKey) if no document could have the key.
     pub fn delete(&mut self, key: impl Into<Key>) -> Result<bool> {
         self.folder.check_running()?;
         let key = key.into();
@@ -143,6 +158,10 @@ impl Writer {
     /// Deletes every document that matches, committed or not, and returns their number. Later upserts are not affected.
     ///
     /// A filter that is refused deletes nothing, and the writer stays usable.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidFilter`](crate::Error::InvalidFilter).
     pub fn delete_matching(&mut self, filter: &Filter) -> Result<usize> {
         let meter = Meter::default();
         let matcher = Binder::new(self.schema(), &self.encoder.fields, Candour::Open, &meter).bind(filter)?;
@@ -157,6 +176,11 @@ impl Writer {
     }
 
     /// Declares another similarity field. Documents may have it at once, and searchers see it with the next commit.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidSchema`](crate::Error::InvalidSchema) if the name is in use or the settings are invalid, and
+    /// [`MissingDistance`](crate::Error::MissingDistance).
     pub fn add_similarity(&mut self, name: impl Into<String>, similarity: Similarity) -> Result<()> {
         self.folder.check_running()?;
         let name = name.into();
@@ -177,6 +201,11 @@ impl Writer {
     /// Declares an ordinary field that no document has had, and searchers see it with the next commit.
     ///
     /// A similarity field of strings can be declared as text in the transaction that adds it, before any document.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidSchema`](crate::Error::InvalidSchema) if the name is in use, or past 1,000 declared fields or 100
+    /// texts.
     pub fn add_field(&mut self, name: impl Into<String>, field_type: FieldType) -> Result<()> {
         self.folder.check_running()?;
         let name = name.into();
@@ -191,6 +220,11 @@ impl Writer {
     }
 
     /// Puts a schema in place of a [draft](crate::SchemaBuilder::draft), as a part of the next commit.
+    ///
+    /// # Errors
+    ///
+    /// [`Refused`](crate::Error::Refused) unless the schema is a draft. [`InvalidSchema`](crate::Error::InvalidSchema)
+    /// and [`MissingDistance`](crate::Error::MissingDistance).
     pub fn settle_schema(&mut self, schema: Schema) -> Result<()> {
         self.folder.check_running()?;
         if self.schema().draft().is_none() {
@@ -217,6 +251,11 @@ impl Writer {
 
     /// Commits, and records a text of the app's in the same step, such as its place in a log. It does so even if
     /// nothing else has changed. The marker stays until the next one.
+    ///
+    /// # Errors
+    ///
+    /// [`Refused`](crate::Error::Refused) past [`MAX_MARKER_BYTES`](Self::MAX_MARKER_BYTES), and then nothing is
+    /// committed.
     pub fn commit_with_marker(&mut self, marker: impl Into<String>) -> Result<Changes> {
         let (marker, limit) = (marker.into(), Self::MAX_MARKER_BYTES);
         if marker.len() > limit {
@@ -227,6 +266,11 @@ impl Writer {
 
     /// Commits, and in the same step gives a similarity field this calibration, or with `None` takes its own away.
     /// It stays until then, or until a reindex changes the field's settings.
+    ///
+    /// # Errors
+    ///
+    /// [`UnknownField`](crate::Error::UnknownField), or [`Refused`](crate::Error::Refused) if the steps are too many,
+    /// out of order or not from 0 to 1.
     pub fn commit_calibration(&mut self, field: &str, calibration: Option<Calibration>) -> Result<Changes> {
         self.schema().resolve(field)?;
         calibration.iter().try_for_each(Calibration::validate)?;

@@ -1,13 +1,14 @@
 //! From documents to a segment, on the caller's thread.
 
-use tantivy::Segment;
 use tantivy::index::SegmentId;
 use tantivy::indexer::{AddOperation, SegmentWriter};
+use tantivy::{DocId, Segment};
 
 use super::encoder::Encoded;
 use super::job::{Built, Job};
+use super::key_table::KeyTable;
 use crate::similarity::Pace;
-use crate::storage::{EXTENSION, SegmentFileWriter};
+use crate::storage::{EXTENSION, SegmentFileWriter, StoredFields};
 use crate::{Error, Key, Result, Searcher};
 
 /// Only sizes tantivy's first table of terms, which grows as needed.
@@ -18,13 +19,15 @@ pub(super) struct NewSegment {
     segment: Segment,
     writer: SegmentWriter,
     job: Job,
+    keys: KeyTable,
     bytes: usize,
 }
 
 impl NewSegment {
     pub fn start(job: Job) -> Result<Self> {
         let segment = job.index.new_segment();
-        Ok(Self { writer: SegmentWriter::for_segment(TERM_TABLE_BUDGET, segment.clone())?, segment, job, bytes: 0 })
+        let writer = SegmentWriter::for_segment(TERM_TABLE_BUDGET, segment.clone())?;
+        Ok(Self { segment, writer, job, keys: KeyTable::default(), bytes: 0 })
     }
 
     pub fn id(&self) -> SegmentId {
@@ -45,9 +48,16 @@ impl NewSegment {
         self.writer.mem_usage().saturating_sub(self.bytes)
     }
 
+    /// The last document that has this key.
+    pub fn find(&mut self, key: &Key) -> Result<Option<DocId>> {
+        Ok(self.keys.find(&file_writer(&mut self.writer)?.keys, key.borrowed()))
+    }
+
     pub fn add(&mut self, key: &Key, document: Encoded) -> Result<()> {
         let file = file_writer(&mut self.writer)?;
-        file.push(key.borrowed(), document.rows.iter().map(|(field, place)| (*field, &document.bytes[place.clone()])))?;
+        let rows = document.rows.iter().map(|(field, place)| (*field, &document.bytes[place.clone()]));
+        file.push(key.borrowed(), rows, StoredFields::json(&document.stored).map_or(0, <[u8]>::len))?;
+        self.keys.note_last(&file.keys);
         self.bytes = file.bytes();
         // No opstamp is needed: the transaction knows which of its documents are dead.
         let added = self.writer.add_document(AddOperation { opstamp: 0, document: document.stored });
@@ -63,7 +73,9 @@ impl NewSegment {
 
     /// The same on another snapshot, whose files the caller holds.
     pub fn finish_on(self, base: &Searcher, fresh_pivots: bool) -> Result<Built> {
-        let Self { segment, mut writer, job, .. } = self;
+        let Self { segment, mut writer, job, keys, .. } = self;
+        // The build wants the memory.
+        drop(keys);
         if !fresh_pivots {
             file_writer(&mut writer)?.estates = base.snapshot().estates(Pace::Writing);
         }

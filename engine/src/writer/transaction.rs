@@ -7,7 +7,6 @@ use super::deletions::Deletions;
 use super::encoder::Encoded;
 use super::job::{Built, Job};
 use super::journal::Journal;
-use super::key_table::KeyTable;
 use super::merge_policy::Size;
 use super::new_segment::NewSegment;
 use super::segment_list::{Edit, SegmentList};
@@ -40,7 +39,6 @@ pub(super) struct Transaction {
 
 struct Open {
     segment: NewSegment,
-    keys: KeyTable,
     journal: Option<Journal>,
 }
 
@@ -89,7 +87,7 @@ impl Transaction {
             Some(open) => open,
             None => {
                 let segment = NewSegment::start(Job::new(&self.list, &self.schema, Vec::new())?)?;
-                self.open.insert(Open { segment, keys: KeyTable::default(), journal: None })
+                self.open.insert(Open { segment, journal: None })
             }
         };
         if self.keeps_journal {
@@ -97,7 +95,6 @@ impl Transaction {
             open.journal.get_or_insert_with(start).push(document, &encoded)?;
         }
         open.segment.add(&key, encoded)?;
-        open.keys.push(key.borrowed());
         if (Size { documents: open.segment.documents().into(), bytes: open.segment.bytes() })
             .reaches(self.segment_limit)
         {
@@ -140,8 +137,8 @@ impl Transaction {
     /// Sees to it that [`get`](Self::get) can read this key and any that is added later. It writes, as `add` does.
     pub fn make_readable(&mut self, key: &Key) -> Result<()> {
         self.keeps_journal = true;
-        let Some(Open { keys, journal, .. }) = &self.open else { return Ok(()) };
-        match keys.find(key.borrowed()) {
+        let Some(Open { segment, journal }) = &mut self.open else { return Ok(()) };
+        match segment.find(key)? {
             Some(doc) if !journal.as_ref().is_some_and(|journal| journal.has(doc)) => self.close_segment(),
             _ => Ok(()),
         }
@@ -171,7 +168,7 @@ impl Transaction {
     }
 
     fn build(&mut self) -> Result<Option<&Built>> {
-        // The keys and the journal go first: the build wants the memory.
+        // The journal goes first: the build wants the memory.
         let Some(segment) = self.open.take().map(|open| open.segment) else { return Ok(None) };
         self.built.push(segment.finish(self.is_rewrite)?);
         Ok(self.built.last())
@@ -180,7 +177,10 @@ impl Transaction {
     /// Where the live document of a key is. Only its newest document can be live.
     fn holder(&mut self, key: &Key) -> Result<Option<(SegmentId, DocId)>> {
         self.open_committed()?;
-        let mut newest = self.open.as_ref().and_then(|open| Some((open.segment.id(), open.keys.find(key.borrowed())?)));
+        let mut newest = match &mut self.open {
+            Some(Open { segment, .. }) => segment.find(key)?.map(|doc| (segment.id(), doc)),
+            None => None,
+        };
         let mut older = self.readable();
         while let (None, Some(segment)) = (newest, older.next()) {
             newest = segment.find(key)?.map(|doc| (segment.id(), doc));

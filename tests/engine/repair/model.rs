@@ -24,7 +24,7 @@ impl Outcome {
 
     pub fn without_file(sample: &Sample, segment: usize, extension: &str) -> Self {
         let (mut outcome, given) = (Self::whole(sample), &sample.segments[segment].1);
-        let (live, dead): (Vec<_>, Vec<_>) = given.iter().partition(|given| is_live(sample, given));
+        let live = Vec::from_iter(given.iter().filter(|given| is_live(sample, given)));
         let mut keys = Vec::from_iter(live.iter().map(|given| key(given)));
         let lost = match extension {
             ".pivotry" => {
@@ -36,13 +36,6 @@ impl Outcome {
                     .documents
                     .extend(live.iter().map(|&given| (key(given), given.clone().with_fields(<_>::default()))));
                 Lost::Fields
-            }
-            ".del" => {
-                for given in dead.into_iter().filter(|given| !sample.documents.contains_key(&key(given))) {
-                    outcome.documents.insert(key(given), given.clone());
-                    keys.push(key(given));
-                }
-                Lost::Deletes { count: DELETED }
             }
             _ => return outcome,
         };

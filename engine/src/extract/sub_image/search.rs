@@ -25,8 +25,8 @@ pub struct SubImage<'a> {
 }
 
 impl<'a> SubImage<'a> {
-    /// At least this many documents are checked, so pages that end within them are slices of one list.
-    pub const CHECKED: usize = 30;
+    /// At least this many documents are checked.
+    const CHECKED: usize = 30;
 
     /// From the objects that [`Extractor::sub_image`](crate::extract::Extractor::sub_image) made of a picture.
     pub fn new(
@@ -58,6 +58,7 @@ impl<'a> SubImage<'a> {
     }
 
     /// The whole search, to which words, filters and a page may be added. That page must end by hit number `reach`.
+    /// Pages with the same `reach`, or with any up to 30, are slices of one list.
     pub fn search(&self, reach: usize) -> Search<'a> {
         self.check(Search::of(self.votes()), 0, reach)
     }

@@ -49,6 +49,11 @@ impl Filter {
     pub const MAX_DEPTH: usize = 100;
 
     /// Reads a filter such as `brand:acme price:<40 -tag:sold`. Clauses side by side must all hold.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidFilter`] for a text that is malformed or ambiguous, or that has over 1 MiB, 1,024 clauses,
+    /// 16 regular expressions or 32 levels of parentheses.
     pub fn parse(text: &str) -> Result<Self> {
         parser::parse(text).map_err(Error::InvalidFilter)
     }

@@ -12,7 +12,7 @@ use crate::search::explain::Log;
 use crate::search::plan::{Plan, require};
 use crate::search::request::Reranker;
 use crate::similarity::Neighbour;
-use crate::{Error, Fusion, Hit, Matching, Result, Search, SearchPart, Searcher};
+use crate::{Error, Filter, Fusion, Hit, Matching, Result, Search, SearchPart, Searcher};
 
 impl Searcher {
     /// Answers one round of [`gather`](super::gather) as a shard. Every shard gets the same `searches` in every round,
@@ -29,6 +29,18 @@ impl Searcher {
             answer => answer?,
         };
         Ok(Reply { schema: *self.memo().schema.get_or_init(|| digest_of_schema(self)), body, shown })
+    }
+
+    /// [`restricted`](Self::restricted) for one shard of several, which may never have held the filter's fields.
+    ///
+    /// `request` is the last of a [`gather`](super::gather) of a search with this filter. It has the fields of all shards,
+    /// if any shard needed them.
+    pub fn restricted_among(&self, filter: impl Into<Filter>, request: &Request) -> Result<Self> {
+        let mut searcher = self.clone();
+        searcher.pool = Some(request.pool.clone());
+        let mut restricted = searcher.restricted(filter)?;
+        restricted.pool.clone_from(&self.pool);
+        Ok(restricted)
     }
 }
 

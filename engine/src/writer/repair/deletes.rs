@@ -1,6 +1,6 @@
 //! Which of a damaged segment's documents are live.
 //!
-//! Without its file of deletes, a document is known to be dead only if another has its key. The commit says how many
+//! Without both of its files of deletes, a document is known to be dead only if another has its key. The commit says how many
 //! are dead, and so whether those are all.
 
 use pivotry_codecs::keys::KeyColumn;

@@ -51,7 +51,7 @@ pub enum Lost {
         /// How many they are.
         count: usize,
     },
-    /// The record of which of them were deleted or replaced. Accepting this makes all of them live.
+    /// Both copies of the record of which of them were deleted or replaced. Accepting this makes all of them live.
     Deletes {
         /// How many were.
         count: usize,
