@@ -315,3 +315,19 @@ fn a_deadline_covers_all_rounds() {
     });
     assert!(matches!(late, Err(Error::DeadlinePassed(told)) if told == allowed), "{late:?}");
 }
+
+#[test]
+fn a_restriction_may_name_a_field_that_only_other_shards_have() {
+    let documents = [(0, point(1, 0.0).with_field("secret", true)), (0, point(2, 0.0)), (1, point(3, 0.0))];
+    let (split, mut last) = (Split::new(&schema(Similarity::l2(2)), 2, &documents, &[]), Request::default());
+    assert_refused(split.shards[1].restricted("-secret:true"), &["\"secret\""]);
+    let _ = gather(|request| {
+        last = request.clone();
+        let search = [Search::matching("-secret:true")];
+        split.shards.iter().map(|shard| serve(shard, &search, request)).collect::<Result<_>>()
+    });
+    let shards =
+        Vec::from_iter(split.shards.iter().map(|shard| shard.restricted_among("-secret:true", &last).unwrap()));
+    assert_eq!(keys_of(&shards, Search::matching("*")), [2, 3].map(Key::from));
+    assert_refused(split.shards[1].restricted_among("-secert:true", &last), &["\"secert\""]);
+}

@@ -18,7 +18,7 @@ use crate::similarity::{Column, Part, PivotSet};
 use crate::storage::{Commit, Folder, SegmentFile, StoredFields};
 use crate::{Damage, Document, Key, Object, Result, Schema, Similarity};
 
-/// How many decompressed blocks of stored fields, of 16 KB each, a segment keeps.
+/// How many decompressed blocks of stored fields, of 4 or 16 KB each, a segment keeps.
 const CACHED_BLOCKS: usize = 32;
 
 /// A part, with the documents that it shows.

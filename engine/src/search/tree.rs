@@ -1,7 +1,7 @@
 //! From a plan's parts to its ranking.
 
 use super::plan::{BoundNear, BoundPart, Plan};
-use super::rank::{ByKey, ByRanks, ByWords, Context, Measured, Nearest, Ranking, Scale, Sum, Term, Votes};
+use super::rank::{ByKey, ByRanks, ByWords, Context, Field, Measured, Nearest, Ranking, Scale, Sum, Term, Votes};
 use crate::similarity::Query;
 use crate::spaces::floats;
 use crate::{Distance, Fusion, Kind, Matching, Object, Result};
@@ -106,37 +106,42 @@ impl<'a> BoundNear<'a> {
         if let ([only], []) = (&self.liked[..], disliked) {
             return of_example(only);
         }
-        let terms = |examples: &'a [_], weight: f64| {
-            examples.iter().map(move |objects| Term::new(of_example(objects), weight / examples.len() as f64))
+        let weighted = |examples: &'a [Vec<Query<'a>>], weight: f64| {
+            examples.iter().map(move |objects| (objects, weight / examples.len() as f64))
         };
-        let mut sum = Sum::new(context, "feedback", terms(&self.liked, 1.0).chain(terms(disliked, -DISLIKE)).collect());
-        if !disliked.is_empty() && !matches!(matching, Matching::Votes(_)) {
-            sum.guide = self.rocchio(disliked).map(|guide| (self.field, guide));
+        let examples = weighted(&self.liked, 1.0).chain(weighted(disliked, -DISLIKE));
+        let terms = examples.clone().map(|(objects, weight)| Term::new(of_example(objects), weight));
+        let mut sum = Sum::new(context, "feedback", terms.collect());
+        if !matches!(matching, Matching::Votes(_)) && (!disliked.is_empty() || self.has_single_objects(context)) {
+            let single =
+                |(objects, weight): (&'a Vec<Query<'a>>, f64)| (objects.len() == 1).then(|| (&objects[0], weight));
+            sum.guide = examples.map(single).collect::<Option<Vec<_>>>().and_then(|objects| self.mean(&objects));
         }
         Box::new(sum)
     }
 
-    /// The mean of the liked vectors, moved away from the disliked ones. Under `cosine` and `dot` it ranks as they do.
+    fn has_single_objects(&self, context: Context) -> bool {
+        (0..context.segments()).all(|segment| self.field.column(context, segment as u32).is_one_to_one())
+    }
+
+    /// The weighted mean of some vectors. Under `cosine` and `dot` it ranks single objects as the sum of their distances does.
     ///
-    /// The best documents can lie far down in the list of each liked one, but are among the first of this.
-    fn rocchio(&self, disliked: &[Vec<Query>]) -> Option<Query<'static>> {
+    /// The best by that sum can lie far down in the list of each vector, but are among the first of their mean.
+    fn mean(&self, objects: &[(&Query, f64)]) -> Option<(Field<'a>, Query<'static>)> {
         let similarity = self.field.similarity;
         let by_angle = match (similarity.kind(), similarity.distance()) {
             (Kind::Vector, Distance::Cosine | Distance::Angular) => true,
             (Kind::Vector, Distance::L2 | Distance::Dot) => false,
             _ => return None,
         };
-        let mut mean = vec![0.0; similarity.width()];
-        for (examples, weight) in [(&self.liked[..], 1.0), (disliked, -DISLIKE)] {
-            for objects in examples {
-                let [object] = &objects[..] else { return None };
-                let values = floats(object.row()).iter().map(|&value| f64::from(value));
-                let length = if by_angle { values.clone().map(|value| value * value).sum::<f64>().sqrt() } else { 1.0 };
-                let share = weight / (1.0 - DISLIKE) / examples.len() as f64;
-                mean.iter_mut().zip(values).for_each(|(sum, value)| *sum += share * (value / length.max(1e-300)));
-            }
+        let (mut mean, total) = (vec![0.0; similarity.width()], objects.iter().map(|(_, weight)| weight).sum::<f64>());
+        for (object, weight) in objects {
+            let values = floats(object.row()).iter().map(|&value| f64::from(value));
+            let length = if by_angle { values.clone().map(|value| value * value).sum::<f64>().sqrt() } else { 1.0 };
+            let share = if length > 0.0 { weight / total / length } else { 0.0 };
+            mean.iter_mut().zip(values).for_each(|(sum, value)| *sum += share * value);
         }
-        self.field.query(&Object::from(mean)).map(Query::into_owned).ok()
+        Some((self.field, self.field.query(&Object::from(mean)).map(Query::into_owned).ok()?))
     }
 
     fn of_objects(&self, context: Context<'a>, matching: Matching, objects: &'a [Query<'a>]) -> Measured<'a> {
@@ -147,6 +152,9 @@ impl<'a> BoundNear<'a> {
                 let terms = objects.chunks(1).map(|object| Term::new(nearest(object), 1.0)).collect();
                 let mut sum = Sum::new(context, "sum of best matches", terms);
                 sum.scores_as_terms = true;
+                if self.has_single_objects(context) {
+                    sum.guide = self.mean(&Vec::from_iter(objects.iter().map(|object| (object, 1.0))));
+                }
                 Box::new(sum)
             }
             _ => nearest(objects),

@@ -10,6 +10,9 @@ use tantivy::{Directory, IndexSettings};
 use super::{Folder, NewFiles, StoredFields, lock, meta};
 use crate::{Result, Schema};
 
+/// A hit's fields cost the unpacking of one block. A compact index keeps tantivy's, which is four times as large.
+const STORE_BLOCK: usize = 4 << 10;
+
 /// A folder as tantivy sees it. It reads verified files and writes those of one job, and can commit, sync and remove
 /// nothing: its `meta.json` is a copy in memory.
 #[derive(Clone, Debug)]
@@ -35,6 +38,8 @@ impl View {
         // Even a document with no fields takes four bytes under LZ4.
         if schema.similarities().any(|(_, similarity)| similarity.is_compact()) {
             settings.docstore_compression = Compressor::Zstd(ZstdCompressor::default());
+        } else {
+            settings.docstore_blocksize = STORE_BLOCK;
         }
         Ok(tantivy::Index::create(self, StoredFields::tantivy_schema(schema), settings)?)
     }

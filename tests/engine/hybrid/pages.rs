@@ -85,22 +85,26 @@ fn approximate_pages_are_slices_of_one_list_that_meets_its_recall() {
 }
 
 #[test]
-fn a_disliked_key_takes_no_deep_search() {
+fn a_sum_over_unrelated_vectors_takes_no_deep_search() {
     let ((_folder, index), random) = (new_index(schema(Similarity::cosine(WIDTH))), &mut Rng::with_seed(3));
     let mut writer = index.writer().unwrap();
     for key in 0..30_000 {
         writer.upsert(Document::new().with_key(key).with_object("v", random_vector(random, WIDTH))).unwrap();
     }
     writer.commit().unwrap();
-    let (searcher, mut found, mut distances) = (index.searcher().unwrap(), 0, 0);
-    for key in (0..60).step_by(3) {
-        let search = Search::of(Near::like("v", key).liked(key + 1).disliked(key + 2));
-        let answer = searcher.answer(&search.clone().explain()).unwrap();
-        let stages = answer.explanation.unwrap().stages;
-        distances += stages.iter().find(|stage| stage.name == "measure v").unwrap().distances;
-        found += shared(&answer.hits, &searcher.search(&search.exact()).unwrap());
+    let (searcher, vectors) =
+        (index.searcher().unwrap(), Vec::from_iter((0..60).map(|_| random_vector(random, WIDTH))));
+    let feedback = Vec::from_iter((0..20).map(|key| Near::like("v", key).liked(key + 20).disliked(key + 40)));
+    for parts in [feedback, Vec::from_iter(vectors.chunks(3).map(|three| Near::any("v", three).by(Matching::Sum)))] {
+        let (mut found, mut distances) = (0, 0);
+        for search in parts.into_iter().map(Search::of) {
+            let answer = searcher.answer(&search.clone().explain()).unwrap();
+            let stages = answer.explanation.unwrap().stages;
+            distances += stages.iter().find(|stage| stage.name == "measure v").unwrap().distances;
+            found += shared(&answer.hits, &searcher.search(&search.exact()).unwrap());
+        }
+        assert!(found >= 190 && distances < 20 * 1_500, "{found} of 200, by {distances} distances");
     }
-    assert!(found >= 190 && distances < 20 * 1_500, "{found} of 200, by {distances} distances");
 }
 
 #[test]

@@ -104,7 +104,7 @@ impl<'a> Sum<'a> {
             self.waiting = members.filter(|doc| !self.is_measured.contains(doc)).map(|doc| (f64::MIN, doc)).collect();
             return Ok(());
         }
-        if let Some((field, guide)) = &self.guide {
+        if let Some((field, guide)) = self.guide.as_ref().filter(|_| recall.is_some()) {
             let near = Nearest::new(self.context, *field, std::slice::from_ref(guide)).top(depth, recall)?;
             let new = near.iter().filter(|entry| !self.is_measured.contains(&entry.address));
             leads.extend(new.map(|entry| (entry.address, f64::INFINITY)));
