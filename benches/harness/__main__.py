@@ -31,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
         option(f"--{name}", nargs=count, choices=choices, metavar="NAME", help=summary)
     option("--docs", action="store_true", help="rewrite the docs even if this is not a full run")
     option("--redraw", nargs="+", type=Path, metavar="FILE", help="report saved runs, and measure nothing")
+    command.offer_programs(parser)
     parser.set_defaults(**FULL_RUN)
     return parser.parse_args()
 
@@ -48,7 +49,7 @@ def measure(arguments: argparse.Namespace) -> Run:
     work = arguments.work.resolve()
     requirements = [PEERS[name].requirement for name in arguments.peers]
     packages.install(requirements)
-    programs = engine.compile_programs(arguments.profile)
+    programs = command.programs(arguments)
     data_sets = [sets.prepare(name, work / "sets") for name in arguments.sets]
 
     run = Run(" ".join(["benches/run", *departures_from_full_run(arguments)]), environment.describe(requirements))

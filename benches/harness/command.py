@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness import log
+from harness import engine, log
 from harness.results import Run
 
 PROFILE = "release"
@@ -23,6 +23,17 @@ def start(name: str, description: str) -> argparse.ArgumentParser:
     option("--venv", metavar="DIR", help="the Python environment, made if absent (default: venv in the work folder)")
     option("--profile", default=PROFILE, help="the cargo profile (default: %(default)s)")
     return parser
+
+
+def offer_programs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--programs", type=Path, metavar="DIR", help="a finished build, so that nothing is built")
+
+
+def programs(arguments: argparse.Namespace) -> engine.Programs:
+    if not arguments.programs:
+        return engine.compile_programs(arguments.profile)
+    folder = arguments.programs.resolve()
+    return engine.Programs(folder / "pivotry", folder / "pivotry-bench")
 
 
 def new_results_file(folder: Path) -> Path:

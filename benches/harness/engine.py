@@ -35,10 +35,6 @@ def compile_programs(profile: str) -> Programs:
     return Programs(paths["pivotry"], paths["pivotry-bench"])
 
 
-def programs_in(folder: Path) -> Programs:
-    return Programs(folder.resolve() / "pivotry", folder.resolve() / "pivotry-bench")
-
-
 def seconds_to_run(*command: str | Path) -> float:
     return timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))[1]
 

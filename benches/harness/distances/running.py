@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from harness import REPOSITORY, command, engine, environment, packages, sets
+from harness import REPOSITORY, command, environment, packages, sets
 from harness.distances.parts import FEWER_QUERIES, Part
 from harness.journal import Journal
 from harness.page import Page
@@ -21,9 +21,7 @@ def main(page: Page, parts: Mapping[str, Part], subject: str) -> None:
         "A run with --rows, --no-peers or another profile is a trial, and only prints.",
     )
     parser.add_argument("--no-peers", action="store_true", help="measure pivotry alone")
-    parser.add_argument(
-        "--programs", type=Path, metavar="DIR", help="has pivotry and pivotry-bench, so nothing is built"
-    )
+    command.offer_programs(parser)
     arguments = page.parse(parser)
     arguments.trial |= arguments.no_peers
     page.run(arguments, partial(measure, page, parts))
@@ -38,8 +36,7 @@ def measure(
     peers = [] if arguments.no_peers else [peer for name in names for peer in parts[name].peers]
     requirements = list(dict.fromkeys(PEERS[peer].requirement for peer in peers))
     packages.install(requirements)
-    ready = arguments.programs
-    programs = engine.programs_in(ready) if ready else engine.compile_programs(arguments.profile)
+    programs = command.programs(arguments)
 
     run = Run(" ".join([page.command, *arguments.parts]), environment.describe(requirements))
     path = command.new_results_file(results_folder)

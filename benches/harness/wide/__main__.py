@@ -8,7 +8,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from harness import REPOSITORY, command, engine, environment, log, packages
+from harness import REPOSITORY, command, environment, log, packages
 from harness.journal import Journal
 from harness.page import chosen_parts, offer_parts
 from harness.peers import PEERS
@@ -39,8 +39,15 @@ def parse_arguments() -> argparse.Namespace:
     option("--resume", action="store_true", help="leave out what earlier runs finished")
     option("--redraw", action="store_true", help="report the saved figures, and measure nothing")
     option("--results", type=Path, metavar="DIR", help="keep the figures here, apart, and leave the page alone")
-    option("--programs", type=Path, metavar="DIR", help="has the programs and the extension, so nothing is built")
+    command.offer_programs(parser)
     return parser.parse_args()
+
+
+def is_finished(result: SetResult, cap_seconds: float) -> bool:
+    """The kernel level is noted last. A build that was stopped is tried again under a higher cap."""
+    builds = result.entries.get(ADD, {}).values()
+    deserves_longer = any(build.gave_up and build.queries_per_second > 1 / cap_seconds for build in builds)
+    return bool(result.kernel_level) and not result.failures and not deserves_longer
 
 
 def hopeless_build(part: str, workshop: Workshop, known: dict[str, SetResult]) -> str:
@@ -52,8 +59,7 @@ def hopeless_build(part: str, workshop: Workshop, known: dict[str, SetResult]) -
 
 
 def workshops(arguments: argparse.Namespace) -> Iterator[Workshop]:
-    work, ready = arguments.work.resolve(), arguments.programs
-    programs = engine.programs_in(ready) if ready else engine.compile_programs(arguments.profile)
+    work, programs = arguments.work.resolve(), command.programs(arguments)
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=work) as shared:
         for size in sorted(arguments.sizes):
             with tempfile.TemporaryDirectory(dir=shared) as scratch:
@@ -70,8 +76,7 @@ def measure(arguments: argparse.Namespace, folder: Path) -> Run:
     for workshop in workshops(arguments):
         for part in (name for name in parts if workshop.size <= PARTS[name].most_objects):
             name = result_name(part, workshop.size)
-            # The kernel level is noted last, so a result without one is unfinished.
-            if arguments.resume and name in known and known[name].kernel_level and not known[name].failures:
+            if arguments.resume and name in known and is_finished(known[name], arguments.cap):
                 continue
             if time.monotonic() > deadline:
                 log.info("the time is up; --resume goes on from %s", name)

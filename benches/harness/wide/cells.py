@@ -1,6 +1,7 @@
 """One case, with pivotry and its scan taking turns in passes of a set length."""
 
 import math
+import resource
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,8 +14,8 @@ from harness.timing import Answers, Contender, Pass, padded, timed
 from harness.vectors import Neighbours
 
 SCAN = "scan"
-# Among an entry's counts. It marks work that should take no longer in a larger index.
-CONSTANT = "constant"
+# An entry's counts. The last marks work that should take no longer in a larger index.
+CPU_SECONDS, BYTES_READ, CONSTANT = "CPU seconds", "bytes read", "constant"
 LIMITS = (1, 10, 100, 1000)
 
 PASS_SECONDS, ROUNDS, MOST_ROUNDS = 0.04, 3, 8
@@ -54,11 +55,17 @@ def given_up(seconds: float) -> Entry:
 
 
 def within(limit: float, work: Callable[[], object]) -> Entry:
+    """Its counts are of the child processes that the work ran."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     try:
         with time_limit(limit):
-            return Entry(1 / timed(work)[1])
+            entry = Entry(1 / timed(work)[1])
     except TimeoutError:
-        return given_up(limit)
+        entry = given_up(limit)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    entry.counts[CPU_SECONDS] = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    entry.counts[BYTES_READ] = 512 * (after.ru_inblock - before.ru_inblock)
+    return entry
 
 
 def pass_of(work: Callable[[], Value], read: Callable[[Value], Answers]) -> Pass:
@@ -71,7 +78,7 @@ def pass_of(work: Callable[[], Value], read: Callable[[Value], Answers]) -> Pass
 def fit(ask: Ask, most: int, seconds: float = PASS_SECONDS) -> Contender:
     """A pass that lasts about so many seconds. A slow query is not asked again."""
     count, trial = 1, ask(1)
-    while trial.queries_per_second > 1 / SLOW_SECONDS:
+    while trial.queries_per_second > 2 / PATIENCE_SECONDS:
         # A count is judged by its second pass, since the first touch of a block also verifies it.
         trial = ask(count)
         wanted = min(math.ceil(seconds * trial.queries_per_second), most)

@@ -51,8 +51,7 @@ def steps(workshop: Workshop, index: Path, outputs: Path) -> Iterator[Step]:
     yield Step("`get`", partial(run, "get", index, 0), is_constant=True)
     yield Step("`check`", partial(run, "check", index))
     yield Step("`backup`", lambda: run("backup", index, output()))
-    yield Step("`export` to .npy", lambda: run("export", index, output(".npy")))
-    yield Step("`export` to .parquet", lambda: run("export", index, output(".parquet")))
+    yield Step("`export`", lambda: run("export", index, output(".parquet")))
     # Otherwise a commit's sync might wait for those files.
     os.sync()
     yield Step("`add` one", partial(run, "add", index, record_file), is_constant=True)

@@ -1,7 +1,6 @@
 """Commands on an index that is not in the page cache, and on one that is larger than the memory allowed."""
 
 import os
-import resource
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,7 +17,6 @@ from harness.scorecard import megabytes
 from harness.wide.cells import within
 from harness.wide.workshop import Workshop
 
-BYTES_READ = "bytes read"
 QUERIES = 200
 # Under this, a limit would be more about the program than about the index.
 LEAST_LIMIT = 48 << 20
@@ -62,16 +60,9 @@ def memory_limit(size: int) -> Iterator[tuple[str, ...]]:
         yield ("sh", "-c", 'echo $$ > "$0" && exec "$@"', str(group / "cgroup.procs"))
 
 
-def blocks_read() -> int:
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock
-
-
 def from_disk(index: Path, *command: str | Path) -> Entry:
     evict(index)
-    before = blocks_read()
-    entry = within(PATIENCE_SECONDS, partial(seconds_to_run, *command))
-    entry.counts[BYTES_READ] = 512 * (blocks_read() - before)
-    return entry
+    return within(PATIENCE_SECONDS, partial(seconds_to_run, *command))
 
 
 def measure(workshop: Workshop, journal: Journal) -> None:
@@ -96,8 +87,7 @@ def measure(workshop: Workshop, journal: Journal) -> None:
     if limit >= LEAST_LIMIT:
         try:
             with memory_limit(limit) as prefix:
-                sizes = " and ".join(megabytes(bytes_in(index)) for index in indexes.values())
-                run_jobs(f"{megabytes(limit)} allowed, for {sizes}", *prefix)
+                run_jobs(f"In {megabytes(limit)}, half of the scan's index", *prefix)
         except NoCgroupError as error:
             result.omission = f"with a limit on memory, since {error}"
     shutil.rmtree(folder)

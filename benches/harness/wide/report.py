@@ -6,9 +6,8 @@ from harness.hybrid.scores import RECALL
 from harness.report import provenance, ratio_cell, table
 from harness.results import PIVOTRY, Run
 from harness.scorecard import megabytes
-from harness.wide.cells import LIMITS, SCAN, Cell
+from harness.wide.cells import BYTES_READ, LIMITS, SCAN, Cell
 from harness.wide.gaps import Gap, best_rival, gaps, time_cell
-from harness.wide.memory import BYTES_READ
 from harness.wide.parts import PARTS, Results, by_name, result_name, sizes_of
 from harness.wide.spaces import ADD, EXACT, METHODS, SPACES, limit_case
 from harness.wide.workshop import SIZES
@@ -16,9 +15,10 @@ from harness.wide.workshop import SIZES
 LIMIT_CASES = [limit_case(k) for k in LIMITS]
 SIZE_HEADERS = [f"{size:,}" for size in SIZES]
 WORST = 20
+LARGE_ERROR = 0.015
 
 
-def cell(entries: Cell | None, with_rival: bool = True) -> str:
+def cell(entries: Cell | None, with_rival: bool = True, with_reads: bool = False) -> str:
     if not entries or PIVOTRY not in entries:
         return "not run"
     ours = entries[PIVOTRY]
@@ -27,9 +27,10 @@ def cell(entries: Cell | None, with_rival: bool = True) -> str:
         times = float(f"{ours.queries_per_second / entries[rival].queries_per_second:.2g}")
         words.append(f"{'over ' * entries[rival].gave_up}{ratio_cell(times)}{'†' * (rival != SCAN)}")
     if (recall := ours.scores.get(RECALL)) and recall.mean < 1:
-        words.append(f"{min(recall.mean, 0.99):.2f}")
-    if read := ours.counts.get(BYTES_READ):
-        words.append(megabytes(int(read)))
+        error = f" ± {recall.standard_error:.2f}" if recall.standard_error > LARGE_ERROR else ""
+        words.append(f"{min(recall.mean, 0.99):.2f}{error}")
+    if with_reads:
+        words.append(megabytes(int(ours.counts[BYTES_READ])))
     return " · ".join(words)
 
 
@@ -62,7 +63,7 @@ def interfaces_table(results: Results) -> str:
 def cases_table(heading: str, part: str, results: Results) -> str:
     by_size = [result.entries if (result := results.get(result_name(part, size))) else {} for size in SIZES]
     cases = dict.fromkeys(case for entries in by_size for case in entries)
-    rows = ((case, *(cell(entries.get(case)) for entries in by_size)) for case in cases)
+    rows = ((case, *(cell(entries.get(case), with_reads=part == "memory") for entries in by_size)) for case in cases)
     return compact_table((heading, *SIZE_HEADERS), rows)
 
 
