@@ -1,14 +1,13 @@
 """What `add` is given, as chunks for the native writer: tables side by side, and perhaps a dict for each row."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _frames, _values
-from ._native import Table
+from ._native import Table, depth_of_one
 from .errors import DocumentError
 
 RECORDS_IN_A_CHUNK = 1024
@@ -121,7 +120,7 @@ class Source:
         if len(lengths) > 1 or lengths & {0, 1}:
             return False
         return any(
-            _depth(record[name]) > _depth_of_one(distance)
+            _depth(record[name]) > depth_of_one(distance)
             for name, distance in self._distances.items()
             if name in record
         )
@@ -192,13 +191,6 @@ def _depth(value: Any) -> int:
     if isinstance(value, str | bytes) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         return 0
     return 1 if isinstance(value, Mapping) else 1 + _depth(next(iter(value), None))
-
-
-def _depth_of_one(distance: str) -> float:
-    """How many lists deep an object is."""
-    name = distance.partition("(")[0]
-    is_text = name.endswith(("levenshtein", "tree-edit", "image", "model"))
-    return math.inf if name == "custom" else 2 if name in ("hausdorff", "sqfd") else 0 if is_text else 1
 
 
 def _is_table(data: object) -> bool:

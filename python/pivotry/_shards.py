@@ -10,10 +10,10 @@ from . import _native
 from ._native import Hits
 from ._options import SearchOptions
 from ._searcher import Searcher
-from .errors import QueryError, StateError
+from .errors import QueryError
 
-Ask = Callable[[Sequence[object | None]], Sequence[object | None]]
-"""One round: takes a picklable request for each shard, and returns what `serve` made of each."""
+Ask = Callable[[object], Sequence[object]]
+"""One round: takes a picklable request, and returns what `serve` made of it on each shard."""
 
 
 class Call(NamedTuple):
@@ -29,7 +29,6 @@ class Served(NamedTuple):
     """A shard's reply, and what shapes the arrays of a batch."""
 
     reply: bytes
-    has_schema: bool
     documents: int
     has_text_keys: bool
     k: int | None
@@ -38,28 +37,23 @@ class Served(NamedTuple):
 class Rounds:
     """Carries the requests of one call to every shard."""
 
-    def __init__(self, shards: int, ask: Ask, call: Call) -> None:
+    def __init__(self, ask: Ask, call: Call) -> None:
         if callable(call.options.get("rerank")):
             raise QueryError("a search over shards cannot re-rank by a function; apply it to the hits")
-        self._shards, self._ask, self._call = shards, ask, call
+        self._ask, self._call = ask, call
         self.latest: list[Served] = []
 
     def __call__(self, request: bytes) -> list[bytes]:
-        replies = self._ask([(self._call, request)] * self._shards)
-        self.latest = [reply for reply in replies if isinstance(reply, Served)]
-        if len(self.latest) != self._shards:
-            raise StateError(f"{len(self.latest)} of {self._shards} shards replied")
-        # A shard that has had no add knows no fields, and has nothing to offer.
-        return [each.reply for each in [each for each in self.latest if each.has_schema] or self.latest]
+        self.latest = cast(list[Served], self._ask((self._call, request)))
+        return [each.reply for each in self.latest]
 
 
-def search(shards: int, ask: Ask, near: Any = None, **options: Unpack[SearchOptions]) -> Hits:
+def search(ask: Ask, near: Any = None, **options: Unpack[SearchOptions]) -> Hits:
     """As `Searcher.search` on one index of all the documents."""
-    return _native.gather_hits(Rounds(shards, ask, Call(near, dict(options))))
+    return _native.gather_hits(Rounds(ask, Call(near, dict(options))))
 
 
 def search_batch(
-    shards: int,
     ask: Ask,
     field: str,
     queries: Any,
@@ -70,7 +64,7 @@ def search_batch(
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """As `Searcher.search_batch` on one index of all the documents. `threads` are those of each shard."""
     batch = (field, list(queries) if isinstance(queries, Iterator) else queries, threads)
-    rounds = Rounds(shards, ask, Call(near, dict(options), batch))
+    rounds = Rounds(ask, Call(near, dict(options), batch))
     counts, found_keys, found_distances = _native.gather_batch(rounds)
 
     documents = sum(each.documents for each in rounds.latest)

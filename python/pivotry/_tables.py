@@ -1,6 +1,7 @@
 """Results as tables."""
 
 import importlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -52,14 +53,41 @@ def of_hits(hits: list[dict[str, Any]], library: str) -> Any:
 
 
 def _table(columns: dict[str, Any], library: str) -> Any:
+    """A column that no one type holds stays as Python's objects in pandas, and is JSON text elsewhere."""
     module = importlib.import_module(library)
-    if library == "polars":
-        # A field may be 3 in one document and 3.5 in the next.
-        return module.DataFrame(columns, strict=False)
+    typed = dict(columns)
+    for name, values in columns.items():
+        if type(values) is not list:
+            continue
+        if _have_one_type(values):
+            if library == "pandas" and set(map(type, values)) == {int, type(None)}:
+                # pandas would make floats of integers that have gaps.
+                typed[name] = module.array(values)
+        elif library == "pandas":
+            typed[name] = module.Series(values, dtype=object)
+        else:
+            texts = [None if value is None else json.dumps(value, ensure_ascii=False) for value in values]
+            typed[name] = module.array(texts, module.json_()) if library == "pyarrow" else texts
     if library == "pyarrow":
-        return module.table(columns)
-    # pandas would make floats of integers that have gaps.
-    gapped = [
-        name for name, values in columns.items() if type(values) is list and set(map(type, values)) == {int, type(None)}
-    ]
-    return module.DataFrame(columns | {name: module.array(columns[name]) for name in gapped})
+        return module.table(typed)
+    # A field may be 3 in one document and 3.5 in the next.
+    return module.DataFrame(typed, strict=False) if library == "polars" else module.DataFrame(typed)
+
+
+def _have_one_type(values: list[Any]) -> bool:
+    values = [value for value in values if value is not None]
+    kinds = set(map(type, values))
+    if kinds == {list}:
+        return _have_one_type([item for value in values for item in value])
+    if kinds == {dict}:
+        members: dict[str, list[Any]] = {}
+        for value in values:
+            for name, member in value.items():
+                members.setdefault(name, []).append(member)
+        return all(map(_have_one_type, members.values()))
+    if int in kinds:
+        exact_below = 2**63 if kinds == {int} else 2**53
+        return kinds <= {int, float} and all(
+            type(each) is float or -exact_below <= each < exact_below for each in values
+        )
+    return len(kinds) <= 1

@@ -41,10 +41,9 @@ class Writer:
         self._turn = threading.RLock()
         self._progress = Progress(progress)
         self._native.tick = self._progress.advance
-        settings = index._settings
-        self._key_field: str | None = settings.get("key")
+        self._key_field, distances = index._outline
         self._field_of_bare = functools.cache(index._field_of_bare)
-        self._distances = {name: field["distance"] for name, field in settings["similar"].items()}
+        self._distances = dict(distances)
         self._of_values = [name for name, distance in self._distances.items() if distance.startswith("custom(python:")]
         self._is_torn = False
         # A merge may need Python's distance, and so must end before the interpreter does.

@@ -45,11 +45,7 @@ impl<'py> Batch<'py> {
         asked.question.queries = Some(ForField { field: field.to_owned(), value: PathBuf::new() });
         let view = searcher.read(py, |view| {
             anyhow::ensure!(asked.reranker.is_none(), "a batch takes no function as `rerank`");
-            let (schema, limit) = (view.searcher.schema(), asked.question.limit());
-            asked.meet(schema)?;
-            if schema.draft().is_some() {
-                asked.question.k = limit;
-            }
+            asked.meet(view.searcher.schema())?;
             Ok(view)
         })?;
         let queries = Queries::new(queries, view.searcher.schema(), field)?;
@@ -95,7 +91,7 @@ pub fn search_batch<'py>(
     let (question, searcher) = (&batch.asked.question, &batch.view.searcher);
     let columns = columns(py, question.limit(), searcher.len(), question.windows)?;
     let (mut integers, mut texts, mut distances) = (Vec::new(), Vec::new(), Vec::new());
-    let are_texts = searcher.schema().key_kind() == KeyKind::Text && searcher.schema().draft().is_none();
+    let are_texts = searcher.schema().key_kind() == KeyKind::Text;
     batch.run(py, pivotry::Searcher::search_batch, |_, hits| {
         let end = distances.len() + columns;
         for hit in hits.into_iter().take(columns) {

@@ -1,6 +1,6 @@
 //! Python's values on their way in.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use numpy::{Element, PyArray1, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pivotry::{Key, Object, f16};
 use pivotry_tools::hosting::Datum;
@@ -36,6 +36,13 @@ pub fn read_as<'py>(
 /// As JSON, for settings and options.
 pub fn json(value: &Bound<PyAny>) -> Result<Value> {
     read(value)?.json()
+}
+
+/// The value of an option that is not `None`. NaN must not pass for that.
+pub fn option(name: &str, value: &Bound<PyAny>) -> Result<Value> {
+    let json = json(value).with_context(|| format!("`{name}`"))?;
+    ensure!(!json.is_null(), "`{name}` cannot be {value}");
+    Ok(json)
 }
 
 pub fn key(value: &Bound<PyAny>) -> Result<Key> {
@@ -108,7 +115,7 @@ fn sparse(members: &Bound<PyDict>) -> PyResult<Option<Datum>> {
     Ok(parts.and_then(|(indices, values)| Some(Datum::Vector(Object::sparse(copied(&indices)?, copied(&values)?)))))
 }
 
-fn vector(value: &Bound<PyAny>) -> Option<Object<'static>> {
+pub fn vector(value: &Bound<PyAny>) -> Option<Object<'static>> {
     (copied::<f32>(value).map(Object::from))
         .or_else(|| copied::<f64>(value).map(Object::from))
         .or_else(|| copied::<u8>(value).map(Object::from))

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use pivotry::Index;
+use pivotry::{Index, Kind};
 use pivotry_tools::hosting::{self, Settings};
 use pyo3::prelude::*;
 
@@ -20,6 +20,17 @@ pub fn exists(path: PathBuf) -> bool {
 pub fn create(path: PathBuf, settings: &Bound<PyAny>) -> PyResult<()> {
     let json = datum::json(settings);
     work::run(settings.py(), Schema, None, || Settings::from_json(json?)?.create(&path).map(drop))
+}
+
+/// How many lists deep one object of this distance is.
+#[pyfunction]
+pub fn depth_of_one(py: Python, distance: &str) -> PyResult<f64> {
+    Ok(match hosting::kind_in_records(distance).map_err(|error| Schema.raise(py, error))? {
+        Kind::Text | Kind::Tree => 0.0,
+        Kind::Points => 2.0,
+        Kind::Bytes => f64::INFINITY,
+        _ => 1.0,
+    })
 }
 
 /// Refuses an index that contradicts the settings, and gives it the fields that it lacks.

@@ -9,6 +9,7 @@ mod errors;
 mod hits;
 mod index;
 mod joins;
+mod nearest;
 mod queries;
 mod question;
 mod searcher;
@@ -33,7 +34,7 @@ mod _native {
     #[pymodule_export]
     use crate::hits::{Hit, Hits};
     #[pymodule_export]
-    use crate::index::{backup, check, command, create, exists, require};
+    use crate::index::{backup, check, command, create, depth_of_one, exists, require};
     #[pymodule_export]
     use crate::joins::Join;
     #[pymodule_export]

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pivotry::{Interrupt, Kind, Object, Schema, Search, f16};
-use pivotry_tools::hosting::{Given, Parts, similarity};
+use pivotry_tools::hosting::{Given, Parts};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
@@ -36,13 +36,7 @@ pub enum Row<'a> {
 
 impl<'py> Queries<'py> {
     pub fn new(queries: &Bound<'py, PyAny>, schema: &Schema, field: &str) -> PyResult<Self> {
-        let py = queries.py();
-        let field = schema
-            .draft()
-            .is_none()
-            .then(|| similarity(schema, field))
-            .transpose()
-            .map_err(|error| Query.raise(py, error))?;
+        let (py, field) = (queries.py(), schema.similarity(field));
         let takes_rows = field.is_some_and(|field| matches!(field.kind(), Kind::Vector | Kind::Series));
         let given = py.import("pivotry._data")?.call_method1("queries", (queries, takes_rows))?.extract()?;
         Ok(Self { given, are_values: field.is_some_and(distance::holds_values) })

@@ -10,9 +10,6 @@ use serde_json::{Map, Value};
 use crate::errors::Blame;
 use crate::{datum, distance};
 
-/// Options that take a list, for which one value will do.
-const LISTS: [&str; 6] = ["like", "dislike", "like_field", "text_fields", "facet", "fields"];
-
 /// It is read with the GIL, and [meets](Self::meet) a schema without.
 pub struct Asked {
     pub question: Question,
@@ -54,8 +51,7 @@ impl Asked {
                 function = Some(value.unbind());
                 continue;
             }
-            let value = match datum::json(&value).with_context(|| format!("`{name}`"))? {
-                one if LISTS.contains(&&*name) && !one.is_array() => Value::from([one]),
+            let value = match datum::option(&name, &value)? {
                 Value::String(field) if name == "rerank" => serde_json::json!({"field": field}),
                 value => value,
             };
@@ -78,13 +74,8 @@ impl Asked {
     /// Names the field of a bare object, encodes the objects of Python's distances, and checks the whole.
     pub fn meet(&mut self, schema: &Schema) -> Result<()> {
         self.question.check()?;
-        if schema.draft().is_some() {
-            // It has no document, and none of its fields yet.
-            self.question = Question::default();
-            self.reranker = None;
-        }
         for near in self.question.near.iter_mut().filter(|_| self.is_bare) {
-            near.field = only_similarity_field(schema, "near={field: value}")?.to_owned();
+            near.field = only_similarity_field(schema, "near={field: value}")?;
         }
         self.encode_values(schema)?;
         if self

@@ -5,16 +5,30 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use pivotry::{Filter, Index, Search};
-use pivotry_tools::hosting::{Extractors, Layout, Parts, Settings, field_of_bare, stats_json};
+use pivotry_tools::hosting::{Extractors, Layout, Parts, Settings, distances, field_of_bare, stats_json};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::datum;
 use crate::documents::{self, Documents};
 use crate::errors::Blame::{Document, Query};
 use crate::hits::{Found, Hits};
+use crate::nearest::Nearest;
 use crate::question::{Asked, Usual};
 use crate::work::{self, Team, lock};
+
+type Distances = Vec<(String, String)>;
+
+/// The names and values of those among some optional arguments that are given.
+macro_rules! given {
+    ($($name:ident),*) => {{
+        let mut given = Vec::new();
+        $(if let Some(value) = $name {
+            given.push((stringify!($name).trim_start_matches("r#"), value.clone().unbind()));
+        })*
+        given
+    }};
+}
 
 /// One commit, and what makes objects for it.
 #[derive(Clone)]
@@ -47,11 +61,15 @@ impl Source {
             Self::Latest(opened) => opened,
         };
         let searcher = opened.index.searcher()?;
-        let mut extractors = lock(&opened.extractors);
-        if !extractors.suit(searcher.schema()) {
-            *extractors = Arc::new(Extractors::new(searcher.schema()));
+        let extractors = lock(&opened.extractors).follow(searcher.schema()).clone();
+        Ok(View { searcher, extractors })
+    }
+
+    fn searcher(&self) -> Result<pivotry::Searcher> {
+        match self {
+            Self::Commit(view) => Ok(view.searcher.clone()),
+            Self::Latest(opened) => Ok(opened.index.searcher()?),
         }
-        Ok(View { searcher, extractors: extractors.clone() })
     }
 }
 
@@ -119,9 +137,7 @@ impl Searcher {
         let source = match origin {
             Origin::Folder(path) => work::here(py, Query, || Ok(Source::open(Index::inspect(path)?)))?,
             Origin::Other(other) => other.get().read(py, |mut view| {
-                if let Some(filter) =
-                    restriction.map(Filter::parse).transpose()?.filter(|_| view.searcher.schema().draft().is_none())
-                {
+                if let Some(filter) = restriction.map(Filter::parse).transpose()? {
                     view.searcher = view.searcher.restricted(filter)?;
                 }
                 Ok(Source::Commit(view))
@@ -135,7 +151,14 @@ impl Searcher {
     /// `near` maps similarity fields to their queries, or is the query itself if there is one such field. `text` is plain
     /// words, which only rank. `filter` is a query such as `"price:<40 AND brand:acme"`. `k` is 10, and `recall` 0.95,
     /// unless given; `exact` finds the true nearest. `SearchOptions` lists the other options.
-    #[pyo3(signature = (near = None, *, k = None, recall = None, exact = false, text = None, filter = None, **options))]
+    // With `**options`, Python would make a dict for every call.
+    #[pyo3(signature = (
+        near = None, *, k = None, recall = None, exact = false, text = None, filter = None, like = None, dislike = None,
+        like_field = None, radius = None, offset = None, single_page = None, r#match = None, votes = None,
+        text_fields = None, weight = None, fuse = None, rerank = None, candidates = None, group_by = None,
+        distinct = None, facet = None, facet_values = None, windows = None, fields = None, snippets = None,
+        explain = None, deadline = None
+    ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn search(
         &self,
@@ -146,9 +169,44 @@ impl Searcher {
         exact: bool,
         text: Option<String>,
         filter: Option<&str>,
-        options: Option<&Bound<PyDict>>,
+        like: Option<&Bound<PyAny>>,
+        dislike: Option<&Bound<PyAny>>,
+        like_field: Option<&Bound<PyAny>>,
+        radius: Option<&Bound<PyAny>>,
+        offset: Option<&Bound<PyAny>>,
+        single_page: Option<&Bound<PyAny>>,
+        r#match: Option<&Bound<PyAny>>,
+        votes: Option<&Bound<PyAny>>,
+        text_fields: Option<&Bound<PyAny>>,
+        weight: Option<&Bound<PyAny>>,
+        fuse: Option<&Bound<PyAny>>,
+        rerank: Option<&Bound<PyAny>>,
+        candidates: Option<&Bound<PyAny>>,
+        group_by: Option<&Bound<PyAny>>,
+        distinct: Option<&Bound<PyAny>>,
+        facet: Option<&Bound<PyAny>>,
+        facet_values: Option<&Bound<PyAny>>,
+        windows: Option<&Bound<PyAny>>,
+        fields: Option<&Bound<PyAny>>,
+        snippets: Option<&Bound<PyAny>>,
+        explain: Option<&Bound<PyAny>>,
+        deadline: Option<&Bound<PyAny>>,
     ) -> PyResult<Hits> {
-        let asked = Asked::new(py, near, options)?.with_usual(Usual { text, filter, k, recall, exact });
+        let usual = Usual { text, filter, k, recall, exact };
+        let others = given! {
+            like, dislike, like_field, radius, offset, single_page, r#match, votes, text_fields, weight, fuse, rerank,
+            candidates, group_by, distinct, facet, facet_values, windows, fields, snippets, explain, deadline
+        };
+        if others.is_empty()
+            && let Some(nearest) = near.and_then(Nearest::of)
+        {
+            let source = self.source(py)?;
+            if let Some(found) = work::here(py, Query, || Ok(nearest.find(source.searcher()?, &usual)))? {
+                return Ok(Hits::new(found));
+            }
+        }
+        let others: Option<Bound<PyDict>> = (!others.is_empty()).then(|| others.into_py_dict(py)).transpose()?;
+        let asked = Asked::new(py, near, others.as_ref())?.with_usual(usual);
         let asked = &mut asked.map_err(|error| Query.raise(py, error))?;
         let found = self.read(py, |view| {
             if work::process() == 0 || view.extractors.are_unused() {
@@ -180,10 +238,7 @@ impl Searcher {
 
     /// The number of documents that match a filter.
     fn count(&self, py: Python, filter: &str) -> PyResult<usize> {
-        self.read(py, |View { searcher, .. }| {
-            let filter = Filter::parse(filter)?;
-            Ok(if searcher.schema().draft().is_some() { 0 } else { searcher.count(filter)? })
-        })
+        self.read(py, |view| Ok(view.searcher.count(Filter::parse(filter)?)?))
     }
 
     /// Counts and sizes, and what each segment's method chose, as `pivotry stats --json` gives them.
@@ -200,6 +255,14 @@ impl Searcher {
     #[getter]
     fn _settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         documents::json(py, &self.read(py, |view| Settings::json_of(&view.searcher))?)
+    }
+
+    /// The key's field, and each similarity field's distance.
+    #[getter]
+    fn _outline(&self, py: Python) -> PyResult<(Option<String>, Distances)> {
+        self.read(py, |View { searcher, .. }| {
+            Ok((searcher.schema().key_field().map(str::to_owned), distances(searcher.schema())?))
+        })
     }
 
     #[getter]

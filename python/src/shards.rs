@@ -19,8 +19,8 @@ use crate::question::Asked;
 use crate::searcher::{Searcher, View};
 use crate::{documents, work};
 
-/// A reply, whether its shard has a schema yet, the number of its documents, whether their keys are texts, and `k`.
-type Served = (Vec<u8>, bool, usize, bool, Option<usize>);
+/// A reply, the number of its shard's documents, whether their keys are texts, and `k`.
+type Served = (Vec<u8>, usize, bool, Option<usize>);
 
 /// A shard's reply in a search for hits.
 #[pyfunction]
@@ -75,12 +75,10 @@ fn serve(
     request: &[u8],
     reply: impl FnOnce(&Asked, &Request) -> Result<Vec<u8>>,
 ) -> Result<Served> {
-    let (schema, limit) = (searcher.schema(), asked.question.limit());
-    let has_schema = schema.draft().is_none();
+    let schema = searcher.schema();
     asked.meet(schema)?;
-    // One without a schema has no documents, and takes no part in what the others have settled.
-    let request = if has_schema { serde_json::from_slice(request)? } else { Request::default() };
-    Ok((reply(asked, &request)?, has_schema, searcher.len(), has_schema && schema.key_kind() == KeyKind::Text, limit))
+    let reply = reply(asked, &serde_json::from_slice(request)?)?;
+    Ok((reply, searcher.len(), schema.key_kind() == KeyKind::Text, asked.question.limit()))
 }
 
 /// `ask` takes a request, and returns the replies of [`serve_hits`].

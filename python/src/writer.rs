@@ -161,10 +161,7 @@ impl Writer {
     }
 
     fn delete_matching(&mut self, py: Python, filter: &str) -> PyResult<usize> {
-        self.run(py, Blame::Query, |Open { writer, .. }, _| {
-            let filter = Filter::parse(filter)?;
-            Ok(if writer.schema().draft().is_some() { 0 } else { writer.delete_matching(&filter)? })
-        })
+        self.run(py, Blame::Query, |open, _| Ok(open.writer.delete_matching(&Filter::parse(filter)?)?))
     }
 
     fn commit(&mut self, py: Python, marker: Option<String>) -> PyResult<()> {

@@ -147,3 +147,10 @@ fn the_cells_of_a_single_column_may_hold_separators() {
     sandbox.succeed("add ix t.csv --similar name=levenshtein");
     assert_eq!(fields(&sandbox, "ix 0 1"), json!([{"name": "Smith, Ann"}, {"name": "a|b; c, d"}]));
 }
+
+#[test]
+fn a_row_of_too_many_cells_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("wide.csv", format!("v,s\n1,a{}\n", ",".repeat(1 << 20)));
+    sandbox.fail("add ix wide.csv --similar v=l2 --separator ,", &["wide.csv: line 2", "limit of 1048576 cells"]);
+}

@@ -113,3 +113,17 @@ fn wrong_calls_exit_with_2() {
     let sandbox = Sandbox::new();
     calls.into_iter().for_each(|call| assert_eq!(sandbox.run(call).0, 2, "{call}"));
 }
+
+#[test]
+fn mistyped_fields_and_flags_are_named() {
+    let sandbox = Sandbox::with_index(POINTS);
+    for call in ["join ix -k 1", "join ix -k 1 --groups --json", "join ix -k 1 --groups"] {
+        let (_, _, stderr) = sandbox.run(&format!("{call} --fields kind,kynd"));
+        assert_eq!(stderr, "warning: no hit has the field \"kynd\"\n", "{call}");
+    }
+    for call in ["reverse ix --like 1", "label ix --by kind --like 1"] {
+        let (_, _, stderr) = sandbox.run(&format!("{call} --explain"));
+        assert!(stderr.contains("takes no --explain; that is a flag of search"), "{stderr}");
+    }
+    sandbox.fail("search ix --like 1 --out keys.npy", &["the key -1", "--json"]);
+}

@@ -124,3 +124,10 @@ fn bare_arrays_are_vectors_on_lines_or_in_a_list() {
     assert_eq!(sandbox.json("add ix empty.json lines.jsonl list.json --similar v=l2")["added"], 4);
     assert_eq!(sandbox.json("get ix 2")["fields"], json!({"v": [5.0, 6.0]}));
 }
+
+#[test]
+fn no_object_passes_for_a_number() {
+    let sandbox = Sandbox::with_index(r#"{"id": 1, "v": [1], "s": "\"$serde_json::private::Number\": 12"}"#);
+    sandbox.write("a.jsonl", r#"{"id": 2, "v": [1], "a": {"$serde_json::private::Number": "12"}}"#);
+    sandbox.fail("add ix a.jsonl", &["a.jsonl: line 1", "field \"a\"", "reserved"]);
+}

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -110,19 +111,36 @@ fn a_killed_add_leaves_whole_commits() {
 fn ctrl_c_leaves_no_temporary_copy_of_the_documents() {
     let sandbox = Sandbox::with_index(&records(5000));
     let before = sandbox.names();
-    for call in ["eval ix --method napp,mi-file", "export ix out.parquet"] {
-        let mut child = spawn(&sandbox, call);
-        while sandbox.names() == before && child.try_wait().unwrap().is_none() {}
-        send(2, &mut child);
-        let was_stopped = child.wait().unwrap().signal() == Some(2);
-        // An export can be done before the signal comes.
-        assert!(was_stopped || call.starts_with("export"), "{call}");
-        assert_eq!(
-            Vec::from_iter(sandbox.names().into_iter().filter(|name| !name.starts_with("out."))),
-            before,
-            "{call}"
-        );
-    }
+    let mut child = spawn(&sandbox, "eval ix --method napp,mi-file");
+    while sandbox.names() == before && child.try_wait().unwrap().is_none() {}
+    send(2, &mut child);
+    assert_eq!((child.wait().unwrap().signal(), sandbox.names()), (Some(2), before));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_killed_export_leaves_no_file() {
+    let sandbox = Sandbox::with_index(&records(5000));
+    fs::create_dir(sandbox.path("out")).unwrap();
+    let folder = sandbox.path("out").canonicalize().unwrap();
+    let mut child = spawn(&sandbox, "export ix out/all.parquet");
+    let descriptors = format!("/proc/{}/fd", child.id());
+    let open =
+        || fs::read_dir(&descriptors).into_iter().flatten().flatten().flat_map(|link| fs::read_link(link.path()));
+    while !open().any(|file| file.starts_with(&folder)) && child.try_wait().unwrap().is_none() {}
+    child.kill().unwrap();
+    child.wait().unwrap();
+    // An export can be done before the signal comes.
+    assert!(files(&sandbox, "out").iter().all(|name| name.starts_with("all.")));
+}
+
+#[test]
+fn a_file_that_is_replaced_stays_as_private_as_it_was() {
+    let sandbox = Sandbox::with_index(&records(1));
+    sandbox.write("out.jsonl", "");
+    fs::set_permissions(sandbox.path("out.jsonl"), fs::Permissions::from_mode(0o600)).unwrap();
+    sandbox.succeed("export ix out.jsonl");
+    assert_eq!(sandbox.path("out.jsonl").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[test]

@@ -114,7 +114,7 @@ fn ordinary_columns_keep_their_values() {
         r#"[{"id":"007","big":18446744073709551615,"single":0.1,"double":1e+300,"money":39.90,"day":"2026-01-31","#,
         r#""at":"1970-01-01T00:00:01.000000001Z","local":"2026-01-31T09:30:00.500","size":{"w":1},"tags":["a",null],"#,
         r#""map":{"k":1},"bytes":"00ff","v":[1.0,0.5]},"#,
-        r#"{"id":"8","big":null,"single":"NaN","double":"-Infinity","money":-0.01,"day":"1969-12-31","#,
+        r#"{"id":"8","big":null,"single":null,"double":-1e+999,"money":-0.01,"day":"1969-12-31","#,
         r#""at":"1970-01-01T00:00:00Z","local":null,"size":{"w":null},"tags":[],"map":{},"bytes":"","v":[2.0,3.0]}]"#,
     ];
     let sandbox = Sandbox::new();

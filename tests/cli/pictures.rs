@@ -212,3 +212,49 @@ fn a_reindex_loses_no_value_to_a_made_field() {
         assert_eq!([&hit["distance"], &hit["fields"][source]], [&json!(0.0), &json!(path)]);
     }
 }
+
+#[test]
+fn a_changed_file_replaces_only_the_caption_that_it_gave() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("photos")).unwrap();
+    let captions_after = |caption: &str| {
+        // EXIF with one entry, the description, whose text follows it.
+        let entry = [
+            b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x0e\0\x02\0\0\0",
+            &[caption.len() as u8 + 1][..],
+            b"\0\0\0\x1a\0\0\0\0",
+        ];
+        let exif = [&entry.concat()[..], caption.as_bytes(), b"\0"].concat();
+        let file = [&[0xff, 0xd8, 0xff, 0xe1, 0, exif.len() as u8 + 2], &exif[..], &view(1, 0, 30)[2..]].concat();
+        ["photos/a.jpg", "photos/b.jpg"].iter().for_each(|name| sandbox.write(name, &file));
+        sandbox.succeed("add album photos --similar picture=image");
+        let documents = sandbox.json_lines("get album photos/a.jpg photos/b.jpg");
+        serde_json::Value::from_iter(documents.iter().map(|document| document["fields"]["caption"].clone()))
+    };
+    assert_eq!(captions_after("A kite"), json!(["A kite", "A kite"]));
+    sandbox.write("own.jsonl", r#"{"path": "photos/b.jpg", "caption": "Mine"}"#);
+    sandbox.succeed("add album own.jsonl --update");
+    assert_eq!(captions_after("A red kite"), json!(["A red kite", "Mine"]));
+    assert_eq!(captions_after("     "), json!([null, "Mine"]));
+    assert_eq!(captions_after("A kite again"), json!(["A kite again", "Mine"]));
+    assert!(!sandbox.json("search album --text kite").to_string().contains('#'));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_picture_goes_with_its_last_link_unless_it_was_added_itself() {
+    let sandbox = with_photos();
+    fs::create_dir(sandbox.path("best")).unwrap();
+    for (link, file) in
+        [("1", "a.jpg"), ("2", "a.jpg"), ("3", "red_kite.JPG"), ("4", "summer trip/c.jpeg"), ("5", "../copy.jpg")]
+    {
+        std::os::unix::fs::symlink(format!("../photos/{file}"), sandbox.path(&format!("best/{link}.jpg"))).unwrap();
+    }
+    assert_eq!(sandbox.json("add album best --similar picture=image")["added"], 4);
+    sandbox.succeed("add album photos/red_kite.JPG");
+    for (link, deleted) in [(1, 0), (2, 1), (3, 0), (4, 1)] {
+        fs::remove_file(sandbox.path(&format!("best/{link}.jpg"))).unwrap();
+        assert_eq!(sandbox.json("add album best --prune")["deleted"], deleted, "link {link}");
+    }
+    assert_eq!(sandbox.keys("search album --filter *"), json!(["best/3.jpg", "best/5.jpg"]));
+}

@@ -10,15 +10,10 @@ import pivotry
 
 
 def test_an_index_that_waits_for_its_first_add_is_an_empty_one(create):
-    index = pivotry.Index.open(create(key="id", similar={"v": "cosine"}).path)
-    assert index.search([1, 2], text="word", filter="any:thing") == []
-    assert (len(index), index.get(7), index.delete(7), index.count("any:thing"), len(index.join(k=1))) == (
-        0,
-        None,
-        0,
-        0,
-        0,
-    )
+    index = pivotry.Index.open(create(key="id", similar={"v": "cosine"}, fields={"year": "integer"}).path)
+    assert index.search([1, 2], text="word", filter="year:2026") == []
+    assert [len(index), index.delete(7), index.delete(filter="year:1"), index.count("year:1")] == [0] * 4
+    assert (index.get(7), len(index.join(k=1))) == (None, 0)
     assert index.add([]).added == 0
     with pytest.raises(pivotry.DocumentError):
         index.add([{"id": "text", "v": [1, 2, 3]}, {"id": "short", "v": [1]}])
@@ -28,6 +23,25 @@ def test_an_index_that_waits_for_its_first_add_is_an_empty_one(create):
         writer.add({"id": 7, "v": [1, 2]})
     assert (index.settings["key_type"], index.settings["similar"]["v"]["width"]) == ("integer", 2)
     assert index.check() == []
+
+
+def test_a_wrong_call_fails_before_the_first_add_too(create):
+    index = create(key="id", similar={"v": "cosine"}, fields={"year": "integer"})
+    calls = [
+        ('"w"', lambda: index.search({"w": [1, 2]})),
+        ("array of numbers", lambda: index.search("kettle")),
+        ("colour", lambda: index.search([1, 2], filter="colour:red")),
+        ("soon", lambda: index.count("year:soon")),
+        ("colour", lambda: index.restricted("colour:red")),
+        ("colour", lambda: index.delete(filter="colour:red")),
+        ("key", lambda: index.search(like=7)),
+        ('"w"', lambda: index.search_batch("w", np.ones((1, 2)))),
+        ('"w"', lambda: index.join("w", k=1)),
+        ("`radius`", lambda: index.join(k=1, radius=np.nan)),
+    ]
+    for cause, call in calls:
+        with pytest.raises(pivotry.Error, match=cause):
+            call()
 
 
 def test_the_command_can_make_the_first_add(create, tmp_path):

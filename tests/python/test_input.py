@@ -310,3 +310,22 @@ def test_odd_columns_of_frames(create):
         {"id": 2, "x": 0.1, "n": 2**62 + 1},
     ]
     assert index.search(filter="*").to_pandas()["n"][1] == 2**62 + 1
+
+
+def test_nan_is_missing_and_infinity_is_a_number(create):
+    index, values = create(), [np.nan, np.inf, -np.inf, 1.5]
+    index.add([{"x": value} for value in values])
+    index.add(pa.table({"x": values}))
+    assert [index[key]["x"] for key in range(8)] == [None, np.inf, -np.inf, 1.5] * 2
+    assert (index.count("x:>1"), index.count("x:*"), len(index.search(text="nan infinity"))) == (4, 6, 0)
+    for kind in ("f2", "f4", "f8"):
+        (key,) = index.add([{"list": np.array(values, kind)}]).keys
+        assert index[key]["list"] == [None, np.inf, -np.inf, 1.5]
+
+
+def test_an_archive_that_has_changed_is_read_anew(create, tmp_path):
+    index = create(similar={"v": "l2"})
+    for value in (1.0, 2.0):
+        np.savez(tmp_path / "rows.npz", np.full((1, 2), value))
+        index.add(tmp_path / "rows.npz")
+    assert [index[key]["v"][0] for key in (0, 1)] == [1, 2]

@@ -501,10 +501,24 @@ def test_rows_that_were_dealt_anew_with_other_keys_are_refused(create, tmp_path)
         dealer.deal(dealer.blocks({"id": keys}, [], "data", 0), 0) for keys in ([1, 2], [1, 2], [1, 3])
     )
     with index.writer() as writer:
-        with pytest.raises(ShardError, match="other keys"):
+        with pytest.raises(ShardError, match="other rows"):
             _loading.add(writer, first[0].shards[0], *other[1])
         _loading.add(writer, first[0].shards[0], *same[1])
     assert index.search(filter="*").keys == [1, 2]
+
+
+@pytest.mark.parametrize("form", [pa.table, lambda columns: [{"n": n} for n in columns["n"]]])
+def test_rows_with_automatic_keys_that_were_shuffled_anew_are_refused(create, tmp_path, form):
+    index = create()
+    dealer = _loading.Dealer(index.path, tmp_path, None, {}, shards=1, next_key=0, wants_sample=False)
+    first, same, other = (
+        dealer.deal(dealer.blocks(form({"n": rows}), [], "data", 0), 0) for rows in ([5, 6], [5, 6], [6, 5])
+    )
+    with index.writer() as writer:
+        with pytest.raises(ShardError, match="other rows"):
+            _loading.add(writer, first[0].shards[0], *other[1])
+        _loading.add(writer, first[0].shards[0], *same[1])
+    assert [index[key]["n"] for key in (0, 1)] == [5, 6]
 
 
 def test_each_shard_is_an_ordinary_index(sharded, tmp_path):

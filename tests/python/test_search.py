@@ -1,3 +1,4 @@
+import inspect
 import json
 import pickle
 import subprocess
@@ -122,7 +123,13 @@ def test_a_searcher_keeps_its_commit_and_a_restricted_one_hides_the_rest(shop):
         ({"text": "a", "k": -1}, pivotry.QueryError, "`k`"),
         ({"text": "a", "k": 1.5}, TypeError, "k"),
         ({"text": "a", "recall": 95}, pivotry.QueryError, "`recall`"),
-        ({"text": "a", "groupby": "brand"}, pivotry.QueryError, "groupby"),
+        ({"text": "a", "groupby": "brand"}, TypeError, "groupby"),
+        ({"near": {"embedding": QUERY}, "radius": np.nan}, pivotry.QueryError, "`radius`"),
+        ({"near": {"embedding": np.ones(3)}, "k": 0}, pivotry.QueryError, "`k`"),
+        ({"near": {"embedding": np.ones(3)}, "recall": np.nan}, pivotry.QueryError, "`recall`"),
+        ({"near": {"embedding": np.ones(3)}, "recall": 0.5, "exact": True}, pivotry.QueryError, "`exact`"),
+        ({"near": {"embedding": np.ones(3)}, "filter": "colour:red"}, pivotry.QueryError, "colour"),
+        ({"near": {"embedding": np.ones(2)}}, pivotry.QueryError, "embedding"),
         ({"text": "a", "radius": "near"}, pivotry.QueryError, "radius"),
         ({"filter": "colour:red"}, pivotry.QueryError, "colour"),
         ({"like": "Z"}, KeyError, "Z"),
@@ -172,3 +179,32 @@ def test_quoted_text_matches_only_itself(create):
     index.add({"my name": text} for text in texts)
     for key, text in enumerate(texts):
         assert index.search(filter=f"{pivotry.quote('my name')}:{pivotry.quote(text)}").keys == [key]
+
+
+def test_an_array_finds_what_a_list_does(shop):
+    shop.add({"sku": "E", "name": "two", "embedding": [[0, 1, 0], [1, 0, 0.1]]})
+    for options in ({}, {"k": 2, "filter": "price:<40"}, {"exact": True}, {"text": "socks"}, {"radius": np.inf}):
+        assert shop.search({"embedding": np.array([1.0, 0, 0])}, **options) == shop.search(
+            {"embedding": [1, 0, 0]}, **options
+        )
+
+
+def test_search_takes_every_option_by_name(shop):
+    assert set(inspect.signature(shop.search).parameters) == {"near", *pivotry.SearchOptions.__annotations__}
+
+
+def test_a_field_of_mixed_types_loses_nothing_in_a_table(create):
+    values = {
+        "word": [1, "1"],
+        "flag": [True, 2.5],
+        "big": [2**62 + 1, 0.5],
+        "huge": [2**70, 1],
+        "deep": [{"a": [1]}, {"a": [[1]]}],
+    }
+    index = create()
+    index.add([*(dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)), {"other": 1}])
+    hits = index.search(filter="*")
+    for name, expected in values.items():
+        assert hits.to_pandas()[name].tolist() == [*expected, None]
+        for texts in (hits.to_arrow()[name].to_pylist(), hits.to_polars()[name].to_list()):
+            assert [text and json.loads(text) for text in texts] == [*expected, None]

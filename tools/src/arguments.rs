@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, ensure};
 use pivotry::Filter;
 use rayon::ThreadPoolBuilder;
-use serde::de::{MapAccess, Visitor};
+use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 /// A call that is wrong whatever the index holds, in a way that the argument parser cannot see.
@@ -111,4 +111,28 @@ pub fn by_field<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D)
         }
     }
     deserializer.deserialize_map(Members(Vec::new()))
+}
+
+/// Reads a list, and stops at item `MOST` + 1: parsed, a list of empty objects is far larger than its text.
+pub fn at_most<'de, const MOST: usize, D: Deserializer<'de>, T: Deserialize<'de>>(list: D) -> Result<Vec<T>, D::Error> {
+    struct Items<const MOST: usize, T>(Vec<T>);
+
+    impl<'de, const MOST: usize, T: Deserialize<'de>> Visitor<'de> for Items<MOST, T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("an array")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(mut self, mut array: A) -> Result<Vec<T>, A::Error> {
+            while let Some(item) = array.next_element()? {
+                if self.0.len() == MOST {
+                    return Err(de::Error::custom(format_args!("it takes at most {MOST} at once")));
+                }
+                self.0.push(item);
+            }
+            Ok(self.0)
+        }
+    }
+    list.deserialize_seq(Items::<MOST, T>(Vec::new()))
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use pivotry::extract::{Extractor, Picture};
@@ -10,6 +10,8 @@ use pivotry::{Document, FieldType, Kind, Medium, Object, Schema, Similarity};
 use rayon::prelude::*;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+
+use crate::{lock, models};
 
 const MAX_PICTURE_BYTES: u64 = 1 << 30;
 
@@ -77,6 +79,30 @@ pub fn read_picture_file(path: &Path) -> Result<Vec<u8>> {
     Ok(std::fs::read(path)?)
 }
 
+/// Makes the paths in a record absolute. They start from the folder of its file or, if nothing is there, from the working one.
+pub fn anchored<'r>(document: Document<'r>, records: &Path, extractors: &Extractors) -> Document<'r> {
+    let anchor = |value: &Value| {
+        let given = value.as_str().filter(|given| !given.trim().is_empty());
+        let found = given.and_then(|given| {
+            let beside = records.with_file_name("").join(given).canonicalize();
+            beside.or_else(|_| Path::new(given).canonicalize()).ok()
+        });
+        found.as_deref().and_then(Path::to_str).map_or_else(|| value.clone(), Value::from)
+    };
+    extractors.of(Medium::Pictures).fold(document, |document, made| {
+        let anchored = match made.source(&document) {
+            Some(Value::Array(pages)) => pages.iter().map(anchor).collect(),
+            // In a table's cell, a list is text.
+            Some(Value::String(cell)) if let Ok(pages) = serde_json::from_str::<Vec<Value>>(cell) => {
+                pages.iter().map(anchor).collect()
+            }
+            Some(path) => anchor(path),
+            None => return document,
+        };
+        document.with_field(made.source_field(), anchored)
+    })
+}
+
 /// The fields of a schema that have a recipe. A model is loaded when it is first needed.
 #[derive(Default)]
 pub struct Extractors(Vec<Made>);
@@ -85,9 +111,8 @@ pub struct Made {
     pub name: String,
     pub medium: Medium,
     similarity: Similarity,
-    extractor: OnceLock<Extractor>,
-    /// Held while it loads. A failure is not remembered, since it may pass.
-    loading: Mutex<()>,
+    /// A failure to load it is not remembered, since it may pass.
+    extractor: Mutex<Option<Arc<Extractor>>>,
 }
 
 /// For a document that is one picture's file. It gets the bytes, the first page's size and the number of pages.
@@ -95,16 +120,10 @@ pub type Annotate = fn(Document<'static>, &[u8], (u32, u32), usize) -> Document<
 
 impl Extractors {
     /// Loads nothing yet.
-    pub fn new(schema: &Schema) -> Self {
+    pub(crate) fn new(schema: &Schema) -> Self {
         let made = schema.similarities().filter_map(|(name, similarity)| {
             let (medium, similarity) = (similarity.recipe()?.medium(), similarity.clone());
-            Some(Made {
-                name: name.to_owned(),
-                medium,
-                similarity,
-                extractor: OnceLock::new(),
-                loading: Mutex::default(),
-            })
+            Some(Made { name: name.to_owned(), medium, similarity, extractor: Mutex::default() })
         });
         Self(made.collect())
     }
@@ -114,10 +133,13 @@ impl Extractors {
         self.0.is_empty()
     }
 
-    /// Whether they are those of this schema.
-    pub fn suit(&self, schema: &Schema) -> bool {
+    /// Becomes those of this schema. Unless that changes anything, the models stay loaded.
+    pub fn follow<'a>(self: &'a mut Arc<Self>, schema: &Schema) -> &'a Arc<Self> {
         let wanted = schema.similarities().filter(|(_, similarity)| similarity.recipe().is_some());
-        wanted.eq(self.0.iter().map(|made| (made.name.as_str(), &made.similarity)))
+        if !wanted.eq(self.0.iter().map(|made| (made.name.as_str(), &made.similarity))) {
+            *self = Arc::new(Self::new(schema));
+        }
+        self
     }
 
     pub(crate) fn fields(&self) -> &[Made] {
@@ -267,13 +289,10 @@ impl Made {
         objects.into_iter().fold(document, |document, object| document.with_object(self.name.clone(), object))
     }
 
-    fn extractor(&self) -> Result<&Extractor> {
-        let _turn = self.extractor.get().is_none().then(|| self.loading.lock());
-        if let Some(extractor) = self.extractor.get() {
-            return Ok(extractor);
+    fn extractor(&self) -> Result<Arc<Extractor>> {
+        match &mut *lock(&self.extractor) {
+            Some(loaded) => Ok(loaded.clone()),
+            absent => Ok(absent.insert(models::of(&self.similarity)?).clone()),
         }
-        let loaded =
-            Extractor::of(&self.similarity)?.with_context(|| format!("field {:?} has no recipe", self.name))?;
-        Ok(self.extractor.get_or_init(|| loaded))
     }
 }

@@ -1,14 +1,15 @@
-//! The command's readers, settings and questions, for a program that hosts them.
+//! The command's readers, settings and questions, for the Python package. Other programs should use the crate `pivotry`.
 
 use std::ffi::OsString;
 
 use anyhow::{Context, Result};
-use clap::Parser;
 use serde_json::Value;
 
 use crate::CommandLine;
-pub use crate::arguments::{ForField, WrongCall};
+pub use crate::arguments::ForField;
+use crate::arguments::WrongCall;
 pub use crate::commands::add::hosted::{Addition, OWN_KEY};
+pub use crate::commands::join::Pairing;
 pub use crate::commands::query_file::queries_in_a_chunk;
 pub use crate::commands::reindex::Reindexing;
 pub use crate::commands::search::{Given, Layout, Parts, Question, ShownAnswer};
@@ -19,13 +20,13 @@ pub use crate::input::{Chunk, Datum};
 use crate::output::Output;
 pub use crate::output::documents::all_fields;
 pub use crate::output::host::hosted;
-pub use crate::settings::{Settings, field_of_bare};
+pub use crate::settings::{Settings, distances, field_of_bare, kind_in_records};
 
 /// Runs a command whose arguments ask for JSON, and returns what it would have printed. Call it within [`hosted`].
 pub fn run(arguments: Vec<OsString>) -> Result<Value> {
-    let line = CommandLine::try_parse_from(["pivotry".into()].into_iter().chain(arguments));
+    let line = CommandLine::read(["pivotry".into()].into_iter().chain(arguments));
     let first_line = |error: clap::Error| error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
     let mut output = Output::keeping_json();
-    line.map_err(|error| WrongCall(first_line(error)))?.command.run(&mut output)?;
+    line.map_err(|error| WrongCall(first_line(error)))?.run(&mut output)?;
     output.into_json().context("the command gave no result")
 }

@@ -24,7 +24,7 @@ class Block(NamedTuple):
     columns: dict[str, Any]
     origin: str
     rows: NDArray[np.intp]
-    # Of the keys of all the rows that were dealt with these.
+    # Of what decided that these rows go to their shard, and which rows go to the others.
     digest: int = 0
 
     def take(self, places: NDArray[np.intp]) -> Self:

@@ -7,12 +7,13 @@ import warnings
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import ray
+from ray import cloudpickle
 
 from .. import _values
 from .._index import Index
@@ -72,7 +73,8 @@ class Dealer:
         numbered, has_own_keys, sample = 0, False, None
         for block in blocks:
             keys = block.keys(self.key_field or OWN_KEY)
-            if self.key_field is None and keys is None:
+            are_numbered = self.key_field is None and keys is None
+            if are_numbered:
                 first = self.next_key + before + numbered
                 numbers = np.arange(first, first + len(block.rows))
                 block, keys = block._replace(columns={**block.columns, OWN_KEY: numbers}), numbers.tolist()
@@ -86,9 +88,17 @@ class Dealer:
             keys = [None] * len(block.rows) if keys is None else keys
             block = block._replace(digest=zlib.crc32(repr(keys).encode()))
             for shard, places in by_shard(keys, self.shards).items():
-                shares[shard].append(block.take(places))
+                share = block.take(places)
+                # Automatic keys are only places, which a shuffled block has too.
+                shares[shard].append(share._replace(digest=digest_of(share)) if are_numbered else share)
         digests = {shard: [block.digest for block in share] for shard, share in enumerate(shares) if share}
         return Tally(digests, numbered, has_own_keys, sample), shares
+
+
+def digest_of(block: Block) -> int:
+    buffers: list[Any] = []
+    rest = cloudpickle.dumps(block, protocol=5, buffer_callback=buffers.append)  # type: ignore[no-untyped-call]
+    return reduce(lambda digest, buffer: zlib.crc32(buffer.raw(), digest), buffers, zlib.crc32(rest))
 
 
 def deal_portion(dealer: Dealer, source: Any, origin: str, first_row: int, before: int) -> tuple[Any, ...]:
@@ -160,7 +170,7 @@ def add(
     """Returns how many rows were skipped, and the warnings."""
     # Ray makes lost rows anew, and other shards may have taken theirs from the first making.
     if [block.digest for block in itertools.chain(*shares)] != digests:
-        raise ShardError("a lost block of the input had other keys when Ray made it again; add a Dataset that repeats")
+        raise ShardError("a lost block of the input had other rows when Ray made it again; add a Dataset that repeats")
     skipped, messages = 0, []
     for block in itertools.chain(*shares):
         with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:

@@ -29,8 +29,7 @@ class Reads(ByKey, ABC):
 
     def search(self, near: Any = None, **options: Unpack[SearchOptions]) -> Hits:
         """As `Index.search`, over all shards. If one cannot answer, the search fails."""
-        searcher = self.searcher()
-        return _shards.search(searcher._size, searcher._asker(options.get("deadline")), near, **options)
+        return _shards.search(self.searcher()._asker(options.get("deadline")), near, **options)
 
     def search_batch(
         self,
@@ -42,16 +41,13 @@ class Reads(ByKey, ABC):
         **options: Unpack[SearchOptions],
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """As `Index.search_batch`. All the queries travel in one call to each shard."""
-        searcher = self.searcher()
-        return _shards.search_batch(
-            searcher._size, searcher._asker(None), field, queries, near=near, threads=threads, **options
-        )
+        return _shards.search_batch(self.searcher()._asker(None), field, queries, near=near, threads=threads, **options)
 
     def get(self, key: Key) -> dict[str, Any] | None:
         """The document of that key, or None."""
         searcher = self.searcher()
-        shard = shard_of(key, searcher._size)
-        document: dict[str, Any] | None = searcher._ask(get, {shard: key})[shard]
+        shard = shard_of(key, len(searcher._commit.shards))
+        document: dict[str, Any] | None = searcher._ask(get, key, [shard])[0]
         return document
 
     def count(self, filter: str | None = None) -> int:
@@ -60,7 +56,7 @@ class Reads(ByKey, ABC):
         if filter is None and not searcher._restrictions:
             return sum(searcher._commit.documents)
         try:
-            return sum(searcher._ask(count, dict.fromkeys(range(searcher._size), filter)).values())
+            return sum(searcher._ask(count, filter))
         except QueryError:
             return len(searcher._matching(filter))
 
@@ -97,7 +93,6 @@ class ShardedSearcher(Reads):
         self._actors = actors
         self._hold = Hold(actors.root)
         self._commit = self._hold.commit
-        self._size = len(self._commit.shards)
         self._restrictions: tuple[str, ...] = ()
 
     def searcher(self) -> Self:
@@ -108,25 +103,18 @@ class ShardedSearcher(Reads):
         """For a filter that some shard refuses. It may name a field that only others have, as a search finds out."""
         return self.search(filter=filter, k=max(sum(self._commit.documents), 1), fields=[]).keys
 
-    def _ask(self, read: Read, requests: dict[int, Any], until: float | None = None) -> dict[int, Any]:
-        self._actors.start(self._size)
-        pack = partial(message, distances_of(self._commit.settings), self._restrictions, read)
-        distinct = {id(request): request for request in requests.values()}
-        messages = {identity: pack(request) for identity, request in distinct.items()}
+    def _ask(self, read: Read, request: object, shards: Sequence[int] = (), until: float | None = None) -> list[Any]:
+        """The replies of some shards, or else of all."""
         root, names = self._actors.root, self._commit.shards
-        calls = {shard: (f"{root}/{names[shard]}", messages[id(request)]) for shard, request in requests.items()}
-        return self._actors.ask(calls, until)
+        self._actors.start(len(names))
+        packed = message(distances_of(self._commit.settings), self._restrictions, read, request)
+        calls = {shard: (f"{root}/{names[shard]}", packed) for shard in shards or range(len(names))}
+        return list(self._actors.ask(calls, until).values())
 
     def _asker(self, deadline: float | None) -> _shards.Ask:
         # Any other is left for the shards to judge.
         until = monotonic() + deadline if isinstance(deadline, int | float) and 0 <= deadline < 2**31 else None
-
-        def ask(requests: Sequence[object | None]) -> list[object | None]:
-            asked = {shard: request for shard, request in enumerate(requests) if request is not None}
-            replies = self._ask(_shards.serve, asked, until)
-            return [replies.get(shard) for shard in range(self._size)]
-
-        return ask
+        return partial(self._ask, _shards.serve, until=until)
 
 
 def get(searcher: Searcher, key: Key) -> dict[str, Any] | None:

@@ -76,6 +76,14 @@ fn large_bodies_and_slow_clients_are_cut_off() {
     assert_eq!(hit_keys(&server.post("search", padded).json()), json!([1, 2]));
 }
 
+#[test]
+fn a_list_may_be_one_value_and_is_read_no_further_than_its_limit() {
+    let sandbox = Sandbox::with_index(&points_on_a_line(3));
+    let server = Server::start(&sandbox, "ix");
+    assert_eq!(hit_keys(&server.post("search", json!({"like": 0, "fields": "name"})).json()), json!([1, 2]));
+    server.post("search", format!(r#"{{"like": [{} null]}}"#, "0,".repeat(70_000))).fails(400, "at most 65536");
+}
+
 /// It would take minutes.
 fn slow_search() -> (Sandbox, String) {
     let vectors = Vec::from_iter((0..20_000).map(|number| [number % 141, number / 141]));

@@ -69,7 +69,7 @@ fn a_bad_request_gets_its_cause_and_a_fitting_status() {
         (&deep, 400, "array of numbers"),
         (r#"{"filter": "(id:1"}"#, 400, "filter"),
         (r#"{"filter": "colour:red"}"#, 400, "colour"),
-        (r#"{"like": [1.5]}"#, 400, "like[0]: a key is"),
+        (r#"{"like": [1.5]}"#, 400, "like: [0]: a key is"),
         (r#"{"like": [777]}"#, 404, "777"),
         (r#"{"like": [1], "deadline": 1e-9}"#, 504, "deadline of 1ns"),
     ] {

@@ -9,7 +9,7 @@ mod demo;
 mod eval;
 mod export;
 mod get;
-mod join;
+pub mod join;
 mod label;
 mod merge;
 pub mod query_file;
@@ -26,6 +26,7 @@ use clap::{Arg, Args};
 use pivotry::{Error, Schema, Similarity};
 
 use crate::output::Output;
+use crate::settings::measures;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -81,27 +82,28 @@ fn similarity_fields(schema: &Schema) -> Vec<String> {
 
 /// The similarity field that a flag names.
 pub fn similarity<'a>(schema: &'a Schema, field: &str) -> Result<&'a Similarity, Error> {
-    let unknown = || Error::UnknownField { field: field.to_owned(), known: similarity_fields(schema) };
+    let unknown = || match schema.draft() {
+        Some(_) => Error::Refused("the index has had no document yet".to_owned()),
+        None => Error::UnknownField { field: field.to_owned(), known: similarity_fields(schema) },
+    };
     schema.similarity(field).ok_or_else(unknown)
 }
 
 /// The field that is meant when `flag` names none.
-pub fn only_similarity_field<'a>(schema: &'a Schema, flag: &str) -> Result<&'a str> {
-    match Vec::from_iter(schema.similarities())[..] {
-        [(name, _)] => Ok(name),
-        [] => bail!("the index has no similarity field"),
-        _ => bail!("the index has the similarity fields {:?}; name one with {flag}", similarity_fields(schema)),
+pub fn only_similarity_field(schema: &Schema, flag: &str) -> Result<String> {
+    match <[String; 1]>::try_from(Vec::from_iter(measures(schema)?.into_iter().map(|(name, _)| name))) {
+        Ok([name]) => Ok(name),
+        Err(names) if names.is_empty() => bail!("the index has no similarity field"),
+        Err(names) => bail!("the index has the similarity fields {names:?}; name one with {flag}"),
     }
 }
 
-/// For a command that takes only these flags of a search's question, some with a help of their own. It refuses the rest.
+/// For a command that takes only these flags of a search's question, some with a help of their own. It hides the rest.
 fn with_question_flags(flags: &'static [(&str, Option<&str>)]) -> impl FnMut(Arg) -> Arg {
     let question = search::Question::augment_args(clap::Command::new("search"));
     move |arg| match flags.iter().find(|(id, _)| arg.get_id() == id) {
         Some(&(_, help)) => help.into_iter().fold(arg, Arg::help),
-        None if question.get_arguments().any(|own| own.get_id() == arg.get_id()) => {
-            arg.hide(true).conflicts_with("index")
-        }
+        None if question.get_arguments().any(|own| own.get_id() == arg.get_id()) => arg.hide(true),
         None => arg,
     }
 }

@@ -6,11 +6,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use pivotry::{Document, Error, Kind, Object, Schema, Search, Searcher};
 use serde_json::Value;
 
-use super::add::pictures::anchored;
 use super::search::{Parts, Question};
 use super::similarity;
 use crate::arguments::ForField;
-use crate::extraction::Extractors;
+use crate::extraction::{Extractors, anchored};
 use crate::input::{Format, Input, Position, Wanted};
 
 pub type Queries<'a> = Vec<(Position, Vec<Object<'a>>)>;

@@ -1,10 +1,11 @@
 //! `pivotry reverse`
 
 use anyhow::{Context, Result, bail};
-use pivotry::{Hit, Join, Schema};
+use pivotry::{Hit, Schema};
 
+use super::join::Pairing;
 use super::join::sides::Sides;
-use super::search::{Format, Layout, Printer, Question};
+use super::search::{Format, Printer, Question};
 use super::{only_similarity_field, query_file, similarity, with_question_flags};
 use crate::arguments::{Threads, WrongCall};
 use crate::extraction::Extractors;
@@ -57,22 +58,13 @@ impl ReverseCommand {
             bail!(WrongCall("give one --near, --queries or --like, in one field".to_owned()));
         }
         question.check()?;
-        let [left, right] = &self.sides.open()?;
+        let searchers @ [left, right] = &self.sides.open()?;
         self.threads.join()?;
         let (schema, progress) = (right.schema(), Progress::over_documents()?);
-        let field = self.field(schema)?;
-        let join =
-            question.filter.iter().fold(Join::nearest(field, question.limit().unwrap_or(usize::MAX)), Join::filter);
-        let join = question.radius.into_iter().fold(join, Join::radius).recall(question.recall());
-        let reverse = left.reverse(&self.sides.of(join, right).watch(progress.watcher()))?;
-
-        let format = match (self.json, &question.queries) {
-            (true, _) => Format::Json,
-            (false, Some(_)) => Format::NumberedTables { first_rank: 1 },
-            (false, None) => Format::Table { first_rank: 1 },
-        };
-        let layout = Layout::of_distances(question.fields.clone());
-        let mut printer = Printer::new(left, format, layout);
+        let field = &self.field(schema)?;
+        let pairing = Pairing::of(question, field);
+        let mut printer = Printer::new(left, Format::of(question, self.json), pairing.layout());
+        let reverse = left.reverse(&self.sides.join(pairing, searchers)?.watch(progress.watcher()))?;
         let mut print =
             |hits: Vec<Hit>| progress.make_way(|| printer.print(&hits.into(), output).and_then(|()| output.flush()));
         for key in &question.like {
@@ -94,9 +86,9 @@ impl ReverseCommand {
         Ok(())
     }
 
-    fn field<'a>(&'a self, schema: &'a Schema) -> Result<&'a str> {
+    fn field(&self, schema: &Schema) -> Result<String> {
         let Question { near, queries, like_field, .. } = &self.question;
         let named = near.iter().map(|near| &near.field).chain(queries.iter().map(|queries| &queries.field));
-        named.chain(like_field).next().map_or_else(|| only_similarity_field(schema, "--like-field"), |field| Ok(field))
+        named.chain(like_field).next().cloned().map_or_else(|| only_similarity_field(schema, "--like-field"), Ok)
     }
 }

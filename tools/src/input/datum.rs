@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use pivotry::{Kind, Object};
 use serde_json::Value;
 
-use super::arrow::float;
+use super::arrow::{float, single};
 use super::{cell, parse_field, takes_numbers};
 use crate::output::documents::Written;
 
@@ -26,7 +26,7 @@ pub enum Datum {
 }
 
 impl Datum {
-    /// One that is not finite becomes its name, as in a table.
+    /// As in a table, NaN becomes null.
     pub fn number(number: f64) -> Self {
         Self::Json(float(number))
     }
@@ -35,7 +35,10 @@ impl Datum {
     pub fn json(&self) -> Result<Value> {
         Ok(match self {
             Self::Json(value) => value.clone(),
-            Self::Vector(Object::F64(values)) => values.iter().copied().map(float).collect(),
+            Self::Vector(Object::F32(values)) => values.iter().copied().map(single).collect(),
+            Self::Vector(vector @ (Object::F64(_) | Object::F16(_))) => {
+                vector.to_f64s().into_iter().map(float).collect()
+            }
             Self::Vector(vector) => serde_json::to_value(Written::of(vector))?,
             Self::Truths(truths) => truths.as_slice().into(),
             Self::List(items) => items.iter().map(Self::json).collect::<Result<_>>()?,

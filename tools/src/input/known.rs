@@ -1,13 +1,14 @@
 //! What is settled about the ordinary fields before a table's columns are guessed at.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::Result;
-use pivotry::{Error, FieldType, Filter, Schema, Search, Searcher};
-use serde_json::Value;
+use pivotry::{Error, FieldType, Filter, Key, Schema, Search, Searcher};
 
 use super::csv::Class;
+use crate::lock;
 
 /// How many documents show the names that a header may spell in another case.
 const SAMPLED_DOCUMENTS: usize = 200;
@@ -27,6 +28,8 @@ pub struct Known {
     sampled_names: OnceLock<Vec<String>>,
     /// It grows with each file, so that the files of one add agree.
     classes: Mutex<BTreeMap<String, (Class, Ground)>>,
+    /// The classes in the documents that were last looked at, which every column would otherwise read again.
+    seen: Mutex<BTreeMap<Key, HashMap<String, Class>>>,
 }
 
 impl Known {
@@ -42,7 +45,13 @@ impl Known {
         let mut classes =
             BTreeMap::from_iter(undeclared.map(|name| (name.to_owned(), (Class::Text, Ground::Declared))));
         classes.extend(declared.map(|(name, class)| (name.to_owned(), (class, Ground::Declared))));
-        Self { searcher, schema: schema.clone(), sampled_names: OnceLock::new(), classes: Mutex::new(classes) }
+        Self {
+            searcher,
+            schema: schema.clone(),
+            sampled_names: OnceLock::new(),
+            classes: Mutex::new(classes),
+            seen: Mutex::default(),
+        }
     }
 
     pub(super) fn width(&self, field: &str) -> Option<usize> {
@@ -58,11 +67,11 @@ impl Known {
             names.dedup();
             names
         });
-        self.classes.lock().unwrap_or_else(PoisonError::into_inner).keys().chain(sampled).cloned().collect()
+        lock(&self.classes).keys().chain(sampled).cloned().collect()
     }
 
     pub(super) fn class(&self, field: &str) -> Result<Option<(Class, Ground)>> {
-        if let Some(&settled) = self.classes.lock().unwrap_or_else(PoisonError::into_inner).get(field) {
+        if let Some(&settled) = lock(&self.classes).get(field) {
             return Ok(Some(settled));
         }
         let held = self.held(field)?;
@@ -71,7 +80,7 @@ impl Known {
     }
 
     pub(super) fn settle(&self, field: &str, class: Class, ground: Ground) {
-        self.classes.lock().unwrap_or_else(PoisonError::into_inner).entry(field.to_owned()).or_insert((class, ground));
+        lock(&self.classes).entry(field.to_owned()).or_insert((class, ground));
     }
 
     /// The class of the field's values in the first documents that have it, if they agree.
@@ -81,9 +90,19 @@ impl Known {
             Err(Error::InvalidFilter(_)) => return Ok(None),
             hits => hits?,
         };
-        let mut classes = Vec::new();
+        let (mut classes, mut seen) = (Vec::new(), lock(&self.seen));
+        if seen.len() > SAMPLED_DOCUMENTS {
+            seen.clear();
+        }
         for hit in &hits {
-            classes.extend(Class::of_value(self.searcher.fields(hit)?.get(field).unwrap_or(&Value::Null)));
+            let own = match seen.entry(hit.key.clone()) {
+                Entry::Occupied(own) => own.into_mut(),
+                Entry::Vacant(place) => {
+                    let fields = self.searcher.fields(hit)?.into_iter();
+                    place.insert(fields.filter_map(|(name, value)| Some((name, Class::of_value(&value)?))).collect())
+                }
+            };
+            classes.extend(own.get(field).copied());
         }
         classes.dedup();
         Ok(if let [only] = classes[..] { Some(only) } else { None })

@@ -1,6 +1,6 @@
 //! Which of a table's columns hold the key, the objects and the ordinary fields.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use pivotry::KeyKind;
@@ -60,7 +60,7 @@ impl Layout {
             && let ((field, kind), [(stem, only)]) = (&wanted.named[slot], &Vec::from_iter(series)[..])
             && takes_numbers(*kind)
             && (stem.is_empty() || wanted.known.as_ref().is_none_or(|known| known.width(field) == Some(only.len())))
-            && only.iter().all(|&column| !known.contains(&names[column]))
+            && HashSet::<_>::from_iter(&known).is_disjoint(&only.iter().map(|&column| &names[column]).collect())
         {
             objects[slot] = Some(Place::Spread(only.clone()));
         }
@@ -114,13 +114,12 @@ pub fn plain(name: &str) -> String {
 
 /// Gives each column the name of the field that it spells differently, unless another column has a claim to it.
 fn respelt(header: &[String], fields: Vec<&str>) -> Vec<String> {
-    let mut names = header.to_vec();
-    let plain_names = Vec::from_iter(header.iter().map(|name| plain(name)));
-    for &field in &fields {
-        let wanted = plain(field);
-        let alike = Vec::from_iter((0..names.len()).filter(|&column| plain_names[column] == wanted));
-        if let [only] = alike[..]
-            && !fields.contains(&names[only].as_str())
+    let (mut names, claimed) = (header.to_vec(), HashSet::<&str>::from_iter(fields.iter().copied()));
+    let mut alike: HashMap<_, Vec<_>> = HashMap::new();
+    header.iter().enumerate().for_each(|(column, name)| alike.entry(plain(name)).or_default().push(column));
+    for field in fields {
+        if let Some(&[only]) = alike.get(&plain(field)).map(Vec::as_slice)
+            && !claimed.contains(names[only].as_str())
         {
             names[only] = field.to_owned();
         }

@@ -1,7 +1,7 @@
 //! Records that a program holds in memory.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use arrow_array::RecordBatch;
@@ -35,7 +35,7 @@ impl Lent {
 
     /// The chunk at a place among those that are kept, or without a place the first, for the last time.
     fn chunk(&self, place: Option<usize>) -> Result<Option<Arc<Chunk>>> {
-        let (kept, rest) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (kept, rest) = &mut *crate::lock(&self.0);
         if kept.len() <= place.unwrap_or(0) {
             kept.extend(rest.next().transpose()?.map(Arc::new));
         }

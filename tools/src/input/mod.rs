@@ -29,12 +29,12 @@ use pivotry::{Interrupt, Kind, Object};
 pub use self::datum::Datum;
 pub use self::folder::files_in;
 pub use self::format::Format;
-pub use self::json::{form, parse_field, parse_record};
+pub use self::json::{cause as json_fault, form, parse_field, parse_record};
 pub use self::known::Known;
 pub use self::lent::{Chunk, Lent};
 pub use self::record::{Content, Entry, Position, Record};
 use self::source::Source;
-pub use self::source::{STANDARD_INPUT, file_bytes, shown};
+pub use self::source::{STANDARD_INPUT, file_bytes, forget_copies, shown};
 pub use self::wanted::{KeyField, Reading, Wanted};
 
 /// The most that a record, a line or a settings file may hold.

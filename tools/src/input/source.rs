@@ -1,9 +1,10 @@
 //! A file's bytes, which can be read again from the start whether they are compressed or come through a pipe.
 
+use std::cell::RefCell;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::thread::LocalKey;
 
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::Encoding;
@@ -18,12 +19,19 @@ pub const STANDARD_INPUT: &str = "-";
 const SHEETS: [&str; 4] = ["xlsx", "xls", "ods", "numbers"];
 
 /// Temporary files, by what they are copies of. They have no names, so they go however the process ends.
-type Copies = Mutex<Vec<(PathBuf, File)>>;
+type Copies = RefCell<Vec<(PathBuf, File)>>;
 
-/// A pipe can be read only once, and `add` reads ahead to learn the schema.
-static PIPES: Copies = Mutex::new(Vec::new());
-/// Only the latest, so that a folder of archives takes the room of one.
-static UNPACKED: Copies = Mutex::new(Vec::new());
+thread_local! {
+    /// A pipe can be read only once, and `add` reads ahead to learn the schema.
+    static PIPES: Copies = const { RefCell::new(Vec::new()) };
+    /// Only those of the latest file, so that a folder of archives takes the room of one.
+    static UNPACKED: Copies = const { RefCell::new(Vec::new()) };
+}
+
+pub fn forget_copies() {
+    PIPES.take();
+    UNPACKED.take();
+}
 
 /// All that read from one source share a cursor, so they must take turns.
 pub(super) struct Source {
@@ -47,7 +55,9 @@ impl Source {
             None if is_file => {
                 bail!("unknown kind of file; unless add has --format, its name must end in one of {}", Format::listed())
             }
-            None => bail!("a pipe has no name to tell its format; give add one such as --format csv"),
+            None => bail!(
+                "a pipe has no name to tell its format; give add one such as --format csv, and put queries in a file"
+            ),
         };
         let file = match metadata {
             Some(_) if is_file => File::open(path)?,
@@ -74,7 +84,7 @@ impl Source {
 
     /// For formats that are not read in order.
     pub fn seekable(&self) -> Result<File> {
-        if self.packing.is_none() { Ok(rewound(&self.file)?) } else { unpack(&self.path, || Ok(self.bytes()?)) }
+        if self.packing.is_none() { Ok(rewound(&self.file)?) } else { unpack(&self.path, "", || Ok(self.bytes()?)) }
     }
 
     pub fn cursor(&self) -> u64 {
@@ -82,16 +92,24 @@ impl Source {
     }
 }
 
-/// A temporary file of the bytes that `open` gives, which `name` stands for.
-pub(super) fn unpack<R: Read>(name: &Path, open: impl FnOnce() -> Result<R>) -> Result<File> {
-    UNPACKED.lock().unwrap_or_else(PoisonError::into_inner).retain(|(kept, _)| kept == name);
-    copy_once(&UNPACKED, name, open)
+/// A temporary file of the bytes that `open` gives for a `part` of the file at `path`.
+pub(super) fn unpack<R: Read>(path: &Path, part: &str, open: impl FnOnce() -> Result<R>) -> Result<File> {
+    UNPACKED.with_borrow_mut(|copies| copies.retain(|(kept, _)| kept.starts_with(path)));
+    // A part's name may start with a slash.
+    copy_once(&UNPACKED, &path.join(format!("part {part}")), open)
 }
 
-fn copy_once<R: Read>(copies: &Copies, name: &Path, open: impl FnOnce() -> Result<R>) -> Result<File> {
-    let mut copies = copies.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, copy)) = copies.iter().find(|(kept, _)| kept == name) {
-        return Ok(rewound(copy)?);
+fn copy_of(copies: &'static LocalKey<Copies>, name: &Path) -> Option<io::Result<File>> {
+    copies.with_borrow(|copies| copies.iter().find(|(kept, _)| kept == name).map(|(_, copy)| copy.try_clone()))
+}
+
+fn copy_once<R: Read>(
+    copies: &'static LocalKey<Copies>,
+    name: &Path,
+    open: impl FnOnce() -> Result<R>,
+) -> Result<File> {
+    if let Some(copy) = copy_of(copies, name) {
+        return Ok(rewound(&copy?)?);
     }
     let mut bytes = open()?;
     let mut fill = || -> io::Result<_> {
@@ -100,8 +118,9 @@ fn copy_once<R: Read>(copies: &Copies, name: &Path, open: impl FnOnce() -> Resul
         Ok(copy.into_inner()?)
     };
     let copy = fill().with_context(|| format!("cannot copy it to a file in {}", std::env::temp_dir().display()))?;
-    copies.push((name.to_owned(), copy.try_clone()?));
-    Ok(rewound(&copy)?)
+    let start = rewound(&copy)?;
+    copies.with_borrow_mut(|copies| copies.push((name.to_owned(), copy)));
+    Ok(start)
 }
 
 fn rewound(mut file: &File) -> io::Result<File> {
@@ -118,9 +137,8 @@ fn is_pipe(metadata: &Metadata) -> bool {
 
 /// For progress bars only: a file that cannot be read fails when it is opened.
 pub fn file_bytes(path: &Path) -> u64 {
-    let pipes = PIPES.lock().unwrap_or_else(PoisonError::into_inner);
-    let copy = pipes.iter().find(|(kept, _)| kept == path);
-    copy.map_or_else(|| fs::metadata(path), |(_, copy)| copy.metadata()).map_or(0, |metadata| metadata.len())
+    let metadata = copy_of(&PIPES, path).map_or_else(|| fs::metadata(path), |copy| copy?.metadata());
+    metadata.map_or(0, |metadata| metadata.len())
 }
 
 /// What messages call a file.

@@ -10,7 +10,7 @@ thread_local!(static HEARD: RefCell<Option<Vec<String>>> = const { RefCell::new(
 /// Does work in the current rayon pool, and returns its warnings with it. Nothing is printed.
 pub fn hosted<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
     HEARD.set(Some(Vec::new()));
-    let outcome = work();
+    let outcome = crate::as_one_call(work);
     (outcome, HEARD.take().unwrap_or_default())
 }
 

@@ -1,7 +1,9 @@
 //! Temporary files and folders that must go if Ctrl-C or SIGTERM ends the command, since they hold the user's data.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, Once};
+
+use crate::lock;
 
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -15,7 +17,7 @@ impl Leftover {
         if !super::host::is_hosted() {
             WATCH.call_once(watch);
         }
-        let mut paths = paths();
+        let mut paths = lock(&PATHS);
         let made = make()?;
         let path = made.as_ref().to_owned();
         paths.push(path.clone());
@@ -26,12 +28,8 @@ impl Leftover {
 impl Drop for Leftover {
     /// After a signal this waits for the end, so that the command reports no file as missing.
     fn drop(&mut self) {
-        paths().retain(|path| *path != self.0);
+        lock(&PATHS).retain(|path| *path != self.0);
     }
-}
-
-fn paths() -> MutexGuard<'static, Vec<PathBuf>> {
-    PATHS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(unix)]
@@ -46,7 +44,7 @@ fn watch() {
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
     std::thread::spawn(move || {
         let Some(signal) = signals.forever().next() else { return };
-        let paths = paths();
+        let paths = lock(&PATHS);
         for path in paths.iter() {
             _ = (0..TRIES).any(|_| fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).is_ok());
         }

@@ -1,10 +1,10 @@
 //! An index that is created before its first documents, which will settle what its settings leave unsaid.
 
 use anyhow::{Context, Result, ensure};
-use pivotry::{KeyKind, Schema, Searcher};
+use pivotry::{Error, KeyKind, Kind, Schema, Searcher};
 use serde_json::Value;
 
-use super::{Settings, keyed};
+use super::{Measure, Settings, keyed};
 use crate::extraction::{objects_field, source_field};
 use crate::input::arrow::spelling::without_nulls;
 
@@ -59,13 +59,46 @@ impl Settings {
         (self.key.is_none() || self.key_type.is_some()) && self.similar.iter().all(|(_, field)| field.is_complete())
     }
 
-    /// A schema that only keeps them, once they have proved to make sense for some data.
+    /// A schema that keeps them and has only their ordinary fields, once they have proved to make sense for some data.
     pub(crate) fn draft(&self, make: impl Fn(&Self) -> Result<Schema>) -> Result<Schema> {
         let similar = self.similar.iter().map(|(name, field)| (name.clone(), field.with_any_shape())).collect();
         let key_type = self.key_type.or(self.key.as_ref().map(|_| KeyKind::Text));
         let trial = make(&Self { key_type, similar, ..self.clone() })?;
-        Ok(keyed(trial.key_field(), trial.key_kind()).draft(serde_json::to_string(self)?).build()?)
+        let schema = keyed(trial.key_field(), trial.key_kind()).analyser(trial.analyser());
+        let schema = trial.fields().fold(schema, |schema, (name, field_type)| schema.field(name, field_type));
+        Ok(schema.draft(serde_json::to_string(self)?).build()?)
     }
+}
+
+/// Each similarity field that a schema has or awaits.
+pub fn measures(schema: &Schema) -> Result<Vec<(String, Measure)>> {
+    Ok(match Settings::drafted(schema)? {
+        Some(drafted) => {
+            drafted.similar.into_iter().filter_map(|(name, field)| Some((name, field.distance?))).collect()
+        }
+        None => schema.similarities().map(|(name, field)| (name.to_owned(), Measure::of(field))).collect(),
+    })
+}
+
+/// That of one.
+pub fn measure(schema: &Schema, field: &str) -> Result<Measure> {
+    let (known, mut measures): (Vec<_>, Vec<_>) = measures(schema)?.into_iter().unzip();
+    let place = known.iter().position(|name| name == field);
+    Ok(measures.swap_remove(place.ok_or_else(|| Error::UnknownField { field: field.to_owned(), known })?))
+}
+
+/// Each similarity field that a schema has or awaits, with its distance as settings spell it.
+pub fn distances(schema: &Schema) -> Result<Vec<(String, String)>> {
+    Ok(measures(schema)?.into_iter().map(|(name, measure)| (name, measure.to_string())).collect())
+}
+
+/// What a record gives a field of this distance.
+pub fn kind_in_records(distance: &str) -> Result<Kind> {
+    Ok(match distance.parse()? {
+        Measure::Given(distance) => distance.kind(),
+        Measure::Custom(_) => Kind::Bytes,
+        Measure::Made(..) => Kind::Text,
+    })
 }
 
 /// The field that takes objects which come without a name: vectors, or else strings and the like.

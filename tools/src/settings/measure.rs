@@ -50,7 +50,7 @@ impl Maker {
         Ok(match self {
             Self::Image => Extractor::image().similarity(),
             Self::SubImage => Extractor::sub_image().similarity(),
-            Self::Model(name) => Extractor::model(name)?.similarity(),
+            Self::Model(name) => crate::models::named(name)?.similarity(),
         })
     }
 }

@@ -15,9 +15,9 @@ use anyhow::{Context, Result, ensure};
 use pivotry::{Analyser, KeyKind, Medium, Method, Schema, SchemaBuilder, Searcher};
 use serde::{Deserialize, Serialize};
 
-pub use self::draft::field_of_bare;
+pub use self::draft::{distances, field_of_bare, kind_in_records, measure, measures};
 pub use self::field::FieldSettings;
-use self::measure::Measure;
+pub use self::measure::Measure;
 use self::ordinary::Declaration;
 pub use self::sample::{Examples, Visit};
 use crate::arguments::{ForField, WrongCall, require_distinct_fields};

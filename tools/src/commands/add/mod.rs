@@ -194,9 +194,7 @@ impl Add {
             settings.key_type.get_or_insert(KeyKind::Automatic);
         }
         self.declare(&settings, writer)?;
-        if !extractors.suit(writer.schema()) {
-            *extractors = Arc::new(Extractors::new(writer.schema()));
-        }
+        let extractors = extractors.follow(writer.schema());
         let undeclared = settings.fields.iter().filter(|(_, declared)| declared.0.is_none());
         let searcher = index.searcher()?;
         let known = Known::new(searcher.clone(), writer.schema(), undeclared.map(|(name, _)| name.as_str()));

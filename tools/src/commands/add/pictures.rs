@@ -4,11 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use pivotry::extract::Notes;
 use pivotry::tantivy::time::OffsetDateTime;
 use pivotry::tantivy::time::format_description::well_known::Rfc3339;
 use pivotry::{Document, Key, KeyKind, Medium, Searcher};
-use serde_json::Value;
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 
 use crate::extraction::{Annotate, Extractors, Made};
 use crate::input::has_extension;
@@ -22,6 +24,12 @@ const UNREADABLE: &[&str] = &["pdf", "heic", "heif", "avif", "jxl", "bmp", "dng"
 
 /// The fields that tell whether a file has changed.
 pub const STAMP: [&str; 2] = ["bytes", "modified"];
+
+/// The field that says what came from where: a digest of each note that the file gave, and the link that led to it.
+pub const ORIGIN: &str = "#origin";
+/// In Base64, so that no search finds the words of its folders.
+const LINK: &str = "link";
+const NOTES: [&str; 2] = ["caption", "taken"];
 
 /// The pictures that one argument stands for.
 pub struct Pictures {
@@ -40,10 +48,14 @@ pub fn is_picture(path: &Path) -> bool {
 
 /// The pictures that an index has, by their files.
 pub struct Album<'a> {
+    searcher: &'a Searcher,
     fields: Vec<&'a Made>,
     known: HashMap<PathBuf, Known>,
     keys: HashMap<Key, PathBuf>,
     seen: HashSet<PathBuf>,
+    /// This add's folders and files, and the files outside them that its links lead to.
+    roots: HashSet<PathBuf>,
+    linked: HashSet<PathBuf>,
 }
 
 struct Known {
@@ -51,14 +63,22 @@ struct Known {
     stamp: [Value; 2],
     /// Whether each field has its objects.
     is_whole: bool,
+    /// Unless it has ever been added by a path of its own.
+    link: Option<PathBuf>,
 }
 
 impl<'a> Album<'a> {
-    pub fn new(searcher: &Searcher, extractors: &'a Extractors) -> Result<Self> {
+    pub fn new(searcher: &'a Searcher, extractors: &'a Extractors, added: &[Pictures]) -> Result<Self> {
         let fields = Vec::from_iter(extractors.of(Medium::Pictures));
         let has_text_keys = searcher.schema().key_kind() == KeyKind::Text;
         ensure!(has_text_keys, "a picture's key is its path, but the index has integer keys; name it in a record");
-        let mut album = Self { fields, known: HashMap::new(), keys: HashMap::new(), seen: HashSet::new() };
+        let roots = added.iter().filter(|one| one.root.is_dir() || !one.root.is_symlink());
+        let roots = HashSet::<_>::from_iter(roots.filter_map(|one| one.root.canonicalize().ok()));
+        let links = added.iter().flat_map(|one| &one.files).filter(|path| path.is_symlink());
+        let targets = links.filter_map(|link| link.canonicalize().ok());
+        let linked = targets.filter(|file| !file.ancestors().any(|above| roots.contains(above))).collect();
+        let (known, keys, seen) = Default::default();
+        let mut album = Self { searcher, fields, known, keys, seen, roots, linked };
         for document in searcher.documents() {
             album.learn(&document?);
         }
@@ -70,7 +90,9 @@ impl<'a> Album<'a> {
         let [Some(bytes), Some(modified)] = STAMP.map(|name| document.fields().get(name).cloned()) else { return };
         let Some((key, file)) = document.key().zip(file) else { return };
         let is_whole = self.fields.iter().all(|made| document.objects(&made.name).next().is_some());
-        self.known.insert(file.into(), Known { key: key.clone(), stamp: [bytes, modified], is_whole });
+        let link = document.fields().get(ORIGIN).and_then(|origin| BASE64.decode(origin[LINK].as_str()?).ok());
+        let link = link.and_then(|bytes| String::from_utf8(bytes).ok()).map(PathBuf::from);
+        self.known.insert(file.into(), Known { key: key.clone(), stamp: [bytes, modified], is_whole, link });
         self.keys.insert(key.clone(), file.into());
     }
 
@@ -81,7 +103,14 @@ impl<'a> Album<'a> {
         let stamp = [Value::from(metadata.len()), Value::from(modified)];
         let known = self.known.get(&file);
         let unchanged = known.filter(|known| known.stamp == stamp);
-        if !self.seen.insert(file.clone()) || unchanged.is_some_and(|known| known.is_whole) {
+        let link = match known.map(|known| &known.link) {
+            _ if !self.linked.contains(&file) => None,
+            Some(earlier) if earlier.as_ref().is_none_or(|link| link.canonicalize().is_ok_and(|to| to == file)) => {
+                earlier.clone()
+            }
+            _ => Some(path.with_file_name(".").canonicalize()?.join(path.file_name().unwrap_or_default())),
+        };
+        if !self.seen.insert(file.clone()) || unchanged.is_some_and(|known| known.is_whole && known.link == link) {
             return Ok(None);
         }
         let as_given = Key::from(text(path.strip_prefix(".").unwrap_or(path))?);
@@ -91,14 +120,18 @@ impl<'a> Album<'a> {
             None if self.keys.get(&as_given).is_some_and(|other| other.exists()) => Key::from(text(&file)?),
             None => as_given,
         };
-        let mut document = Document::new().with_key(key);
+        let held = self.searcher.get(&key)?.map(|stored| stored.fields().clone()).unwrap_or_default();
+        let mut fields = Map::new();
         if known.is_none() {
-            document = document.with_field("name", text(Path::new(path.file_stem().unwrap_or_default()))?);
+            fields.insert("name".to_owned(), text(Path::new(path.file_stem().unwrap_or_default()))?.into());
             let within = path.strip_prefix(root).ok().and_then(Path::parent).map(text).transpose()?;
-            if let Some(folder) = within.filter(|folder| !folder.is_empty()) {
-                document = document.with_field("folder", folder);
-            }
+            fields
+                .extend(within.filter(|folder| !folder.is_empty()).map(|folder| ("folder".to_owned(), folder.into())));
+            fields.retain(|name, _| !held.contains_key(name));
         }
+        fields.extend(held.into_iter().filter(|(name, _)| name == ORIGIN || NOTES.contains(&name.as_str())));
+        let link = link.as_deref().map(text).transpose()?.map(|link| BASE64.encode(link).into());
+        let mut document = with_origin(Document::new().with_key(key).with_fields(fields), LINK, link);
         for made in &self.fields {
             document = document.with_field(made.source_field(), text(&file)?);
         }
@@ -107,44 +140,42 @@ impl<'a> Album<'a> {
         Ok(Some((stamped, Some(if unchanged.is_none() { annotate } else { |document, _, _, _| document }))))
     }
 
-    /// The keys of the pictures under `folder` whose files are gone.
+    /// The keys of the pictures under `folder` whose files or links are gone.
     pub fn vanished(&self, folder: &Path) -> Result<Vec<Key>> {
         let folder = folder.canonicalize().with_context(|| folder.display().to_string())?;
         let is_gone = |file: &Path| file.starts_with(&folder) && file.try_exists().is_ok_and(|exists| !exists);
-        Ok(self.known.iter().filter(|(file, _)| is_gone(file)).map(|(_, known)| known.key.clone()).collect())
+        // A link that leads nowhere may lead to a disk that is not mounted.
+        let is_cut = |link: &Path| link.starts_with(&folder) && (is_gone(link) && !link.is_symlink() || link.exists());
+        let vanished = self.known.iter().filter(|&(file, known)| {
+            let is_added = || self.linked.contains(file) || file.ancestors().any(|above| self.roots.contains(above));
+            is_gone(file) || known.link.as_deref().is_some_and(is_cut) && !is_added()
+        });
+        Ok(vanished.map(|(_, known)| known.key.clone()).collect())
     }
 }
 
-/// Gives a file's document what only its bytes tell. A note that they lack may be the user's own, and stays.
-fn annotate(document: Document<'static>, bytes: &[u8], size: (u32, u32), pages: usize) -> Document<'static> {
+/// Gives a file's document what only its bytes tell. A note that did not come from them is the user's own, and stays.
+fn annotate(mut document: Document<'static>, bytes: &[u8], size: (u32, u32), pages: usize) -> Document<'static> {
     let Notes { caption, taken, .. } = Notes::read(bytes);
-    let notes = [("caption", caption), ("taken", taken)].into_iter().filter_map(|(name, note)| Some((name, note?)));
-    let noted = notes.fold(document, |document, (name, note)| document.with_field(name, note));
-    noted.with_field("width", size.0).with_field("height", size.1).with_field("pages", pages)
+    let digest =
+        |note: &Value| Sha256::digest(note.to_string()).first_chunk().map(|&start| u32::from_be_bytes(start).into());
+    for (name, note) in NOTES.into_iter().zip([caption, taken].map(Value::from)) {
+        let noted = document.fields().get(ORIGIN).map(|origin| origin[name].clone());
+        if document.fields().get(name).map_or(!note.is_null(), |held| digest(held) == noted) {
+            document = with_origin(document, name, digest(&note)).with_field(name, note);
+        }
+    }
+    document.with_field("width", size.0).with_field("height", size.1).with_field("pages", pages)
 }
 
-/// Makes the paths in a record absolute. They start from the folder of its file or, if nothing is there, from the working one.
-pub fn anchored<'r>(document: Document<'r>, records: &Path, extractors: &Extractors) -> Document<'r> {
-    let anchor = |value: &Value| {
-        let given = value.as_str().filter(|given| !given.trim().is_empty());
-        let found = given.and_then(|given| {
-            let beside = records.with_file_name("").join(given).canonicalize();
-            beside.or_else(|_| Path::new(given).canonicalize()).ok()
-        });
-        found.as_deref().and_then(Path::to_str).map_or_else(|| value.clone(), Value::from)
+/// Sets or removes a member of [`ORIGIN`].
+fn with_origin(document: Document<'static>, name: &str, member: Option<Value>) -> Document<'static> {
+    let mut origin = document.fields().get(ORIGIN).and_then(Value::as_object).cloned().unwrap_or_default();
+    let earlier = match member.clone() {
+        Some(member) => origin.insert(name.to_owned(), member),
+        None => origin.shift_remove(name),
     };
-    extractors.of(Medium::Pictures).fold(document, |document, made| {
-        let anchored = match made.source(&document) {
-            Some(Value::Array(pages)) => pages.iter().map(anchor).collect(),
-            // In a table's cell, a list is text.
-            Some(Value::String(cell)) if let Ok(pages) = serde_json::from_str::<Vec<Value>>(cell) => {
-                pages.iter().map(anchor).collect()
-            }
-            Some(path) => anchor(path),
-            None => return document,
-        };
-        document.with_field(made.source_field(), anchored)
-    })
+    if earlier == member { document } else { document.with_field(ORIGIN, origin) }
 }
 
 fn text(path: &Path) -> Result<&str> {

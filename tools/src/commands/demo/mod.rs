@@ -28,7 +28,7 @@ impl Demo {
     pub fn run(self, output: &mut Output) -> Result<()> {
         let folder = match self.index {
             Some(folder) => folder,
-            None => tempfile::tempdir().context("cannot create a temporary folder")?.keep(),
+            None => tempfile::TempDir::with_prefix("pivotry-demo-").context("cannot create a temporary folder")?.keep(),
         };
         let names = towns::names();
         let started = Instant::now();
@@ -42,7 +42,7 @@ impl Demo {
 
         output.line(format_args!("Which town is {MISSPELT_TOWN:?}?\n"))?;
         let answer = searcher.answer(&Search::near(FIELD, towns::spelling(MISSPELT_TOWN)).limit(SHOWN_HITS))?;
-        let layout = Layout { distance: true, ..Layout::default() };
+        let layout = Layout::of_distances(None);
         Printer::new(&searcher, Format::Table { first_rank: 1 }, layout).print(&answer, output)?;
 
         compare_with_exact(&searcher, &names, output)?;

@@ -10,7 +10,7 @@ mod trial;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use pivotry::{Index, Method, Searcher, Similarity};
 use serde_json::json;
@@ -22,7 +22,7 @@ use self::report::{Curve, Report};
 use self::rival::Rival;
 use self::trial::Trial;
 use super::writing::{Wait, close_committed};
-use super::{similarity, similarity_fields};
+use super::{only_similarity_field, similarity};
 use crate::arguments::{ForField, Threads};
 use crate::output::{Output, Progress};
 
@@ -134,11 +134,9 @@ impl Eval {
 
     fn field(&self, searcher: &Searcher) -> Result<String> {
         let named = self.queries.as_ref().map(|queries| &queries.field).or(self.field.as_ref());
-        match (named, &similarity_fields(searcher.schema())[..]) {
-            (Some(field), _) | (None, [field]) => Ok(similarity(searcher.schema(), field).map(|_| field.clone())?),
-            (None, []) => bail!("the index has no similarity field"),
-            (None, fields) => bail!("the index has the similarity fields {fields:?}; choose one with --field"),
-        }
+        let field = named.cloned().map_or_else(|| only_similarity_field(searcher.schema(), "--field"), Ok)?;
+        similarity(searcher.schema(), &field)?;
+        Ok(field)
     }
 
     fn queries(&self, searcher: &Searcher, field: &str) -> Result<Vec<Query>> {

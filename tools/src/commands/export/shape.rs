@@ -20,8 +20,6 @@ pub enum Shape {
     Boolean,
     Integer,
     Float,
-    /// Only the strings that stand for floats which are not finite.
-    NotFinite,
     Text,
     List(Box<Shape>),
     Struct(Members),
@@ -50,17 +48,15 @@ impl Members {
 
 impl Shape {
     fn learn(&mut self, value: &Value, depth: usize) {
-        let is_not_finite = matches!(value.as_str(), Some("NaN" | "Infinity" | "-Infinity"));
-        let is_float = value.is_i64() || value.is_f64();
+        let is_infinite = value.is_number() && value.as_f64().is_none();
+        let is_float = value.is_i64() || value.is_f64() || is_infinite;
         *self = match (mem::take(self), value) {
             (shape, Value::Null) => shape,
             _ if depth > DEEPEST => Self::Mixed,
             (Self::Unknown | Self::Boolean, Value::Bool(_)) => Self::Boolean,
             (Self::Unknown | Self::Integer, _) if value.is_i64() => Self::Integer,
-            (Self::Unknown | Self::Integer | Self::Float | Self::NotFinite, _) if is_float => Self::Float,
-            (Self::Unknown | Self::NotFinite, _) if is_not_finite => Self::NotFinite,
-            (Self::Integer | Self::Float, _) if is_not_finite => Self::Float,
-            (Self::Unknown | Self::NotFinite | Self::Text, Value::String(_)) => Self::Text,
+            (Self::Unknown | Self::Integer | Self::Float, _) if is_float => Self::Float,
+            (Self::Unknown | Self::Text, Value::String(_)) => Self::Text,
             (shape @ (Self::Unknown | Self::List(_)), Value::Array(items)) => {
                 let mut item = if let Self::List(item) = shape { item } else { Box::default() };
                 items.iter().for_each(|value| item.learn(value, depth + 1));
@@ -88,7 +84,7 @@ impl Shape {
             Self::Boolean => DataType::Boolean,
             Self::Integer => DataType::Int64,
             Self::Float => DataType::Float64,
-            Self::Unknown | Self::NotFinite | Self::Text => DataType::Utf8,
+            Self::Unknown | Self::Text => DataType::Utf8,
             Self::List(item) => DataType::new_list(item.data_type()?, true),
             Self::Struct(Members(members)) if !members.is_empty() => {
                 let member = |(name, shape): &(String, Self)| Some(Field::new(name, shape.data_type()?, true));

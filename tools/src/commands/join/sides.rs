@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use pivotry::{Filter, Index, Join, Searcher};
 
+use super::Pairing;
 use crate::arguments::parse_filter;
 
 #[derive(clap::Args)]
@@ -30,9 +31,8 @@ impl Sides {
         Ok([left, right])
     }
 
-    pub fn of(&self, mut join: Join, right: &Searcher) -> Join {
-        join = self.left_filter.iter().fold(join, Join::left_filter);
-        join = self.right_filter.iter().fold(join, Join::right_filter);
-        if self.other.is_some() { join.with(right) } else { join }
+    pub fn join(&self, mut pairing: Pairing, [left, right]: &[Searcher; 2]) -> Result<Join> {
+        (pairing.left_filter, pairing.right_filter) = (self.left_filter.clone(), self.right_filter.clone());
+        pairing.join(left, self.other.as_ref().map(|_| right))
     }
 }

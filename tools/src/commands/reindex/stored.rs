@@ -6,8 +6,7 @@ use anyhow::{Context, Result, bail};
 use pivotry::{Document, Error, Kind, Object, Searcher};
 use serde_json::Value;
 
-use crate::commands::add::pictures::anchored;
-use crate::extraction::{Extractors, Made};
+use crate::extraction::{Extractors, Made, anchored};
 use crate::settings::{Examples, Visit};
 use crate::{input, keys};
 

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::convert::Infallible;
 use std::str::FromStr;
 
-use pivotry::Filter;
+use pivotry::{Filter, Search};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::arguments::ForField;
-use crate::input::Datum;
+use crate::arguments::{ForField, at_most};
+use crate::input::{Datum, json_fault};
 
 pub const NEAR_IN_JSON: &str = "Under each similarity field's name, an object in its JSON form or a list of them. \
     A field of series also takes a stored stretch, as {\"key\", \"offset\", \"length\"}. \
@@ -107,11 +107,10 @@ impl From<String> for KeyText {
 
 impl<'de> Deserialize<'de> for KeyText {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::String(text) => Ok(Self(text)),
-            Value::Number(number) if number.is_i64() => Ok(Self(number.to_string())),
-            _ => Err(de::Error::custom("a key is a string or a signed 64-bit integer")),
-        }
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        let key =
+            json.get().parse().map(|integer: i64| integer.to_string()).or_else(|_| serde_json::from_str(json.get()));
+        key.map(Self).map_err(|_| de::Error::custom("a key is a string or a signed 64-bit integer"))
     }
 }
 
@@ -129,4 +128,29 @@ impl JsonSchema for KeyText {
 pub fn filter<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Filter>, D::Error> {
     let text = Option::<String>::deserialize(deserializer)?;
     text.iter().map(|text| Filter::parse(text).map_err(de::Error::custom)).collect()
+}
+
+/// Reads a list of keys or names, for which one will do. It stops at a list that no search could take.
+pub fn list<'de, D: Deserializer<'de>, T: de::DeserializeOwned>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    let json = Box::<RawValue>::deserialize(deserializer)?;
+    if !json.get().starts_with('[') {
+        return serde_json::from_str(json.get())
+            .map(|only| vec![only])
+            .map_err(|error| de::Error::custom(json_fault(&error)));
+    }
+    #[derive(Deserialize)]
+    #[serde(transparent, bound = "T: de::DeserializeOwned")]
+    struct Items<T>(#[serde(deserialize_with = "at_most::<{ Search::MAX_OBJECTS }, _, _>")] Vec<T>);
+    let items = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json.get()));
+    items.map(|Items(items)| items).map_err(|error| {
+        let place = error.path().iter().map(|index| format!("{index}: ")).collect::<String>();
+        de::Error::custom(place + &json_fault(error.inner()))
+    })
+}
+
+/// The same, or null.
+pub fn optional_list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    #[derive(Deserialize)]
+    struct List(#[serde(deserialize_with = "list")] Vec<String>);
+    Ok(Option::deserialize(deserializer)?.map(|List(names)| names))
 }

@@ -39,6 +39,10 @@ impl KeysFile {
     }
 
     pub fn push(&mut self, hits: &[Hit]) -> Result<()> {
+        ensure!(
+            hits.iter().all(|hit| hit.key != Key::Integer(PADDING)),
+            "a hit has the key {PADDING}, with which --out pads its rows; use --json"
+        );
         let keys = hits.iter().map(|hit| if let Key::Integer(key) = hit.key { key } else { PADDING });
         let row = keys.chain(iter::repeat(PADDING)).take(self.columns);
         self.writer.extend(row).with_context(|| self.draft.failure())

@@ -1,5 +1,7 @@
 //! What to show of each hit.
 
+use std::sync::Mutex;
+
 use anyhow::Result;
 use pivotry::{Highlighter, Hit, Schema, Searcher};
 use serde_json::Value;
@@ -7,9 +9,10 @@ use serde_json::Value;
 use super::parts::Parts;
 use super::question::Question;
 use super::shown::{ShownHit, ShownPart};
+use crate::commands::add::pictures::ORIGIN;
 use crate::extraction::{digest_field, objects_field};
-use crate::input;
 use crate::output::documents::{self, Fields};
+use crate::{input, lock, output};
 
 /// What to show of each hit.
 #[derive(Default)]
@@ -18,12 +21,14 @@ pub struct Layout {
     pub(crate) distance: bool,
     pub(crate) score: bool,
     /// A table has the objects that are strings, since a key alone tells a person little.
-    pub strings: bool,
+    pub(crate) strings: bool,
     /// The names of a hit's parts.
-    pub parts: Vec<String>,
+    pub(crate) parts: Vec<String>,
     /// The fields to show, in place of the ordinary ones.
-    pub named_fields: Option<Vec<String>>,
+    pub(crate) named_fields: Option<Vec<String>>,
     pub(crate) highlighter: Option<Highlighter>,
+    /// The named fields that every hit so far has lacked; `None` before the first hit.
+    never_found: Mutex<Option<Vec<String>>>,
 }
 
 impl Layout {
@@ -38,9 +43,9 @@ impl Layout {
             highlighter: highlighter.transpose()?,
             distance: parts.has_distances(),
             score: !by_distance && (parts.has_distances() || question.text.is_some()),
-            strings: false,
             parts: parts.names(),
             named_fields: question.fields.clone(),
+            ..Self::default()
         })
     }
 
@@ -56,11 +61,11 @@ impl Layout {
     }
 
     /// The JSON form of each hit.
-    pub fn hits<'h>(&'h self, searcher: &Searcher, hits: &'h [Hit]) -> Result<Vec<ShownHit<'h>>> {
+    pub(crate) fn hits<'h>(&'h self, searcher: &Searcher, hits: &'h [Hit]) -> Result<Vec<ShownHit<'h>>> {
         hits.iter().map(|hit| self.hit(searcher, hit)).collect()
     }
 
-    /// That of one.
+    /// The JSON form of one hit.
     pub fn hit<'h>(&'h self, searcher: &Searcher, hit: &'h Hit) -> Result<ShownHit<'h>> {
         let offset = hit.offset();
         // The part of a lone window would only repeat the hit.
@@ -75,6 +80,13 @@ impl Layout {
         let (key, distance, score, object) = (&hit.key, hit.distance, hit.score, hit.object);
         let snippets = self.highlighter.as_ref().map(|words| words.snippets(hit)).transpose()?;
         Ok(ShownHit { key, distance, score, object, offset, parts, snippets, fields: self.fields(searcher, hit)? })
+    }
+
+    /// Ordinary fields are not declared, so only the hits can show that a name was mistyped.
+    pub(crate) fn warn_of_fields_never_found(&self) {
+        for name in lock(&self.never_found).iter().flatten() {
+            output::report("warning", &format!("no hit has the field {name:?}"));
+        }
     }
 
     /// Objects are left out unless they are named.
@@ -99,11 +111,14 @@ impl Layout {
                 fields.shift_remove(&*objects_field(schema, name));
                 if field.recipe().is_some() {
                     fields.shift_remove(&digest_field(name));
+                    fields.shift_remove(ORIGIN);
                 }
             }
             return Ok(fields);
         };
-        Ok(names.iter().filter_map(|name| Some((name.clone(), value_at(&fields, name)?))).collect())
+        let named = Fields::from_iter(names.iter().filter_map(|name| Some((name.clone(), value_at(&fields, name)?))));
+        lock(&self.never_found).get_or_insert_with(|| names.clone()).retain(|name| !named.contains_key(name));
+        Ok(named)
     }
 }
 

@@ -18,12 +18,13 @@ use anyhow::{Result, bail};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use pivotry::{Answer, Index, Searcher};
 
-pub use self::forms::{Given, KeyText, Spelling};
+pub use self::forms::{Given, KeyText, Spelling, filter};
 use self::keys_file::KeysFile;
 pub use self::layout::Layout;
 pub use self::parts::Parts;
 pub use self::printer::{Format, Printer};
 pub use self::question::Question;
+pub use self::rules::bad_reach;
 pub use self::shown::ShownAnswer;
 use crate::arguments::{Threads, WrongCall};
 use crate::extraction::Extractors;
@@ -102,15 +103,9 @@ impl SearchCommand {
     }
 
     fn printer<'a>(&self, searcher: &'a Searcher, parts: &Parts) -> Result<Printer<'a>> {
-        let question = &self.question;
-        let first_rank = question.offset.saturating_add(1);
-        let format = match (self.json, &question.queries) {
-            (true, _) => Format::Json,
-            _ if self.out.is_some() => Format::NoHits,
-            (false, Some(_)) => Format::NumberedTables { first_rank },
-            (false, None) => Format::Table { first_rank },
-        };
-        Ok(Printer::new(searcher, format, Layout::new(question, parts, searcher)?))
+        let format =
+            if self.out.is_some() && !self.json { Format::NoHits } else { Format::of(&self.question, self.json) };
+        Ok(Printer::new(searcher, format, Layout::new(&self.question, parts, searcher)?))
     }
 }
 

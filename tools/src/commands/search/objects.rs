@@ -79,7 +79,7 @@ impl Given {
 
 impl Question {
     /// Whether reading it may decode a picture.
-    pub fn has_pictures(&self, schema: &Schema) -> bool {
+    pub(crate) fn has_pictures(&self, schema: &Schema) -> bool {
         let reranked = self.rerank.iter().filter(|rerank| rerank.value.is_some()).map(|rerank| &rerank.field);
         let fields = self.near.iter().map(|near| &near.field).chain(reranked);
         fields.filter_map(|field| schema.similarity(field)?.recipe()).any(|recipe| recipe.medium() == Medium::Pictures)

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use pivotry::extract::SubImage;
 use pivotry::shards::Request;
-use pivotry::{Fusion, Key, Kind, Matching, Near, Object, Recipe, Search, Searcher, Words};
+use pivotry::{Fusion, Key, Kind, Matching, Near, Object, Recipe, Search, Searcher, Similarity, Words};
 
 use super::excerpt;
 use super::forms::{Given, KeyText, Rerank};
@@ -12,6 +12,7 @@ use crate::arguments::{ForField, WrongCall};
 use crate::commands::similarity;
 use crate::extraction::Extractors;
 use crate::keys;
+use crate::settings::{Measure, measure};
 
 /// What `--weight` and the output call the part of `--text`, and that of a similarity field which has the same name.
 const WORDS: &str = "text";
@@ -60,6 +61,9 @@ impl<'a> Parts<'a> {
         round: Option<&Request>,
     ) -> Result<Self> {
         let schema = searcher.schema();
+        if schema.draft().is_some() {
+            return Self::before_any_document(question, searcher, extractors);
+        }
         let keys =
             |texts: &[KeyText]| texts.iter().map(|text| keys::parse(&text.0, schema.key_kind())).collect::<Result<_>>();
         let objects = |flag: &str, field: &str, value: &'a Given| {
@@ -76,7 +80,10 @@ impl<'a> Parts<'a> {
         let (liked, disliked) = (keys(&question.like)?, keys(&question.dislike)?);
         let mut parts =
             Self { question, searcher, similar: Vec::new(), is_checked: false, rerank: None, liked, disliked };
-        question.queries.iter().for_each(|queries| _ = parts.of_field(&queries.field));
+        if let Some(ForField { field, .. }) = &question.queries {
+            similarity(schema, field)?;
+            parts.of_field(field);
+        }
         for ForField { field, value } in &question.near {
             parts.of_field(field).objects.extend(objects("--near", field, value)?);
         }
@@ -93,11 +100,33 @@ impl<'a> Parts<'a> {
         parts.check_weights().map(|()| parts)
     }
 
+    /// A draft has nothing to find, but refuses what would be wrong whatever its first documents are.
+    fn before_any_document(question: &'a Question, searcher: &'a Searcher, extractors: &Extractors) -> Result<Self> {
+        let Question { near, rerank, queries, like_field, distinct, like, dislike, .. } = question;
+        let schema = searcher.schema();
+        let valued = near.iter().map(|near| (&near.field, Some(&near.value)));
+        let valued = valued.chain(rerank.iter().map(|rerank| (&rerank.field, rerank.value.as_ref())));
+        let named = queries.iter().map(|queries| &queries.field).chain(distinct.iter().map(|apart| &apart.field));
+        for (field, value) in valued.chain(named.chain(like_field).map(|field| (field, None))) {
+            if let (Measure::Given(distance), Some(value)) = (measure(schema, field)?, value) {
+                value.objects(field, &Similarity::vectors(distance, 0), extractors)?;
+            }
+        }
+        if let Some(KeyText(example)) = like.iter().chain(dislike).next() {
+            bail!(pivotry::Error::KeyNotFound(keys::parse(example, schema.key_kind())?));
+        }
+        let (similar, liked, disliked) = Default::default();
+        Ok(Self { question, searcher, similar, is_checked: false, rerank: None, liked, disliked })
+    }
+
     /// The search, whose first part also has the objects of one of `--queries`.
     pub fn search(&'a self, from_file: impl IntoIterator<Item = &'a Object<'a>>) -> Result<Search<'a>> {
         let question = self.question;
-        let mut search = self.ranking(from_file)?.offset(question.offset).recall(question.recall());
-        search = question.filter.iter().fold(search, Search::filter);
+        let mut search = question.filter.iter().fold(self.ranking(from_file)?, Search::filter);
+        if self.searcher.schema().draft().is_some() {
+            return Ok(search);
+        }
+        search = search.offset(question.offset).recall(question.recall());
         search = question.k.into_iter().fold(search, Search::limit);
         search = question.radius.into_iter().fold(search, Search::radius);
         search = question.deadline().into_iter().fold(search, Search::deadline);
@@ -135,7 +164,7 @@ impl<'a> Parts<'a> {
     }
 
     /// In the order of a hit's parts.
-    pub fn names(&self) -> Vec<String> {
+    pub(crate) fn names(&self) -> Vec<String> {
         let rerank = self.rerank.as_ref().map(|part| format!("{RERANK}{}", part.field));
         self.ranking_names().map(str::to_owned).chain(rerank).collect()
     }
@@ -145,12 +174,12 @@ impl<'a> Parts<'a> {
     }
 
     /// Whether the list ends with the candidates.
-    pub fn is_reranked(&self) -> bool {
+    pub(crate) fn is_reranked(&self) -> bool {
         self.rerank.is_some() || self.is_checked
     }
 
     /// Whether the hits come in the order of their distances.
-    pub fn ranks_by_distance(&self) -> bool {
+    pub(crate) fn ranks_by_distance(&self) -> bool {
         let alone = self.rerank.as_ref().or(self.similar.first().filter(|_| self.ranking_names().count() == 1));
         alone.is_some_and(|part| {
             !matches!(self.matching(part), Matching::Votes(_)) && (self.disliked.is_empty() || !part.takes_examples)

@@ -6,11 +6,12 @@ use pivotry::{Answer, Searcher, Snippet};
 use super::extras;
 use super::layout::Layout;
 use super::parts::RERANK;
+use super::question::Question;
 use super::shown::{ShownAnswer, ShownHit};
 use crate::commands::add::pictures::STAMP;
 use crate::extraction::picture_fields;
 use crate::input;
-use crate::output::{self, Output, table};
+use crate::output::{Output, table};
 
 /// A table shows no more fields than these unless they are named, since records may each have their own.
 const MAX_UNNAMED_COLUMNS: usize = 12;
@@ -29,29 +30,35 @@ pub enum Format {
     },
 }
 
+impl Format {
+    /// As a command's flags ask.
+    pub fn of(question: &Question, as_json: bool) -> Self {
+        let first_rank = question.offset.saturating_add(1);
+        match (as_json, &question.queries) {
+            (true, _) => Self::Json,
+            (false, Some(_)) => Self::NumberedTables { first_rank },
+            (false, None) => Self::Table { first_rank },
+        }
+    }
+}
+
 pub struct Printer<'a> {
     searcher: &'a Searcher,
     format: Format,
     layout: Layout,
-    /// The named fields that every hit so far has lacked; `None` before the first hit.
-    never_found: Option<Vec<String>>,
     queries_printed: u64,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(searcher: &'a Searcher, format: Format, layout: Layout) -> Self {
-        let layout = Layout { strings: !matches!(format, Format::Json), ..layout };
-        Self { searcher, format, layout, never_found: None, queries_printed: 0 }
+        let layout = if matches!(format, Format::Json) { layout } else { layout.with_strings() };
+        Self { searcher, format, layout, queries_printed: 0 }
     }
 
     /// Prints one query's answer.
     pub fn print(&mut self, answer: &Answer, output: &mut Output) -> Result<()> {
         let hits = if matches!(self.format, Format::NoHits) { &[][..] } else { &answer.hits };
         let hits = self.layout.hits(self.searcher, hits)?;
-        for hit in &hits {
-            let names = self.never_found.get_or_insert_with(|| self.layout.named_fields.clone().unwrap_or_default());
-            names.retain(|name| !hit.fields.contains_key(name));
-        }
         let query = self.queries_printed;
         self.queries_printed += 1;
         match self.format {
@@ -66,11 +73,8 @@ impl<'a> Printer<'a> {
         extras::paragraphs(answer).iter().try_for_each(|paragraph| output.line(format_args!("\n{paragraph}")))
     }
 
-    /// Ordinary fields are not declared, so only the hits can show that a name was mistyped.
     pub fn warn_of_fields_never_found(&self) {
-        for name in self.never_found.iter().flatten() {
-            output::report("warning", &format!("no hit has the field {name:?}"));
-        }
+        self.layout.warn_of_fields_never_found();
     }
 
     fn table(&self, hits: &[ShownHit<'_>], first_rank: usize) -> String {

@@ -29,31 +29,35 @@ pub struct Question {
     pub queries: Option<ForField<PathBuf>>,
     /// A document whose neighbours to find; it is left out of the hits; may repeat
     #[arg(long, value_name = "KEY", allow_negative_numbers = true)]
-    pub like: Vec<KeyText>,
+    #[serde(deserialize_with = "forms::list")]
+    pub(crate) like: Vec<KeyText>,
     /// A document whose neighbours to move down; it is left out of the hits; may repeat
     #[arg(long, value_name = "KEY", allow_negative_numbers = true)]
-    pub dislike: Vec<KeyText>,
+    #[serde(deserialize_with = "forms::list")]
+    pub(crate) dislike: Vec<KeyText>,
     /// The fields that --like and --dislike compare [default: those of the query's objects, or else all that they have]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    pub like_field: Vec<String>,
+    #[serde(deserialize_with = "forms::list")]
+    pub(crate) like_field: Vec<String>,
     /// How a query's several objects count [default: best, and on a sub-image field votes]
     #[arg(long = "match", value_name = "HOW")]
     #[serde(rename = "match")]
-    pub matching: Option<Match>,
+    pub(crate) matching: Option<Match>,
     /// For how many documents each object votes, under --match votes [default: 3]
     #[arg(long, value_name = "N")]
-    pub votes: Option<usize>,
+    pub(crate) votes: Option<usize>,
     /// Plain words; the documents that have any of them rank by BM25
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
     pub text: Option<String>,
     /// The declared text fields that --text searches [default: all texts]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    pub text_fields: Vec<String>,
+    #[serde(deserialize_with = "forms::list")]
+    pub(crate) text_fields: Vec<String>,
     /// The weight of a similarity field's part, or of "text"; the others have 1; may repeat
     #[arg(long, value_name = "PART=W")]
     #[serde(deserialize_with = "by_field")]
     #[schemars(with = "std::collections::BTreeMap<String, f64>")]
-    pub weight: Vec<ForField<f64>>,
+    pub(crate) weight: Vec<ForField<f64>>,
     /// Order the first --candidates documents by their distance from this value, or else from those of --like
     #[arg(long, value_name = "FIELD[=VALUE]")]
     pub rerank: Option<Rerank>,
@@ -64,19 +68,19 @@ pub struct Question {
     pub filter: Vec<Filter>,
     /// How several parts make one ranking [default: ranks, or weights if --weight is given]
     #[arg(long, value_name = "HOW")]
-    pub fuse: Option<Fuse>,
+    pub(crate) fuse: Option<Fuse>,
     /// How many hits to give for each query [default: 10, or all within --radius]
     #[arg(short, value_name = "N")]
     pub k: Option<usize>,
     /// Skip this many hits first
     #[arg(long, value_name = "N", default_value_t = 0)]
-    pub offset: usize,
+    pub(crate) offset: usize,
     /// Fit the work to -k alone, which is faster unless it is 10; another page may then overlap this one
     #[arg(long)]
-    pub single_page: bool,
+    pub(crate) single_page: bool,
     /// Consider only the documents at this distance or less
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
-    pub radius: Option<f64>,
+    pub(crate) radius: Option<f64>,
     /// List the nearest windows of series, several in a document but none that overlap, in place of documents
     #[arg(long)]
     pub windows: bool,
@@ -88,32 +92,34 @@ pub struct Question {
     pub exact: bool,
     /// How many documents --rerank orders, or a sub-image search checks [default: 100]
     #[arg(long, value_name = "N")]
-    pub candidates: Option<usize>,
+    pub(crate) candidates: Option<usize>,
     /// Keep only the best document of those that have the same value in this field
     #[arg(long, value_name = "FIELD")]
-    pub group_by: Option<String>,
+    pub(crate) group_by: Option<String>,
     /// Leave out each document that is closer than this to a better hit
     #[arg(long, value_name = "FIELD=DISTANCE")]
-    pub distinct: Option<Distinct>,
+    pub(crate) distinct: Option<Distinct>,
     /// Count the commonest values of this field among all the matches; may repeat
     #[arg(long, value_name = "FIELD")]
-    pub facet: Vec<String>,
+    #[serde(deserialize_with = "forms::list")]
+    pub(crate) facet: Vec<String>,
     /// How many values each --facet gives [default: 10]
     #[arg(long, value_name = "N")]
-    pub facet_values: Option<usize>,
+    pub(crate) facet_values: Option<usize>,
     /// Fail if a query takes more seconds than this
     #[arg(long, value_name = "SECONDS")]
-    pub deadline: Option<f64>,
+    pub(crate) deadline: Option<f64>,
     /// Show the plan, the lists and postings read, the distances computed and each stage's time
     #[arg(long)]
-    pub explain: bool,
+    pub(crate) explain: bool,
     /// The fields to show [default: the ordinary ones, and in a table the strings too]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     #[schemars(description = "The fields to show [default: the ordinary ones]")]
-    pub fields: Option<Vec<String>>,
+    #[serde(deserialize_with = "forms::optional_list")]
+    pub(crate) fields: Option<Vec<String>>,
     /// Show the passages that have the words of --text
     #[arg(long)]
-    pub snippets: bool,
+    pub(crate) snippets: bool,
     #[arg(skip = Spelling::Flags)]
     #[serde(skip)]
     pub(crate) spelling: Spelling,

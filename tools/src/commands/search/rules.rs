@@ -9,7 +9,10 @@ impl Question {
     /// Refuses values out of range, and settings that contradict each other or would do nothing.
     pub fn check(&self) -> Result<(), WrongCall> {
         let wrong = |fault: &str| Err(WrongCall(self.spelling.of(fault)));
-        if let Some(fault) = self.bad_value().or_else(|| self.bad_combination()) {
+        if let Some(fault) = bad_reach(self.k, self.radius, self.recall, self.exact)
+            .or_else(|| self.bad_value())
+            .or_else(|| self.bad_combination())
+        {
             return wrong(fault);
         }
         let (end, candidates) = (self.offset.saturating_add(self.k.unwrap_or(0)), self.candidates());
@@ -30,12 +33,9 @@ impl Question {
     fn bad_value(&self) -> Option<&'static str> {
         let is_weight = |weight: f64| weight.is_finite() && weight >= 0.0;
         first([
-            (self.k == Some(0), "-k must be at least 1"),
             (self.votes == Some(0), "--votes must be at least 1"),
             (self.candidates == Some(0), "--candidates must be at least 1"),
             (self.facet_values == Some(0), "--facet-values must be at least 1"),
-            (!(self.recall() > 0.0 && self.recall() <= 1.0), "--recall must be above 0 and at most 1"),
-            (self.radius.is_some_and(f64::is_nan), "--radius must be a number"),
             (self.distinct.as_ref().is_some_and(|apart| apart.distance.is_nan()), "--distinct needs a number"),
             (self.deadline.is_some() && self.deadline().is_none(), "--deadline must be a number of seconds above 0"),
             (!self.weight.iter().all(|weight| is_weight(weight.value)), "--weight must be 0 or more"),
@@ -68,7 +68,6 @@ impl Question {
             (self.votes.is_some() && !self.counts_votes(), "--votes needs --match votes"),
             (self.candidates.is_some() && self.rerank.is_none() && !measures, "--candidates needs --rerank"),
             (self.facet_values.is_some() && self.facet.is_empty(), "--facet-values needs --facet"),
-            (self.exact && self.recall.is_some(), "--exact takes no --recall"),
             (self.single_page && self.offset > 0, "--single-page takes no --offset"),
             (
                 self.sums_distances() && (has_words || dislikes || self.counts_votes()),
@@ -76,6 +75,16 @@ impl Question {
             ),
         ])
     }
+}
+
+/// What is wrong with the settings that a search shares with a join.
+pub fn bad_reach(k: Option<usize>, radius: Option<f64>, recall: Option<f64>, exact: bool) -> Option<&'static str> {
+    first([
+        (k == Some(0), "-k must be at least 1"),
+        (radius.is_some_and(f64::is_nan), "--radius must be a number"),
+        (!recall.is_none_or(|recall| recall > 0.0 && recall <= 1.0), "--recall must be above 0 and at most 1"),
+        (exact && recall.is_some(), "--exact takes no --recall"),
+    ])
 }
 
 fn first<const N: usize>(faults: [(bool, &'static str); N]) -> Option<&'static str> {

@@ -22,7 +22,8 @@ use tokio::task::JoinSet;
 use tokio::time::interval;
 
 use super::guard::Guard;
-use super::{Server, api, lock, page};
+use super::{Server, api, page};
+use crate::lock;
 
 /// Half of the open files that a process usually may have. Further clients wait.
 const MAX_CONNECTIONS: usize = 512;

@@ -15,7 +15,7 @@ mod writes;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use pivotry::{Index, Schema};
@@ -28,6 +28,7 @@ use self::lanes::Lanes;
 use self::limits::Limits;
 use self::pictures::Thumbnails;
 use crate::extraction::Extractors;
+use crate::lock;
 use crate::output::Output;
 
 const EXAMPLES: &str = "\
@@ -64,22 +65,22 @@ struct Server {
     limits: Limits,
     lanes: Lanes,
     thumbnails: Thumbnails,
-    /// With the schema that they are for, since a model takes long to load.
-    extractors: Mutex<(Schema, Arc<Extractors>)>,
+    extractors: Mutex<Arc<Extractors>>,
 }
 
 impl Serve {
     pub fn run(self, output: &mut Output) -> Result<()> {
         let guard = Guard::new(self.access, self.host)?;
         let index = Index::inspect(&self.index)?;
-        let schema = index.searcher()?.schema().clone();
+        // A damaged index should fail now, and not at the first request.
+        index.searcher()?;
         let server = Arc::new(Server {
             index,
             allows_writes: self.allow_writes,
             limits: self.limits,
             lanes: Lanes::new(),
             thumbnails: Thumbnails::new(),
-            extractors: Mutex::new((schema.clone(), Arc::new(Extractors::new(&schema)))),
+            extractors: Mutex::default(),
         });
         let runtime = Runtime::new().context("cannot start the threads")?;
         let served = runtime.block_on(async {
@@ -103,15 +104,6 @@ impl Serve {
 
 impl Server {
     fn extractors(&self, schema: &Schema) -> Arc<Extractors> {
-        let mut known = lock(&self.extractors);
-        if known.0 != *schema {
-            *known = (schema.clone(), Arc::new(Extractors::new(schema)));
-        }
-        known.1.clone()
+        lock(&self.extractors).follow(schema).clone()
     }
-}
-
-/// What the server keeps under a lock is whole between any two statements, so a panic elsewhere spoils nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -20,8 +20,9 @@ use serde_json::{Value, json};
 use super::api::Reply;
 use super::failure::{Failure, Outcome};
 use super::limits::Due;
-use super::{Server, lock, reads};
+use super::{Server, reads};
 use crate::extraction::{picture_fields, read_picture_file, texts_in};
+use crate::lock;
 
 const USUAL_SIZE: u32 = 400;
 const MAX_SIZE: u32 = 4096;

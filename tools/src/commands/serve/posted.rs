@@ -1,13 +1,12 @@
 //! The body of a request, read within the limits.
 
-use std::fmt;
 use std::marker::PhantomData;
 
 use anyhow::anyhow;
 use axum::body::{Body, Bytes, HttpBody, to_bytes};
 use axum::http::StatusCode;
 use http_body_util::LengthLimitError;
-use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, SeqAccess, Visitor};
+use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
@@ -63,28 +62,4 @@ impl<T: DeserializeOwned> Posted<T> {
         let content = serde_path_to_error::deserialize(&mut parser).map_err(|error| refuse(error.to_string()))?;
         parser.end().map(|()| content).map_err(|error| refuse(error.to_string()))
     }
-}
-
-/// Reads a list, and stops at item `MOST` + 1: parsed, a list of empty objects is far larger than its text.
-pub fn at_most<'de, const MOST: usize, D: Deserializer<'de>, T: Deserialize<'de>>(list: D) -> Result<Vec<T>, D::Error> {
-    struct Items<const MOST: usize, T>(Vec<T>);
-
-    impl<'de, const MOST: usize, T: Deserialize<'de>> Visitor<'de> for Items<MOST, T> {
-        type Value = Vec<T>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("an array")
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(mut self, mut array: A) -> Result<Vec<T>, A::Error> {
-            while let Some(item) = array.next_element()? {
-                if self.0.len() == MOST {
-                    return Err(de::Error::custom(format_args!("this server takes at most {MOST} at once")));
-                }
-                self.0.push(item);
-            }
-            Ok(self.0)
-        }
-    }
-    list.deserialize_seq(Items::<MOST, T>(Vec::new()))
 }

@@ -31,7 +31,7 @@ pub struct Answered(#[schemars(with = "ShownAnswer<'static>")] Box<RawValue>);
 #[serde(deny_unknown_fields)]
 pub struct Batch {
     #[schemars(length(max = MAX_SEARCHES_IN_A_BATCH))]
-    #[serde(deserialize_with = "super::posted::at_most::<MAX_SEARCHES_IN_A_BATCH, _, _>")]
+    #[serde(deserialize_with = "crate::arguments::at_most::<MAX_SEARCHES_IN_A_BATCH, _, _>")]
     searches: Vec<Question>,
 }
 

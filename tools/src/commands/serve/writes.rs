@@ -13,7 +13,8 @@ use serde_json::value::RawValue;
 
 use super::Server;
 use super::failure::{Failure, Outcome};
-use super::posted::{Posted, at_most};
+use super::posted::Posted;
+use crate::arguments::at_most;
 use crate::commands::search::KeyText;
 use crate::commands::writing::{Marker, clear_up_after, close_committed, with_objects};
 use crate::extraction::{objects_fields, picture_fields};

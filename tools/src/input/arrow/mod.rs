@@ -16,7 +16,7 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use self::guard::guarded;
 pub(super) use self::table::Table;
-pub use self::value::{JSON_EXTENSION, float, value};
+pub use self::value::{JSON_EXTENSION, float, single, value};
 use super::{Entry, Position, Reader, Remarks, Source, Wanted};
 
 const BYTES_IN_A_BATCH: u64 = 2 << 20;

@@ -15,6 +15,8 @@ use arrow_json::writer::{EncoderOptions, make_encoder};
 use arrow_schema::{DataType, Field, TimeUnit};
 use serde_json::Value;
 
+use crate::input::json::parse_value;
+
 /// Marks a column of strings that hold JSON.
 pub const JSON_EXTENSION: (&str, &str) = ("ARROW:extension:name", "arrow.json");
 
@@ -23,7 +25,7 @@ pub fn value(field: &Field, array: &dyn Array, row: usize) -> Result<Value> {
         return Ok(Value::Null);
     }
     if let Some(text) = string(array, row) {
-        return if is_json(field) { serde_json::from_str(text).context("malformed JSON") } else { Ok(text.into()) };
+        return if is_json(field) { parse_value(text).context("malformed JSON") } else { Ok(text.into()) };
     }
     if let Some((item, values, range)) = items(array, row) {
         return range.map(|index| value(item, values, index)).collect();
@@ -80,18 +82,17 @@ pub fn value(field: &Field, array: &dyn Array, row: usize) -> Result<Value> {
     ))
 }
 
-/// JSON has no numbers that are not finite, so those become the strings that stand for them in JavaScript.
+/// NaN is a missing value. An infinity becomes a number that every reader of JSON rounds to it.
 pub fn float(number: f64) -> Value {
     match number {
-        f64::INFINITY => "Infinity".into(),
-        f64::NEG_INFINITY => "-Infinity".into(),
-        _ if number.is_nan() => "NaN".into(),
+        f64::INFINITY => "1e999".parse().unwrap_or_default(),
+        f64::NEG_INFINITY => "-1e999".parse().unwrap_or_default(),
         _ => number.into(),
     }
 }
 
 /// With its own shortest digits: 0.1, and not the double's 0.10000000149.
-fn single(number: f32) -> Value {
+pub fn single(number: f32) -> Value {
     if number.is_finite() { number.into() } else { float(number.into()) }
 }
 

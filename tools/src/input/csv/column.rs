@@ -145,5 +145,5 @@ fn infinity(cell: &str) -> Option<Value> {
 }
 
 fn json(cell: &str) -> Option<Value> {
-    cell.starts_with(['[', '{']).then(|| serde_json::from_str(cell).ok())?
+    cell.starts_with(['[', '{']).then(|| crate::input::json::parse_value(cell).ok())?
 }

@@ -5,11 +5,14 @@
 
 use std::collections::VecDeque;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 
 use crate::input::text::{self, Lines};
 use crate::input::{MAX_RECORD_BYTES, Position, Source};
+
+/// A cell takes far more memory than the one byte that it can have in its file.
+const MAX_CELLS: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
@@ -100,12 +103,12 @@ impl Rows {
         let Dialect { separator, has_quotes, .. } = self.dialect;
         let mended = &mut self.mended;
         mended.clear();
-        if memchr::memchr3(b'"', b' ', b'\t', self.lines.bytes()).is_none() {
+        if self.lines.bytes().len() < MAX_CELLS && memchr::memchr3(b'"', b' ', b'\t', self.lines.bytes()).is_none() {
             mended.extend_from_slice(self.lines.bytes());
             return Ok(());
         }
         let unclosed = || anyhow!("a quote opens in this row and is not closed; if quotes are text, give --no-quotes");
-        let (mut cell, mut start, mut spans_lines) = (Cell::Empty, 0, false);
+        let (mut cell, mut cells, mut start, mut spans_lines) = (Cell::Empty, 1, 0, false);
         loop {
             for &byte in self.lines.bytes() {
                 let is_padding = byte == b' ' || byte == b'\t' && separator != b'\t';
@@ -114,6 +117,8 @@ impl Rows {
                     (Cell::InQuotes, _) => Cell::InQuotes,
                     (Cell::Empty, _) if is_padding => continue,
                     _ if byte == separator => {
+                        cells += 1;
+                        ensure!(cells <= MAX_CELLS, "the row has more than the limit of {MAX_CELLS} cells");
                         finish_cell(mended, start, cell);
                         (start, spans_lines) = (mended.len() + 1, false);
                         Cell::Empty

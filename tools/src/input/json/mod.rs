@@ -5,9 +5,10 @@ mod objects;
 mod record;
 mod splitter;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use pivotry::Kind;
 use serde::Deserialize;
+use serde_json::Value;
 
 pub use self::objects::{form, parse_field};
 pub use self::record::parse as parse_record;
@@ -34,13 +35,23 @@ impl Reader for JsonReader {
     }
 }
 
+/// Parses an ordinary field's value.
+pub fn parse_value(text: &str) -> Result<Value> {
+    // serde_json would take an object with one of these names for something else.
+    for name in [r#""$serde_json::private::Number""#, r#""$serde_json::private::RawValue""#] {
+        let is_member = |after: &str| after.trim_ascii_start().starts_with(':');
+        ensure!(text.len() < name.len() || !text.split(name).skip(1).any(is_member), "the name {name} is reserved");
+    }
+    parse_part(text)
+}
+
 /// Parses a value that was cut out of its file.
 fn parse_part<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| anyhow!(cause(&error)))
 }
 
 /// An error's cause without its line and column, which count from the record's start and not the file's.
-fn cause(error: &serde_json::Error) -> String {
+pub fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let place = format!(" at line {} column {}", error.line(), error.column());
     match message.strip_suffix(&place).unwrap_or(&message) {

@@ -7,7 +7,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Map;
 use serde_json::value::RawValue;
 
-use super::{cause, objects, parse_part};
+use super::{cause, objects, parse_value};
 use crate::input::text::NOT_UTF8;
 use crate::input::{Content, Wanted};
 
@@ -50,7 +50,7 @@ fn parse_members(bytes: &[u8], wanted: &Wanted) -> Result<Content<'static>> {
                 .replace(objects::parse_field(value.get(), wanted.named[slot].1).with_context(field)?)
                 .is_some()
         } else {
-            fields.insert(name.clone(), parse_part(value.get()).with_context(field)?).is_some()
+            fields.insert(name.clone(), parse_value(value.get()).with_context(field)?).is_some()
         };
         ensure!(!repeated, "{} appears twice", field());
     }

@@ -3,40 +3,34 @@
 mod archive;
 mod matrix;
 
+use std::iter::{self, Peekable};
+
 use anyhow::{Context, Result, ensure};
 use pivotry::{Kind, Object, Similarity};
 
-use self::archive::Archive;
+use self::archive::{Archive, Stream};
 use self::matrix::{Entry, Matrix};
-use super::{Content, Position, Reader, Source, Wanted, npy, single, source};
+use super::{Content, Position, Reader, Source, Wanted, npy, single};
 
 pub(super) fn open(source: &Source, wanted: &Wanted) -> Result<Box<dyn Reader>> {
-    let mut archive = Archive::open(source.seekable()?)?;
+    let mut archive = Archive::open(source)?;
     let names = archive.names();
     if ["format", "shape", "data"].iter().all(|part| names.iter().any(|name| name == part)) {
         let matrix = Matrix::open(archive)?;
-        return Ok(Box::new(NpzReader {
-            matrix,
-            kind: wanted.bare,
-            entries: Vec::new(),
-            entries_read: 0,
-            next_row: 0,
-        }));
+        return Ok(Box::new(NpzReader { matrix, kind: wanted.bare, entries: None, next_row: 0 }));
     }
     let field = wanted.bare_slot.map(|slot| &wanted.named[slot].0);
     // With no field to fill, any array shows that the objects are bare.
     let chosen = names.iter().find(|&name| names.len() == 1 || field.is_none_or(|field| field == name));
     let name = chosen.with_context(|| format!("it holds the arrays {names:?}; give the field the name of one"))?;
-    let file = source::unpack(&source.path.join(name), || archive.bytes(name))?;
-    npy::open_file(file, wanted).with_context(|| format!("array {name:?}"))
+    archive.unpacked(name).and_then(|file| npy::open_file(file, wanted)).with_context(|| archive::place(name))
 }
 
 struct NpzReader {
     matrix: Matrix,
     kind: Option<Kind>,
-    /// Loaded for the first record, since some files are opened only to be checked.
-    entries: Vec<Entry>,
-    entries_read: usize,
+    /// Opened for the first record, since some files are opened only to be checked.
+    entries: Option<Peekable<Stream<Entry>>>,
     next_row: u32,
 }
 
@@ -73,13 +67,13 @@ impl Reader for NpzReader {
         if row == self.matrix.rows {
             return Ok(None);
         }
-        if row == 0 {
-            self.entries = self.matrix.entries()?;
-        }
-        let rest = &self.entries[self.entries_read..];
-        let count = rest.iter().take_while(|entry| entry.row == row).count();
-        let content = self.object(&rest[..count]).map(|object| Content::Bare(vec![object]));
-        self.entries_read += count;
+        let entries = match &mut self.entries {
+            Some(entries) => entries,
+            unopened => unopened.insert(self.matrix.entries()?.peekable()),
+        };
+        let own = iter::from_fn(|| entries.next_if(|entry| !matches!(entry, Ok(entry) if entry.row != row)));
+        let own = matrix::summed(own.collect::<Result<_>>()?);
+        let content = self.object(&own).map(|object| Content::Bare(vec![object]));
         self.next_row += 1;
         Ok(Some(super::Entry { position, content }))
     }

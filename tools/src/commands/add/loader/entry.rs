@@ -8,8 +8,8 @@ use pivotry::{Document, Error, Object};
 use super::Loader;
 use crate::commands::add::attachment::bare_field;
 use crate::commands::add::backlog::Origin;
-use crate::commands::add::pictures::anchored;
 use crate::commands::writing::with_objects;
+use crate::extraction::anchored;
 use crate::input::{Content, Entry};
 use crate::keys;
 

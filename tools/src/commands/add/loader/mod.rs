@@ -106,7 +106,8 @@ impl Loader<'_> {
         let attachments = open_attachments()?;
         let pictures = command.pictures.iter().flat_map(|pictures| &pictures.files);
         let total_bytes = command.files.iter().chain(attached_files).chain(pictures).map(|path| file_bytes(path)).sum();
-        let album = (!command.pictures.is_empty()).then(|| Album::new(searcher, extractors)).transpose()?;
+        let album =
+            (!command.pictures.is_empty()).then(|| Album::new(searcher, extractors, &command.pictures)).transpose()?;
         let loader = Loader {
             command,
             key_field,
