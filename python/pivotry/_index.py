@@ -4,7 +4,6 @@ import contextlib
 import os
 import tempfile
 import threading
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -13,10 +12,7 @@ from . import _native
 from ._options import Key, Location, Settings
 from ._searcher import Searcher
 from ._writer import Changes, Writer
-from .errors import LockedError, NotEmptyError, QueryError
-
-CREATION_SECONDS = 10.0
-"""How long `open_or_create` waits for another that is creating the index."""
+from .errors import NotEmptyError, QueryError
 
 
 class Index(Searcher):
@@ -45,14 +41,12 @@ class Index(Searcher):
     @classmethod
     def open_or_create(cls, path: Location, **settings: Unpack[Settings]) -> Self:
         """Opens the index if there is one, and gives it the fields that it lacks. Any other difference is an error."""
-        give_up = time.monotonic() + CREATION_SECONDS
-        while not cls.exists(path):
+        if not cls.exists(path):
             try:
                 return cls.create(path, **settings)
-            except (LockedError, NotEmptyError) as error:
-                if not cls.exists(path) and (isinstance(error, NotEmptyError) or time.monotonic() > give_up):
+            except NotEmptyError:
+                if not cls.exists(path):
                     raise
-                time.sleep(0.005)
         index = cls(path)
         _native.require(index, _spelt(settings))
         return index

@@ -11,7 +11,9 @@ VERSION: str
 OWN_KEY: str
 
 class Searcher:
-    def __new__(cls, origin: Searcher | Location, restriction: str | None = None) -> Self: ...
+    def __new__(
+        cls, origin: Searcher | Location, restriction: str | None = None, among: bytes | None = None
+    ) -> Self: ...
     def search(self, near: Any = None, **options: Unpack[SearchOptions]) -> Hits:
         """Finds documents by similarity, words and a filter, in any combination, and returns the best first."""
     def get(self, key: Key) -> dict[str, Any] | None:

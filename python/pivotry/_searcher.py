@@ -129,9 +129,12 @@ class Searcher(_native.Searcher, ByKey):
 
     def restricted(self, filter: str) -> "Searcher":
         """A searcher of this commit that acts as if there were only the documents that match, for access control."""
+        return self._restricted(filter, None)
+
+    def _restricted(self, filter: str, among: bytes | None) -> "Searcher":
         if not isinstance(filter, str):
             raise QueryError(f"a restriction is a filter's text, not {filter!r}")
-        return Searcher(self, filter)
+        return Searcher(self, filter, among)
 
     @property
     def settings(self) -> Settings:

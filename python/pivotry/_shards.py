@@ -1,7 +1,8 @@
 """One search over several indexes that share no key, through any transport."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Unpack, cast
+from typing import Any, NamedTuple, Self, Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,10 +43,30 @@ class Rounds:
             raise QueryError("a search over shards cannot re-rank by a function; apply it to the hits")
         self._ask, self._call = ask, call
         self.latest: list[Served] = []
+        self.request = b""
 
     def __call__(self, request: bytes) -> list[bytes]:
+        self.request = request
         self.latest = cast(list[Served], self._ask((self._call, request)))
         return [each.reply for each in self.latest]
+
+
+class Restriction(NamedTuple):
+    """A filter, with a request that tells each shard of the fields which only others have held."""
+
+    filter: str
+    request: bytes
+
+    @classmethod
+    def of(cls, ask: Ask, filter: str) -> Self:
+        """A wrong filter is refused when it is applied, in words that suit the searcher."""
+        rounds = Rounds(ask, Call(None, {"filter": filter, "k": 1, "fields": []}))
+        with contextlib.suppress(QueryError):
+            _native.gather_hits(rounds)
+        return cls(filter, rounds.request)
+
+    def over(self, searcher: Searcher) -> Searcher:
+        return searcher._restricted(*self)
 
 
 def search(ask: Ask, near: Any = None, **options: Unpack[SearchOptions]) -> Hits:

@@ -131,14 +131,18 @@ impl Searcher {
 #[pymethods]
 impl Searcher {
     /// Follows the index in a folder, or keeps to the commit that another searcher has now, within a filter.
+    /// A shard checks that against the fields that a request has gathered from all.
     #[new]
-    #[pyo3(signature = (origin, restriction = None))]
-    fn new(py: Python, origin: Origin, restriction: Option<&str>) -> PyResult<Self> {
+    #[pyo3(signature = (origin, restriction = None, among = None))]
+    fn new(py: Python, origin: Origin, restriction: Option<&str>, among: Option<&[u8]>) -> PyResult<Self> {
         let source = match origin {
             Origin::Folder(path) => work::here(py, Query, || Ok(Source::open(Index::inspect(path)?)))?,
             Origin::Other(other) => other.get().read(py, |mut view| {
                 if let Some(filter) = restriction.map(Filter::parse).transpose()? {
-                    view.searcher = view.searcher.restricted(filter)?;
+                    view.searcher = match among {
+                        Some(request) => view.searcher.restricted_among(filter, &serde_json::from_slice(request)?)?,
+                        None => view.searcher.restricted(filter)?,
+                    };
                 }
                 Ok(Source::Commit(view))
             })?,

@@ -84,7 +84,7 @@ fn a_calibration_makes_the_target_hold_for_other_queries_of_the_kind() {
 fn a_calibration_lasts_until_its_field_changes() {
     let sandbox = Sandbox::with_index(&points_on_a_line(120));
     sandbox.succeed("reindex ix --similar name=levenshtein");
-    sandbox.fail("eval ix --calibrate", &["[\"v\", \"name\"]; choose one with --field"]);
+    sandbox.fail("eval ix --calibrate", &["[\"v\", \"name\"]; name one with --field"]);
     for field in ["v", "name"] {
         sandbox.succeed(&format!("eval ix --field {field} --calibrate --recall 0.9"));
     }

@@ -329,3 +329,11 @@ def test_an_archive_that_has_changed_is_read_anew(create, tmp_path):
         np.savez(tmp_path / "rows.npz", np.full((1, 2), value))
         index.add(tmp_path / "rows.npz")
     assert [index[key]["v"][0] for key in (0, 1)] == [1, 2]
+
+
+def test_a_parquet_page_that_fails_its_checksum_is_refused(create, tmp_path):
+    file = tmp_path / "rows.parquet"
+    pq.write_table(pa.table({"word": ["kettle"]}), file, compression="none", write_page_checksum=True)
+    file.write_bytes(file.read_bytes().replace(b"kettle", b"settle", 1))
+    with pytest.raises(pivotry.DocumentError, match="checksum"):
+        create().add(file)

@@ -200,6 +200,16 @@ def test_documents_counts_and_restrictions(catalogue):
     assert_same_hits(cheap.search(QUERY, exact=True), expected.search(QUERY, exact=True))
 
 
+def test_a_restriction_may_name_a_field_that_only_some_shards_have(catalogue):
+    index, single = catalogue
+    expected = single.search(filter="rare:yes").keys
+    for searcher in (index.restricted("rare:yes"), index.restricted("*").restricted("rare:yes")):
+        assert (sorted(searcher.search(QUERY, exact=True).keys), len(searcher)) == (expected, len(expected))
+    for wrong in ("colour:red", "", None):
+        with pytest.raises(pivotry.QueryError):
+            index.restricted(wrong)
+
+
 def test_a_bad_query_raises_its_own_error(catalogue):
     index, _ = catalogue
     with pytest.raises(pivotry.QueryError, match="8"):

@@ -11,7 +11,11 @@ import pivotry
 from pivotry import _shards
 
 WORDS = ["red", "blue", "green", "kettle", "pot", "steel", "glass", "lid"]
-SHOP: dict[str, Any] = {"key": "id", "similar": {"v": "l2", "name": "levenshtein"}, "fields": {"title": "text"}}
+SHOP: dict[str, Any] = {
+    "key": "id",
+    "similar": {"v": "l2", "name": "levenshtein"},
+    "fields": {"title": "text", "price": "integer"},
+}
 QUERY = np.array([1, 2, 0], dtype=np.float32)
 
 

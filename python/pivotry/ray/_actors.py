@@ -13,6 +13,7 @@ from ray import cloudpickle
 from ray.exceptions import GetTimeoutError, RayActorError
 
 from .. import Index, Searcher
+from .._shards import Restriction
 from ..errors import DeadlineError
 from ._tasks import Distances, ShardError, own_errors, register, require_cluster
 from ._versions import opened
@@ -26,7 +27,7 @@ INLINE_BYTES = 100_000
 Read = Callable[[Searcher, Any], Any]
 
 
-def message(distances: Distances, restrictions: Sequence[str], read: Read, request: object) -> object:
+def message(distances: Distances, restrictions: Sequence[Restriction], read: Read, request: object) -> object:
     """Pickled once for all the shards that get it."""
     pickled = cloudpickle.dumps((distances, restrictions, read, request))  # type: ignore[no-untyped-call]
     return ray.put(pickled) if len(pickled) > INLINE_BYTES else pickled
@@ -47,7 +48,7 @@ class Shard:
             self.indexes[folder] = opened(Path(folder))
         searcher = self.indexes[folder].searcher()
         for restriction in restrictions:
-            searcher = searcher.restricted(restriction)
+            searcher = restriction.over(searcher)
         return pickle.dumps(read(searcher, request))
 
 

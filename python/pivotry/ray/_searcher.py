@@ -63,7 +63,10 @@ class Reads(ByKey, ABC):
     def restricted(self, filter: str) -> "ShardedSearcher":
         """A searcher that sees only the documents that match the filter."""
         searcher = copy(self.searcher())
-        searcher._restrictions += (filter,)
+        earlier, searcher._restrictions = searcher._restrictions, ()
+        searcher._restrictions = (*earlier, _shards.Restriction.of(searcher._asker(None), filter))
+        # So that a wrong filter fails now.
+        searcher._ask(count, None)
         return searcher
 
     @property
@@ -93,7 +96,7 @@ class ShardedSearcher(Reads):
         self._actors = actors
         self._hold = Hold(actors.root)
         self._commit = self._hold.commit
-        self._restrictions: tuple[str, ...] = ()
+        self._restrictions: tuple[_shards.Restriction, ...] = ()
 
     def searcher(self) -> Self:
         """Itself."""

@@ -15,23 +15,15 @@ pub struct Wait {
 }
 
 impl Wait {
-    pub fn patience(&self) -> Duration {
-        self.wait.unwrap_or_default()
-    }
-
-    pub fn writer(&self, index: &Index) -> Result<Writer> {
-        index.writer_within(self.patience()).map_err(|error| self.explain(error))
-    }
-
     /// Tells a second writer about the flag.
-    pub fn explain(&self, error: Error) -> anyhow::Error {
-        match (&error, self.wait) {
+    pub fn writer(&self, index: &Index) -> Result<Writer> {
+        index.writer_within(self.wait.unwrap_or_default()).map_err(|error| match (&error, self.wait) {
             (Error::Locked(_), None) => anyhow!("{error}, or give --wait SECONDS"),
             (Error::Locked(_), Some(waited)) => {
                 anyhow!("{error}, or give a longer --wait than {}", waited.as_secs_f64())
             }
             _ => error.into(),
-        }
+        })
     }
 }
 

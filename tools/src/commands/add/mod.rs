@@ -15,12 +15,10 @@ pub mod pictures;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use pivotry::{Error, Index, KeyKind, Searcher, Writer};
+use pivotry::{Index, KeyKind, Searcher, Writer};
 use serde_json::{Map, Value, json};
 
 use self::loader::{Loader, Totals};
@@ -152,16 +150,11 @@ impl Add {
     }
 
     fn open_or_create(&self, settings: &Settings) -> Result<(Index, Option<NewIndex>)> {
-        let started = Instant::now();
-        while !Index::exists(&self.index) {
+        if !Index::exists(&self.index) {
             match NewIndex::create(&self.index, inference::meant_schema(settings, self)?) {
-                Ok((index, new_index)) => return Ok((index, Some(new_index))),
-                // Another add has created it, or is doing so.
+                // Another add has just created it.
                 Err(_) if Index::exists(&self.index) => {}
-                Err(Error::Locked(_)) if started.elapsed() < self.wait.patience() => {
-                    thread::sleep(Duration::from_millis(20))
-                }
-                Err(error) => return Err(self.wait.explain(error)),
+                created => return Ok(created.map(|(index, new_index)| (index, Some(new_index)))?),
             }
         }
         Ok((Index::open(&self.index)?, None))
