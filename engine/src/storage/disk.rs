@@ -13,9 +13,11 @@ use super::is_container;
 /// Reading a file up to this size is cheaper than mapping it.
 const LARGEST_READ: u64 = 16 << 10;
 
-/// Huge pages speed up searches by a tenth, but each miss reads 2 MiB or more, so the file had better stay in memory.
+/// Huge pages speed up searches by a tenth, but each miss reads 2 MiB or more, so the file must be sure to stay in memory.
 #[cfg(target_os = "linux")]
-const LARGEST_IN_HUGE_PAGES: u64 = 4 << 30;
+fn suits_huge_pages(size: u64) -> bool {
+    size <= (*super::memory::ALLOWED_BYTES / 4).min(4 << 30)
+}
 
 /// A file system. A change of names is durable once their folder has been synced.
 pub trait Disk: Debug + Send + Sync {
@@ -75,7 +77,7 @@ impl Disk for RealDisk {
         // SAFETY: an index never changes a finished file, and its manual forbids others to.
         let map = unsafe { memmap2::Mmap::map(&file) }?;
         #[cfg(target_os = "linux")]
-        if is_container(path) && size <= LARGEST_IN_HUGE_PAGES {
+        if is_container(path) && suits_huge_pages(size) {
             let _ = map.advise(memmap2::Advice::HugePage); // Not every kernel has them.
         }
         Ok(OwnedBytes::new(map))

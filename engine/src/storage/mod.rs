@@ -6,6 +6,8 @@ mod commit_files;
 mod disk;
 mod folder;
 mod locks;
+#[cfg(target_os = "linux")]
+mod memory;
 mod meta;
 #[cfg(feature = "fault-injection")]
 mod mount;
