@@ -28,7 +28,7 @@ ADD, EXACT = "add", "exact"
 SYMPHONY, HNSW, RAPIDFUZZ, SCIPY = "symphonyqg", "nmslib_hnsw", "rapidfuzz_scan", "scipy_inverted"
 # A graph of a million takes minutes to build.
 MOST_FOR_PEERS = SIZES[1]
-TRUTH_SECONDS = 0.8
+TRUTH_SECONDS = 2.0
 # In queries a second.
 SLOWEST_PEER = 200
 QUARTERS = "sift-quarters"
