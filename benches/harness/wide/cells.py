@@ -27,6 +27,7 @@ MOST_GROWTH, LAST_GROWTH = 16, 4
 SCORING_SECONDS = 0.3
 LEAST_SCORED, MOST_SCORED = 4, 200
 PATIENCE_SECONDS = 8
+BRIEF_SECONDS, REPEATS = 0.2, 5
 
 Value = TypeVar("Value")
 # Answers so many of the queries, from the first.
@@ -66,6 +67,13 @@ def within(limit: float, work: Callable[[], object]) -> Entry:
     entry.counts[CPU_SECONDS] = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     entry.counts[BYTES_READ] = 512 * (after.ru_inblock - before.ru_inblock)
     return entry
+
+
+def best_of(run: Callable[[], Entry]) -> Entry:
+    """Only a brief run is repeated."""
+    first = run()
+    others = (run() for _ in range(REPEATS - 1 if first.queries_per_second > 1 / BRIEF_SECONDS else 0))
+    return max([first, *others], key=lambda entry: entry.queries_per_second)
 
 
 def pass_of(work: Callable[[], Value], read: Callable[[Value], Answers]) -> Pass:

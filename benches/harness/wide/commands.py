@@ -11,11 +11,9 @@ from pathlib import Path
 
 from harness.journal import Journal
 from harness.objects import FIELD
-from harness.wide.cells import CONSTANT, within
+from harness.wide.cells import CONSTANT, best_of, within
 from harness.wide.interfaces import served
 from harness.wide.workshop import Workshop
-
-BRIEF_SECONDS, REPEATS = 0.2, 5
 
 
 @dataclass(frozen=True)
@@ -93,10 +91,7 @@ def measure(workshop: Workshop, journal: Journal) -> None:
         for step in steps(workshop, index, outputs):
             with journal.step(f"{step.name} on {name}"):
                 run = partial(within, workshop.cap_seconds, step.work)
-                entries = [run()]
-                if step.is_repeatable and entries[0].queries_per_second > 1 / BRIEF_SECONDS:
-                    entries += [run() for _ in range(REPEATS - 1)]
-                best = max(entries, key=lambda entry: entry.queries_per_second)
+                best = best_of(run) if step.is_repeatable else run()
                 best.counts[CONSTANT] = float(step.is_constant)
                 cases.setdefault(step.name, {})[name] = best
         shutil.rmtree(index)

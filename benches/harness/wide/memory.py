@@ -14,7 +14,7 @@ from harness.journal import Journal
 from harness.objects import FIELD
 from harness.results import Entry
 from harness.scorecard import megabytes
-from harness.wide.cells import within
+from harness.wide.cells import best_of, within
 from harness.wide.workshop import Workshop
 
 QUERIES = 200
@@ -80,7 +80,9 @@ def measure(workshop: Workshop, journal: Journal) -> None:
         for job, words in jobs.items():
             with journal.step(case := f"{condition}: {job}"):
                 command = (*prefix, str(workshop.programs.command), *words)
-                result.entries[case] = {name: from_disk(index, *command, index) for name, index in indexes.items()}
+                result.entries[case] = {
+                    name: best_of(partial(from_disk, index, *command, index)) for name, index in indexes.items()
+                }
 
     run_jobs("Cold")
     limit = min(map(bytes_in, indexes.values())) // 2
