@@ -55,6 +55,12 @@ pub fn add_scaled(values: &mut [f32], factor: f32, other: &[f32]) {
     })
 }
 
+/// The middle value, or the higher of the two in the middle.
+pub fn median(mut values: Vec<f64>) -> Option<f64> {
+    let middle = values.len() / 2;
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
 /// Sums `a * b`, or with `GAPS` the squares of `a - b`.
 #[inline(always)]
 pub(crate) fn sum_of_products<S: Simd, const GAPS: bool>(simd: S, a: &[f32], b: &[f32]) -> f32 {

@@ -17,7 +17,7 @@ pub fn push_bytes(values: &[f32], out: &mut Vec<u8>) -> f32 {
 #[derive(Default)]
 pub struct Words {
     groups: Vec<[i16; GROUP]>,
-    pub(super) step: f32,
+    pub(crate) step: f32,
 }
 
 impl Words {
@@ -39,7 +39,12 @@ impl Words {
     }
 
     #[inline(always)]
-    pub(super) fn set(&mut self, values: &[f32]) {
+    pub(crate) fn groups(&self) -> &[[i16; GROUP]] {
+        &self.groups
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&mut self, values: &[f32]) {
         let top = (i32::MAX as usize / 128 / values.len()).min(32_000);
         self.step = (largest(values) / top as f32).max(1e-30);
         self.groups.resize(values.len().div_ceil(GROUP), [0; GROUP]);

@@ -3,7 +3,7 @@
 
 use bytemuck::{Zeroable, cast, cast_ref};
 
-use super::{Encoding, GROUP, Lookahead, Metric, Probe, Record, VectorStore};
+use super::{Encoding, GROUP, Lookahead, Metric, Probe, Record, VectorStore, finite};
 use crate::Damage;
 use crate::simd::{LANES, Simd, dispatch};
 
@@ -121,10 +121,4 @@ impl<'a> Bounds<'a> {
             _ => finite(-dot - self.error * lengths),
         }
     }
-}
-
-/// A sum that overflowed says nothing.
-#[inline(always)]
-fn finite(low: f32) -> f32 {
-    if low.is_finite() { low } else { f32::NEG_INFINITY }
 }

@@ -10,7 +10,7 @@ use crate::simd::{LANES, Simd, dispatch};
 impl VectorStore {
     /// Fills `distances` with those of `rows` from the query.
     pub fn distances(&self, probe: &mut Probe, rows: &[u32], distances: &mut [f64]) -> Result<(), Damage> {
-        let mut ahead = Lookahead::new(&self.section, rows, self.stride(), self.front()..self.stride(), probe.revisits);
+        let mut ahead = Lookahead::new(&self.section, rows, self.stride(), 0..self.stride(), probe.revisits);
         dispatch!(|simd| {
             for (&row, distance) in rows.iter().zip(distances) {
                 ahead.advance();

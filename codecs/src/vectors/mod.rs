@@ -4,6 +4,7 @@ mod bound;
 mod encoding;
 mod exact;
 mod miniatures;
+mod previews;
 mod probe;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ mod tests;
 pub use encoding::Encoding;
 pub(crate) use exact::total;
 pub use miniatures::Miniatures;
+pub use previews::{PreviewBuffers, Previewer, Previews};
 pub use probe::{Metric, Probe};
 
 use crate::Damage;
@@ -179,6 +181,12 @@ impl Record<'_> {
             visit(&padded, query);
         }
     }
+}
+
+/// A sum that overflowed says nothing.
+#[inline(always)]
+fn finite(low: f32) -> f32 {
+    if low.is_finite() { low } else { f32::NEG_INFINITY }
 }
 
 #[cold]

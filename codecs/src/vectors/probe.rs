@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Encoding, GROUP, VectorStore};
+use super::{Encoding, GROUP, PreviewBuffers, VectorStore};
 use crate::simd::{dispatch, round};
 
 /// A distance between dense vectors.
@@ -27,6 +27,8 @@ pub struct Probe {
     pub(super) words: Vec<[i16; GROUP]>,
     /// Room for the values as [`Miniatures`](super::Miniatures) round them.
     pub(super) coarse: Vec<[i16; GROUP]>,
+    /// Room for the values as [`Previews`](super::Previews) read them.
+    pub(super) previewed: PreviewBuffers,
     /// The squared length.
     pub(super) square: f64,
     /// Room for a decoded row.

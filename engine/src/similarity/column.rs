@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use pivotry_codecs::Damage;
 use pivotry_codecs::container::Container;
+use pivotry_codecs::vectors::Previews;
 use serde::{Deserialize, Serialize};
 use tantivy::SegmentReader;
 
@@ -17,7 +18,7 @@ use super::refine::Source;
 use super::shortlist::Shortlister;
 use super::sketch_lists::SketchStats;
 use super::store::{Packing, Store};
-use super::{Method, PivotSet, Query, Similarity};
+use super::{Method, PivotSet, Query, Similarity, previews};
 use crate::Result;
 use crate::spaces::Space;
 
@@ -35,6 +36,7 @@ pub(crate) struct Column {
     pub(super) similarity: Similarity,
     space: Arc<dyn Space>,
     pub(super) store: Store,
+    previews: Option<Previews>,
     pub(super) owners: Owners,
     pub(super) stored: Stored,
     pub(super) pivots: Option<Arc<PivotSet>>,
@@ -80,7 +82,8 @@ impl Column {
             None => Some(Arc::new(Shortlister::open(method, similarity, &stored)?)),
         };
         let (newcomers, table) = (Newcomers::open(newcomers, &stored)?, PivotTable::open(space.as_ref(), &stored)?);
-        Ok(Self { similarity: similarity.clone(), space, store, owners, stored, pivots, newcomers, table, shortlister })
+        let (similarity, previews) = (similarity.clone(), previews::open(&store, space.metric(), &stored)?);
+        Ok(Self { similarity, space, store, previews, owners, stored, pivots, newcomers, table, shortlister })
     }
 
     /// The set that its rows are posted under.
@@ -99,7 +102,8 @@ impl Column {
     }
 
     pub(super) fn source(&self, part: u32) -> Source<'_> {
-        Source { part, space: self.space.as_ref(), store: &self.store, owners: &self.owners }
+        let (space, previews) = (self.space.as_ref(), self.previews.as_ref());
+        Source { part, space, store: &self.store, previews, owners: &self.owners }
     }
 
     /// A document's rows as they were pushed.
@@ -123,6 +127,7 @@ impl Column {
             method: finder.map_or(Method::Scan, |finder| finder.method()),
             row_bytes: self.store.compressed_bytes().unwrap_or(self.store.bytes()).div_ceil(rows.max(1)),
             compressed: self.store.compressed_bytes().is_some(),
+            previews: self.previews.is_some(),
             pivot_file: self.pivots.as_ref().map(|set| set.name.clone()),
             newcomers: self.newcomers.count,
             passing_bounds: self.table.as_ref().map(PivotTable::passing),
@@ -147,6 +152,8 @@ pub struct ColumnStats {
     pub row_bytes: usize,
     /// Whether the objects are compressed.
     pub compressed: bool,
+    /// Whether each object also has a preview, at four bits a value, by which candidates are thinned.
+    pub previews: bool,
     /// The file of the pivots, if the method can share them. Segments that name the same one are searched as one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pivot_file: Option<String>,
@@ -181,6 +188,7 @@ impl fmt::Display for ColumnStats {
         let rows = if self.rows == 1 { "row" } else { "rows" };
         write!(formatter, "{}, {} {rows} of {} bytes", self.method, self.rows, self.row_bytes)?;
         formatter.write_str(if self.compressed { " in zstd" } else { "" })?;
+        formatter.write_str(if self.previews { ", previews" } else { "" })?;
         formatter.write_str(if self.passing_bounds.is_some() { ", metric bounds" } else { "" })?;
         if let Some(ListStats { pivots, postings }) = &self.lists {
             write!(formatter, ", {pivots} pivots, {postings} postings")?;

@@ -14,7 +14,7 @@ use super::owners::Owners;
 use super::pivot_set::Header;
 use super::shortlist::Shortlister;
 use super::store::{Plan, Store, Tile};
-use super::{Column, Estate, Method, PivotSet, Similarity, bounds, finders};
+use super::{Column, Estate, Method, PivotSet, Similarity, bounds, finders, previews};
 use crate::spaces::floats;
 use crate::spool::Spool;
 
@@ -150,6 +150,9 @@ impl ColumnWriter {
                 (posting, method, order, 0)
             }
         };
+        if method != Method::Scan {
+            previews::write(job, &order, prefix, out)?;
+        }
         bounds::write((job, method), &order, prefix, out)?;
         let layout = Layout { packing: plan.packing, method, pivots: posting.file().map(str::to_owned), newcomers };
         out.add_json(&format!("{prefix}/layout"), &layout)?;

@@ -29,6 +29,7 @@ mod part;
 mod permutations;
 mod pieces;
 mod pivot_set;
+mod previews;
 mod recall;
 mod recipe;
 mod refine;

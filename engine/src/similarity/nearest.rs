@@ -177,7 +177,13 @@ fn from_lists(
 ) -> Result<bool> {
     let mut refine = |limit: usize, shortlist: &mut Shortlist, collector: &mut Collector| {
         let found = method.shortlist(lineup, query, (Request { limit, ..request }, costs), shortlist, meter)?;
-        let measure = |source, rows: &[u32]| Sink::new(source, query, buffers, collector, meter).refine(rows);
+        let measure = |source, rows: &[u32]| {
+            let mut sink = Sink::new(source, query, buffers, collector, meter);
+            match (request.recall, request.fixed) {
+                (Some(recall), None) => sink.refine_likely(rows, recall),
+                _ => sink.refine(rows),
+            }
+        };
         found.then(|| lineup.deal(shortlist.rows(), hands, measure)).transpose().map(|_| found)
     };
     let answered = refine(request.limit, shortlist, collector)?;

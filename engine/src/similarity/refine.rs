@@ -1,11 +1,12 @@
 //! The last stage of every method: true distances for the candidates, but for those that a cheap bound rules out.
 
 use pivotry_codecs::rows::Packer;
-use pivotry_codecs::vectors::{Metric, Miniatures, Probe, VectorStore};
-use pivotry_codecs::{Pool, split_key};
+use pivotry_codecs::vectors::{Metric, Miniatures, Previewer, Previews, Probe, VectorStore};
+use pivotry_codecs::{Damage, Pool, split_key};
 
 use super::collector::{Collector, Neighbour};
 use super::owners::Owners;
+use super::previews;
 use super::shown::Shown;
 use super::store::{Reading, Store, Tile};
 use super::team::Lineup;
@@ -17,6 +18,8 @@ use crate::spaces::{Ruler, Space, floats};
 const RUN: usize = 16;
 /// The deadline is checked after so many rows that the store bounds in place.
 const NATIVE_RUN: usize = 4096;
+/// Fewer candidates do not repay preparing the query for their previews.
+const FEWEST_PREVIEWED: usize = 12;
 /// So many bytes of rows can stay in the processor's caches.
 const CACHED: usize = 16 << 20;
 /// In nanoseconds. It is checked before each distance that is as dear as this.
@@ -45,6 +48,7 @@ pub(super) struct Source<'a> {
     pub(super) part: u32,
     pub(super) space: &'a dyn Space,
     pub(super) store: &'a Store,
+    pub(super) previews: Option<&'a Previews>,
     pub(super) owners: &'a Owners,
 }
 
@@ -62,7 +66,8 @@ impl<'a> Source<'a> {
             (None, Store::Packed(..)) => (plain, Packer::least_cost(plain)),
             (None, _) => (plain, 0.0),
         };
-        Prices::new(self.space, Reading { bytes, decoding, stored: plain })
+        let preview = self.previews.and(self.native()).map(|(store, _)| Previewer::record_bytes(store.width()));
+        Prices::new(self.space, Reading { bytes, preview, decoding, stored: plain })
     }
 }
 
@@ -75,10 +80,11 @@ pub(super) struct Prices {
 }
 
 impl Prices {
-    pub(super) fn new(space: &dyn Space, Reading { bytes, decoding, .. }: Reading) -> Self {
+    pub(super) fn new(space: &dyn Space, Reading { bytes, preview, decoding, .. }: Reading) -> Self {
         let in_place = space.metric().is_some() && decoding == 0.0;
         let work = if in_place { 0.0 } else { decoding + space.cost(bytes) };
-        Self { candidate: 25.0 + 0.07 * bytes as f32 + work, scanned: 5.0 + 0.05 * bytes as f32 + work }
+        let fetched = preview.unwrap_or(bytes);
+        Self { candidate: 25.0 + 0.07 * fetched as f32 + work, scanned: 5.0 + 0.05 * bytes as f32 + work }
     }
 }
 
@@ -95,10 +101,10 @@ pub(super) struct Buffers {
 }
 
 impl Buffers {
-    /// Prepares for a team. If a filter leaves it few rows, the next query is likely to read the same ones.
+    /// Prepares for a team. If it shows few rows, the next query is likely to read the same ones.
     pub(super) fn expect(&mut self, lineup: &Lineup) {
-        let fit = || lineup.leader().native().is_some_and(|(store, _)| lineup.visible_rows() * store.front() <= CACHED);
-        self.probe.revisits = lineup.visible_rows() < lineup.rows() && fit();
+        self.probe.revisits =
+            lineup.leader().native().is_some_and(|(store, _)| lineup.visible_rows() * store.front() <= CACHED);
     }
 }
 
@@ -156,11 +162,28 @@ impl<'a> Sink<'a> {
     /// Gives rows to be measured. The likeliest should come first, unless the distance is cheap.
     pub(super) fn refine(&mut self, candidates: &[u32]) -> Result<()> {
         let Some((store, _)) = self.source.native() else { return self.measure(candidates) };
+        self.settle_by(candidates, |probe, rows, lows| store.lower_bounds(probe, rows, lows))
+    }
+
+    /// [`Self::refine`], which may pass over a near row so seldom as to be lost in a search's `recall`.
+    pub(super) fn refine_likely(&mut self, candidates: &[u32], recall: f32) -> Result<()> {
+        let Some(previews) = self.source.previews.filter(|_| candidates.len() >= FEWEST_PREVIEWED) else {
+            return self.refine(candidates);
+        };
+        let deviations = previews::deviations(recall);
+        self.settle_by(candidates, |probe, rows, lows| previews.likely_bounds(probe, deviations, rows, lows))
+    }
+
+    fn settle_by(
+        &mut self,
+        candidates: &[u32],
+        bounds: impl Fn(&mut Probe, &[u32], &mut [f32]) -> Result<(), Damage>,
+    ) -> Result<()> {
         let mut lows = std::mem::take(&mut self.buffers.lows);
         lows.resize(candidates.len(), 0.0);
         for (rows, lows) in candidates.chunks(NATIVE_RUN).zip(lows.chunks_mut(NATIVE_RUN)) {
             self.meter.check()?;
-            store.lower_bounds(&self.buffers.probe, rows, lows)?;
+            bounds(&mut self.buffers.probe, rows, lows)?;
         }
         self.count(candidates.len());
         self.settle(candidates, &lows)?;

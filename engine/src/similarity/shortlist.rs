@@ -289,26 +289,28 @@ impl Shortlister {
         shortlist: &mut Shortlist,
         meter: &Meter,
     ) -> Result<bool> {
-        // Placing a query can cost many distances, so it waits until some setting is of use.
-        if !self.may_serve(lineup, request, costs) {
-            return Ok(false);
-        }
         let (Request { limit: k, fixed, .. }, calibration, rows) = (request, &self.tuned.calibration, lineup.rows());
         let mut asked = k as f32 * rows as f32 / lineup.visible_rows() as f32;
+        // Placing a query can cost many distances, so it waits until some setting is of use.
+        let mut next = self.setting(request, asked, 0.0, costs);
+        if next.is_none() && !self.may_serve(lineup, request, costs) {
+            return Ok(false);
+        }
         self.place(query, shortlist, meter)?;
         let Shortlist { place, pool, useful, .. } = shortlist;
         let ask = &Ask { query, place, absent: &[], fixed, meter };
-        let familiarity = match calibration.probe() {
-            Some(knobs) => self.finder.propose(ask, knobs, pool)?.map_or(0.0, |found| found.familiarity),
-            None => 0.0,
-        };
+        let mut familiarity = 0.0;
+        if let Some(knobs) = calibration.probe() {
+            familiarity = self.finder.propose(ask, knobs, pool)?.map_or(0.0, |found| found.familiarity);
+            next = self.setting(request, asked, familiarity, costs);
+        }
         let source = lineup.leader();
         let in_order = match source.native() {
             Some(_) => 0,
             None if source.space.cost(source.store.bytes() / source.store.len().max(1)) < 60.0 => k.saturating_mul(3),
             None => usize::MAX,
         };
-        while let Some(setting) = self.setting(request, asked, familiarity, costs) {
+        while let Some(setting) = next {
             meter.check()?;
             if self.finder.propose(ask, &setting.knobs, pool)?.is_none() {
                 break;
@@ -331,6 +333,7 @@ impl Shortlister {
             }
             // Twice as many, because the last of the nearest are found less often than the first.
             asked = 2.0 * asked.max(places.unwrap_or(pool.len() as f32));
+            next = self.setting(request, asked, familiarity, costs);
         }
         Ok(false)
     }

@@ -107,7 +107,5 @@ fn familiarities<'a>(method: &Tuning, trials: &'a [Trial], probe: &Knobs) -> Res
 }
 
 fn median(family: &Family) -> f32 {
-    let mut all = Vec::from_iter(family.iter().map(|&(_, familiarity)| familiarity));
-    all.sort_by(f32::total_cmp);
-    all.get(all.len() / 2).copied().unwrap_or(0.0)
+    pivotry_codecs::floats::median(family.iter().map(|&(_, familiarity)| familiarity.into()).collect()).unwrap_or(0.0) as f32
 }

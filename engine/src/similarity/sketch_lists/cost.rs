@@ -5,6 +5,7 @@ use pivotry_codecs::sketch::{BLOCK, Format};
 
 use crate::similarity::finder::Job;
 use crate::similarity::refine::Prices;
+use crate::similarity::store::Reading;
 
 pub(super) const LIST: f32 = 25.0;
 
@@ -53,7 +54,8 @@ fn posting_bytes(format: Format) -> f32 {
 /// A query for ten neighbours. `blur` and `dropped` are the errors of rounding and of cutting dimensions, as shares
 /// of the variance of the inner products between near objects.
 pub(super) fn typical_query(format: Format, blur: f32, dropped: f32, job: Job) -> f32 {
-    let candidate = Prices::new(job.space.as_ref(), job.reading).candidate;
+    // Previews make candidates cheap, but a shorter sketch would cost as much again in further lists.
+    let candidate = Prices::new(job.space.as_ref(), Reading { preview: None, ..job.reading }).candidate;
     // A new family may lie along a direction that the rows seldom take.
     let dropped = if job.space.has_families() { 4.0 * dropped } else { dropped };
     let scanning = (300.0 * block(format) + 70.0 * pivot(format)) / copies(format, job).sqrt();

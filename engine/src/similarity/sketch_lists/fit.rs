@@ -62,6 +62,7 @@ fn centre_and_scale(sample: &Matrix) -> (Vec<f32>, f64) {
         let gap = |(a, b): (&f32, &f32)| (f64::from(*a) - f64::from(*b)).powi(2);
         sample.rows().map(|row| row.iter().zip(from).map(gap).sum::<f64>().sqrt()).collect()
     };
+    let median = |values| floats::median(values).unwrap_or(1.0);
     let column = |at: usize| sample.rows().take(256).map(|row| row[at].into()).collect();
     let rough = distances(&Vec::from_iter((0..sample.width).map(|at| median(column(at)) as f32)));
     let far = 4.0 * median(rough.clone());
@@ -69,12 +70,6 @@ fn centre_and_scale(sample: &Matrix) -> (Vec<f32>, f64) {
     let centre = Matrix { values: near.flat_map(|(row, _)| row).copied().collect(), width: sample.width }.mean();
     let typical = median(distances(&centre).into_iter().filter(|&distance| distance > 0.0).collect());
     (centre, 1.0 / typical)
-}
-
-/// One, if there are no values.
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    if values.is_empty() { 1.0 } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
 }
 
 /// Takes the judges off the sample, and returns the direction from each to its nearest row among the rest. Sketches

@@ -43,6 +43,8 @@ pub(super) struct Tile {
 pub(super) struct Reading {
     /// The bytes that refining reads.
     pub(super) bytes: usize,
+    /// The size of the preview that a candidate is judged by first, if it has one.
+    pub(super) preview: Option<usize>,
     pub(super) decoding: f32,
     /// The bytes that it takes in the file.
     pub(super) stored: usize,

@@ -8,6 +8,7 @@ use pivotry_codecs::vectors::Encoding;
 
 use super::{Packing, Reading, Store, Tile};
 use crate::similarity::finder::Out;
+use crate::similarity::previews;
 use crate::spaces::{Space, floats};
 
 /// Fewer bytes than these would not repay a dictionary, or the time to train one.
@@ -23,11 +24,12 @@ pub(in crate::similarity) struct Plan<'a> {
     pub(in crate::similarity) packing: Packing,
     /// Present if the rows are to be compressed.
     packer: Option<Packer>,
+    compact: bool,
 }
 
 impl<'a> Plan<'a> {
     pub(in crate::similarity) fn new(rows: &'a Store, space: &dyn Space, compact: bool) -> io::Result<Self> {
-        let plain = Self { rows, packing: narrowest(rows)?, packer: None };
+        let plain = Self { rows, packing: narrowest(rows)?, packer: None, compact };
         let (bytes, row_bytes) = (plain.bytes(), plain.bytes() / rows.len().max(1));
         let affordable = |decoding: f32| compact || decoding <= DEAREST_DECODING * space.cost(row_bytes);
         let fewest = if compact { FEWEST_COMPACT_BYTES } else { FEWEST_BYTES };
@@ -53,14 +55,16 @@ impl<'a> Plan<'a> {
         let count = self.rows.len().max(1);
         let (mut bytes, mut decoding) = (self.bytes() / count, self.packer.as_ref().map_or(0.0, Packer::cost));
         let stored = self.packer.as_ref().map_or(bytes, |packer| packer.stored_bytes() as usize / count);
+        let mut preview = None;
         match (self.rows, self.packing) {
             (Store::Vectors(store), Packing::Vectors(encoding)) if native && self.packer.is_none() => {
                 bytes = store.width() * encoding.front();
+                preview = previews::bytes(store, bytes).filter(|_| !self.compact);
             }
             (Store::Vectors(store), _) => decoding += 5.0 + 0.04 * store.width() as f32,
             _ => {}
         }
-        Reading { bytes, decoding, stored }
+        Reading { bytes, preview, decoding, stored }
     }
 
     /// Writes the rows in `order`.
