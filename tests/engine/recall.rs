@@ -114,6 +114,40 @@ fn clustered_rows_meet_the_targets() {
 }
 
 #[test]
+fn wide_rows_meet_the_targets_through_their_previews() {
+    let mut clusters = Clusters::new(11, 448, [1.0, 0.4, 0.002].repeat(10));
+    let mut fixture = fixture_of(Distance::Cosine, &clusters.draw(4_200));
+    let queries = clusters.draw(100);
+    let exam = Exam::new(&mut fixture, &queries);
+    assert!(exam.searcher.stats().unwrap().fields[0].segments[0].previews);
+    exam.assert_meets_targets();
+    exam.assert_no_scan(&[10]);
+    // A merge moves the rows, and their previews with them.
+    (0..300).for_each(|key| fixture.delete(key));
+    fixture.commit();
+    fixture.merge();
+    Exam::new(&mut fixture, &queries).assert_meets_targets();
+}
+
+#[test]
+fn past_the_largest_trial_the_target_holds_and_work_grows_only_with_k() {
+    let mut clusters = Clusters::new(12, 16, [2.5; 30]);
+    let (searcher, queries) = (fixture_of(Distance::L2, &clusters.draw(30_000)).commit(), clusters.draw(20));
+    let (mut postings, mut found) = ([0; 2], 0);
+    for query in &queries {
+        let search = |k| Search::near("v", query).limit(k).single_page();
+        let answers = [100, 400].map(|k| searcher.answer(&search(k).recall(0.9).explain()).unwrap());
+        for (postings, answer) in postings.iter_mut().zip(&answers) {
+            *postings += answer.explanation.iter().flat_map(|how| &how.stages).flat_map(|s| s.postings).sum::<u64>();
+        }
+        let last = searcher.search(&search(400).exact()).unwrap()[399].distance;
+        found += answers[1].hits.iter().filter(|hit| hit.distance <= last).count();
+    }
+    assert!(found >= 360 * queries.len(), "{found}");
+    assert!((postings[0]..5 * postings[0]).contains(&postings[1]), "{postings:?}");
+}
+
+#[test]
 fn weakly_clustered_rows_meet_the_targets() {
     check_clusters(Distance::L2, Clusters::new(2, WIDTH, [2.5; 30]));
 }

@@ -3,7 +3,7 @@
 
 use bytemuck::{Zeroable, cast, cast_ref};
 
-use super::{Encoding, GROUP, Lookahead, Metric, Probe, Record, VectorStore, finite};
+use super::{Encoding, GROUP, Metric, Probe, Record, VectorStore, finite};
 use crate::Damage;
 use crate::simd::{LANES, Simd, dispatch};
 
@@ -14,54 +14,53 @@ const TINY: f32 = 1e-17;
 
 impl VectorStore {
     /// Fills `lows` with values that the distances of `rows` do not fall below, and come close to.
-    pub fn lower_bounds(&self, probe: &Probe, rows: &[u32], lows: &mut [f32]) -> Result<(), Damage> {
-        macro_rules! each_row {
-            (|$simd:ident, $front:ident| $low:expr) => {
-                dispatch!(|$simd| {
-                    let mut ahead = Lookahead::new(&self.section, rows, self.stride(), 0..self.front(), probe.revisits);
-                    for (&row, low) in rows.iter().zip(lows) {
-                        ahead.advance();
-                        let $front = self.record(row, self.front())?;
-                        *low = $low;
+    pub fn lower_bounds(&self, probe: &mut Probe, rows: &[u32], lows: &mut [f32]) -> Result<(), Damage> {
+        let mut sums = std::mem::take(&mut probe.sums);
+        sums.resize(rows.len(), [0.0; 2]);
+        let bounds = Bounds::new(probe, self.encoding);
+        macro_rules! as_floats {
+            ($size:literal, |$simd:ident, $bytes:ident| $floats:expr) => {
+                dispatch!(|$simd| self.each_row(
+                    (rows, self.front()),
+                    probe.revisits,
+                    &mut sums,
+                    #[inline(always)]
+                    |front, sums| {
+                        *sums = bounds.sums::<_, { $size * GROUP }, { $size * LANES }>(
+                            $simd,
+                            front,
+                            #[inline(always)]
+                            |$bytes| $floats,
+                        )
                     }
-                    Ok(())
-                })
+                ))
             };
         }
-        macro_rules! as_floats {
-            ($size:literal, |$simd:ident, $bytes:ident| $floats:expr) => {{
-                let bounds = Bounds::new(probe, self.encoding);
-                each_row!(|$simd, front| bounds.of::<_, { $size * GROUP }, { $size * LANES }>(
-                    $simd,
-                    front,
-                    #[inline(always)]
-                    |$bytes| $floats
-                ))
-            }};
-        }
-        match (self.encoding, probe.words.is_empty()) {
-            (Encoding::U8, false) => each_row!(|simd, front| below(probe.to_bytes::<_, false>(simd, front))),
-            (Encoding::I8, false) => each_row!(|simd, front| below(probe.to_bytes::<_, true>(simd, front))),
-            (Encoding::U8, true) => {
+        match self.encoding {
+            Encoding::U8 => {
                 as_floats!(1, |simd, bytes| simd.floats_from_ints(simd.ints_from_bytes::<false>(bytes)))
             }
-            (Encoding::I8, true) => {
+            Encoding::I8 => {
                 as_floats!(1, |simd, bytes| simd.floats_from_ints(simd.ints_from_bytes::<true>(bytes)))
             }
-            (Encoding::F16, _) => as_floats!(2, |simd, bytes| simd.floats_from_halves(bytes)),
-            (Encoding::F32, _) => as_floats!(4, |simd, bytes| cast(*bytes)),
-            (Encoding::SplitF32, _) => {
+            Encoding::F16 => as_floats!(2, |simd, bytes| simd.floats_from_halves(bytes)),
+            Encoding::F32 => as_floats!(4, |simd, bytes| cast(*bytes)),
+            Encoding::SplitF32 => {
                 as_floats!(2, |simd, bytes| cast(simd.shift_left(simd.ints_from_words(bytes), 16)))
             }
-        }
+        }?;
+        // In a loop of their own, the roots and quotients are taken many at a time.
+        dispatch!(|_| match probe.metric {
+            Metric::L2 => bounds.finish(Metric::L2, &sums, lows),
+            Metric::Cosine => bounds.finish(Metric::Cosine, &sums, lows),
+            Metric::Dot => bounds.finish(Metric::Dot, &sums, lows),
+        });
+        probe.sums = sums;
+        Ok(())
     }
 }
 
-#[inline(always)]
-fn below(distance: f64) -> f32 {
-    (distance - distance.abs() * f64::from(f32::EPSILON)) as f32
-}
-
+#[derive(Clone, Copy)]
 struct Bounds<'a> {
     probe: &'a Probe,
     length: f32,
@@ -78,14 +77,15 @@ impl<'a> Bounds<'a> {
         Self { probe, length: probe.square.sqrt() as f32, reading, error }
     }
 
-    /// `widen` reads `HALF` bytes, and a group of values takes `WHOLE`.
+    /// The squared gap under `l2`, or else the product with the query and the row's squared length. `widen` reads `HALF`
+    /// bytes, and a group of values takes `WHOLE`.
     #[inline(always)]
-    fn of<S: Simd, const WHOLE: usize, const HALF: usize>(
+    fn sums<S: Simd, const WHOLE: usize, const HALF: usize>(
         &self,
         simd: S,
         front: Record,
         widen: impl Fn(&[u8; HALF]) -> S::Floats,
-    ) -> f32 {
+    ) -> [f32; 2] {
         let [mut sums, mut squares] = [[S::Floats::zeroed(); 2]; 2];
         macro_rules! each_half {
             (|$half:ident, $row:ident, $query:ident| $step:expr) => {
@@ -107,18 +107,30 @@ impl<'a> Bounds<'a> {
                 let gap = simd.sub(row, query);
                 sums[half] = simd.mul_add(gap, gap, sums[half]);
             });
-            let distance = simd.sum(simd.add(sums[0], sums[1])).sqrt();
-            return finite(distance * (1.0 - self.error) - self.reading * self.length - TINY);
+            return [simd.sum(simd.add(sums[0], sums[1])), 0.0];
         }
         each_half!(|half, row, query| {
             (sums[half], squares[half]) = (simd.mul_add(row, query, sums[half]), simd.mul_add(row, row, squares[half]))
         });
-        let (dot, length) = (simd.sum(simd.add(sums[0], sums[1])), simd.sum(simd.add(squares[0], squares[1])).sqrt());
+        [simd.sum(simd.add(sums[0], sums[1])), simd.sum(simd.add(squares[0], squares[1]))]
+    }
+
+    #[inline(always)]
+    fn finish(self, metric: Metric, sums: &[[f32; 2]], lows: &mut [f32]) {
+        for at in 0..lows.len().min(sums.len()) {
+            lows[at] = self.low(metric, sums[at]);
+        }
+    }
+
+    #[inline(always)]
+    fn low(self, metric: Metric, [sum, square]: [f32; 2]) -> f32 {
+        let length = square.sqrt();
         let lengths = (length + TINY) * (self.length + TINY);
-        match self.probe.metric {
+        match metric {
+            Metric::L2 => finite(sum.sqrt() * (1.0 - self.error) - self.reading * self.length - TINY),
             Metric::Cosine if length.min(self.length) < 1e7 * TINY || !lengths.is_finite() => 0.0,
-            Metric::Cosine => finite(1.0 - dot / lengths - self.error),
-            _ => finite(-dot - self.error * lengths),
+            Metric::Cosine => finite(1.0 - sum / lengths - self.error),
+            Metric::Dot => finite(-sum - self.error * lengths),
         }
     }
 }

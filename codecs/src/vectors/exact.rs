@@ -3,29 +3,44 @@
 
 use bytemuck::cast;
 
-use super::{Encoding, GROUP, Lookahead, Metric, Probe, Record, VectorStore};
+use super::{Encoding, GROUP, Metric, Probe, Record, VectorStore};
 use crate::Damage;
 use crate::simd::{LANES, Simd, dispatch};
 
 impl VectorStore {
     /// Fills `distances` with those of `rows` from the query.
     pub fn distances(&self, probe: &mut Probe, rows: &[u32], distances: &mut [f64]) -> Result<(), Damage> {
-        let mut ahead = Lookahead::new(&self.section, rows, self.stride(), 0..self.stride(), probe.revisits);
-        dispatch!(|simd| {
-            for (&row, distance) in rows.iter().zip(distances) {
-                ahead.advance();
-                let record = self.record(row, self.stride())?;
-                *distance = match self.encoding {
-                    Encoding::U8 if !probe.words.is_empty() => probe.to_bytes::<_, false>(simd, record),
-                    Encoding::I8 if !probe.words.is_empty() => probe.to_bytes::<_, true>(simd, record),
-                    encoding => {
-                        encoding.decode(&record.onward[..record.len], &mut probe.row.as_flattened_mut()[..self.width]);
-                        probe.to_decoded_row()
-                    }
-                };
-            }
-            Ok(())
-        })
+        let (whole, revisits) = ((rows, self.stride()), probe.revisits);
+        macro_rules! in_integers {
+            ($signed:literal) => {
+                dispatch!(|simd| {
+                    // The sums wait in the distances' places, so that the roots are taken many at a time.
+                    self.each_row(
+                        whole,
+                        revisits,
+                        &mut *distances,
+                        #[inline(always)]
+                        |record, place| *place = cast(probe.sums_of_bytes::<_, $signed>(simd, record)),
+                    )?;
+                    probe.finish_sums(distances);
+                    Ok(())
+                })
+            };
+        }
+        match self.encoding {
+            Encoding::U8 if probe.is_whole() => in_integers!(false),
+            Encoding::I8 if probe.is_whole() => in_integers!(true),
+            encoding => dispatch!(|_| self.each_row(
+                whole,
+                revisits,
+                distances,
+                #[inline(always)]
+                |record, distance| {
+                    encoding.decode(record.bytes(), &mut probe.row.as_flattened_mut()[..self.width]);
+                    *distance = probe.to_decoded_row();
+                }
+            )),
+        }
     }
 }
 
@@ -38,26 +53,38 @@ impl Probe {
         })
     }
 
-    /// The distance to a row of bytes, in integer arithmetic.
+    /// The product of a row of bytes with the query, and with itself.
     #[inline(always)]
-    pub(super) fn to_bytes<S: Simd, const SIGNED: bool>(&self, simd: S, record: Record) -> f64 {
+    fn sums_of_bytes<S: Simd, const SIGNED: bool>(&self, simd: S, record: Record) -> [i32; 2] {
         let zero = bytemuck::Zeroable::zeroed();
-        // Two sets of sums take turns, so that neither waits for its last addition.
-        let (mut now, mut next) = ([zero; 2], [zero; 2]);
+        let (mut dot, mut square) = (zero, zero);
         record.each_group(
             &self.words,
             #[inline(always)]
             |bytes, words| {
                 let row = simd.words_from_bytes::<SIGNED>(bytes);
-                (now, next) = (next, [simd.dot_words(now[0], row, cast(*words)), simd.dot_words(now[1], row, row)]);
+                (dot, square) = (simd.dot_words(dot, row, cast(*words)), simd.dot_words(square, row, row));
             },
         );
-        let sums = simd.sum_ints([now[0], now[1], next[0], next[1]]);
-        let (dot, square) = (f64::from(sums[0] + sums[2]), f64::from(sums[1] + sums[3]));
+        let [dot, square, ..] = simd.sum_ints([dot, square, dot, square]);
+        [dot, square]
+    }
+
+    /// Turns those sums into distances.
+    #[inline(always)]
+    fn finish_sums(&self, distances: &mut [f64]) {
+        #[inline(always)]
+        fn each(places: &mut [f64], distance: impl Fn(f64, f64) -> f64) {
+            for place in places {
+                let [dot, square]: [i32; 2] = cast(*place);
+                *place = distance(dot.into(), square.into());
+            }
+        }
+        let own = self.square;
         match self.metric {
-            Metric::L2 => (square - 2.0 * dot + self.square).sqrt(),
-            Metric::Cosine => self.cosine(dot, square),
-            Metric::Dot => 0.0 - dot,
+            Metric::L2 => each(distances, |dot, square| (square - 2.0 * dot + own).sqrt()),
+            Metric::Cosine => each(distances, |dot, square| cosine(dot, square * own)),
+            Metric::Dot => each(distances, |dot, _| 0.0 - dot),
         }
     }
 
@@ -68,17 +95,18 @@ impl Probe {
             Metric::L2 => sum(row, query, |a, b| (a - b) * (a - b)).sqrt(),
             Metric::Cosine => {
                 let (dot, square) = two_sums(row, query, |a, b| (a * b, a * a));
-                self.cosine(dot, square)
+                cosine(dot, square * self.square)
             }
             Metric::Dot => 0.0 - sum(row, query, |a, b| a * b),
         }
     }
+}
 
-    #[inline(always)]
-    fn cosine(&self, dot: f64, square: f64) -> f64 {
-        let lengths = (square * self.square).sqrt();
-        if lengths > 0.0 { (1.0 - dot / lengths).clamp(0.0, 2.0) } else { 1.0 }
-    }
+/// `squares` is the product of the two squared lengths.
+#[inline(always)]
+fn cosine(dot: f64, squares: f64) -> f64 {
+    let lengths = squares.sqrt();
+    if lengths > 0.0 { (1.0 - dot / lengths).clamp(0.0, 2.0) } else { 1.0 }
 }
 
 #[inline(always)]

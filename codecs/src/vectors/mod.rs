@@ -74,6 +74,17 @@ impl VectorStore {
         Ok(())
     }
 
+    /// Fills `out` with the values of `rows`, one after another.
+    pub fn read_all(&self, rows: &[u32], out: &mut [f32]) -> Result<(), Damage> {
+        dispatch!(|_| self.each_row(
+            (rows, self.stride()),
+            true,
+            out.chunks_exact_mut(self.width),
+            #[inline(always)]
+            |record, out| self.encoding.decode(record.bytes(), out)
+        ))
+    }
+
     /// Asks for a row that will be read soon.
     #[inline]
     pub fn prefetch(&self, row: u32) {
@@ -91,12 +102,35 @@ impl VectorStore {
         self.width * self.encoding.size()
     }
 
-    /// The first `len` bytes of a row, verified.
+    /// Sets each of `outs` from the first `len` bytes of one of `rows`. They are all verified first, so that the loop has
+    /// nothing else to do.
     #[inline(always)]
-    fn record(&self, row: u32, len: usize) -> Result<Record<'_>, Damage> {
-        let span = self.span(row, len);
-        self.section.get(span.clone())?;
-        Ok(Record { onward: &self.section.unverified()[span.start..], len })
+    fn each_row<T>(
+        &self,
+        (rows, len): (&[u32], usize),
+        revisited: bool,
+        outs: impl IntoIterator<Item = T>,
+        mut set: impl FnMut(Record, T),
+    ) -> Result<(), Damage> {
+        let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return Ok(()) };
+        let (stride, is_run) = (self.stride(), rows.is_sorted() && ((last - first) as usize) < 2 * rows.len());
+        // The processor follows a stream by itself.
+        let scattered = if is_run && len == stride { &[] } else { rows };
+        let mut ahead = Lookahead::new(&self.section, scattered, stride, len, revisited);
+        if is_run {
+            self.section.get(first as usize * stride..self.span(last, len).end)?;
+        } else {
+            for &row in rows {
+                self.section.get(self.span(row, len))?;
+            }
+        }
+        let (bytes, mut outs) = (self.section.unverified(), outs.into_iter());
+        for &row in rows {
+            let Some(out) = outs.next() else { break };
+            ahead.advance();
+            set(Record { onward: &bytes[row as usize * stride..], len }, out);
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -106,12 +140,12 @@ impl VectorStore {
     }
 }
 
-/// Asks for a part of each of `rows` some way ahead of its turn, so that the waits overlap.
-pub(crate) struct Lookahead<'a> {
-    section: &'a Section,
+/// Asks for the start of each of `rows` some way ahead of its turn, so that the waits overlap.
+struct Lookahead<'a> {
+    bytes: &'a [u8],
     rows: std::slice::Iter<'a, u32>,
     stride: usize,
-    part: std::ops::Range<usize>,
+    len: usize,
     /// Whether they should stay in the caches.
     revisited: bool,
 }
@@ -121,19 +155,13 @@ impl<'a> Lookahead<'a> {
     const BYTES: usize = 6144;
 
     #[inline(always)]
-    pub(crate) fn new(
-        section: &'a Section,
-        rows: &'a [u32],
-        stride: usize,
-        part: std::ops::Range<usize>,
-        revisited: bool,
-    ) -> Self {
-        let lead = Self::BYTES.div_ceil(part.len().max(128));
+    fn new(section: &'a Section, rows: &'a [u32], stride: usize, len: usize, revisited: bool) -> Self {
+        let (bytes, lead) = (section.unverified(), Self::BYTES.div_ceil(len.max(128)));
         // A line of each row first, so that the processor looks up their pages side by side.
         for &row in rows.iter().take(if revisited { 0 } else { 64 }) {
-            prefetch_line::<true>(section.unverified().as_ptr().wrapping_add(row as usize * stride + part.start));
+            prefetch_line::<true>(bytes.as_ptr().wrapping_add(row as usize * stride));
         }
-        let mut lookahead = Self { section, rows: rows.iter(), stride, part, revisited };
+        let mut lookahead = Self { bytes, rows: rows.iter(), stride, len, revisited };
         for _ in 0..lead.min(rows.len()) {
             lookahead.advance();
         }
@@ -141,11 +169,10 @@ impl<'a> Lookahead<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn advance(&mut self) {
+    fn advance(&mut self) {
         if let Some(&row) = self.rows.next() {
             let start = row as usize * self.stride;
-            let bytes =
-                self.section.unverified().get(start + self.part.start..start + self.part.end).unwrap_or_default();
+            let bytes = self.bytes.get(start..start + self.len).unwrap_or_default();
             if self.revisited { prefetch::<false>(bytes) } else { prefetch::<true>(bytes) }
         }
     }
@@ -158,12 +185,17 @@ pub(crate) struct Record<'a> {
     len: usize,
 }
 
-impl Record<'_> {
+impl<'a> Record<'a> {
+    #[inline(always)]
+    fn bytes(self) -> &'a [u8] {
+        &self.onward[..self.len]
+    }
+
     /// Calls `visit` with each `N` bytes, the last padded with zeros, and the query's values for them.
     #[inline(always)]
     fn each_group<const N: usize, T>(self, query: &[T], mut visit: impl FnMut(&[u8; N], &T)) {
         const MASKS: [[u8; 4 * GROUP]; 2] = [[u8::MAX; 4 * GROUP], [0; 4 * GROUP]];
-        let (whole, rest) = self.onward[..self.len].as_chunks();
+        let (whole, rest) = self.bytes().as_chunks();
         for (group, query) in whole.iter().zip(query) {
             visit(group, query);
         }

@@ -131,7 +131,7 @@ impl Previews {
         let Previewer { metric, centre, zeros, .. } = &self.previewer;
         let stride = Previewer::record_bytes(centre.len());
         // The first records are on their way while the query is prepared.
-        let mut ahead = Lookahead::new(&self.records, rows, stride, 0..stride, probe.revisits);
+        let mut ahead = Lookahead::new(&self.records, rows, stride, stride, probe.revisits);
         let (query, buffers) = (&probe.values.as_flattened()[..centre.len()], &mut probe.previewed);
         let (mut at_centre, length) = (0.0, probe.square.sqrt() as f32);
         let has_place = if *metric == Metric::Dot {

@@ -31,6 +31,8 @@ pub struct Probe {
     pub(super) previewed: PreviewBuffers,
     /// The squared length.
     pub(super) square: f64,
+    /// Room for what lower bounds are made of.
+    pub(super) sums: Vec<[f32; 2]>,
     /// Room for a decoded row.
     pub(super) row: Vec<[f32; GROUP]>,
 }
@@ -46,6 +48,11 @@ impl Probe {
     /// Takes a query of finite values, as wide as `store`.
     pub fn aim(&mut self, store: &VectorStore, metric: Metric, query: &[f32]) {
         self.aim_at(store.encoding, metric, query);
+    }
+
+    /// Whether rows and query are bytes, whose distances cost no more than their lower bounds.
+    pub fn is_whole(&self) -> bool {
+        !self.words.is_empty()
     }
 
     fn aim_at(&mut self, encoding: Encoding, metric: Metric, query: &[f32]) {

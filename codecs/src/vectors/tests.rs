@@ -39,7 +39,7 @@ fn measure(store: &VectorStore, metric: Metric, query: &[f32]) -> Vec<([f32; 2],
     let (rows, mut probe) = (Vec::from_iter(0..store.len() as u32), Probe::default());
     probe.aim(store, metric, query);
     let (mut lows, mut distances) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
-    store.lower_bounds(&probe, &rows, &mut lows).unwrap();
+    store.lower_bounds(&mut probe, &rows, &mut lows).unwrap();
     let mut others = lows.clone();
     Miniatures::new(store, metric, &rows).unwrap().lower_bounds(&mut probe, &mut others);
     store.distances(&mut probe, &rows, &mut distances).unwrap();
@@ -103,6 +103,48 @@ fn the_widest_rows_of_bytes_do_not_overflow() {
     for level in at_each_level(|| measure(&store, Metric::L2, &[255.0; MAX_WIDTH])) {
         assert_eq!([level[0].1, level[1].1], [0.0, 255.0 * 128.0]);
         assert!(level.iter().all(|&([_, low], distance)| (0.0..10.0).contains(&(distance - f64::from(low)))));
+    }
+}
+
+/// The share of the rows whose previews put them too far from a query, and the mean share of a distance that is left open.
+fn preview_faults(metric: Metric, rows: &[Vec<f32>], query: &[f32]) -> (f64, f64) {
+    let (store, mut probe, mut records) = (store(Encoding::F32, rows), Probe::default(), Vec::new());
+    let previewer = Previewer::new(metric, vec![0.0; query.len()]);
+    rows.iter().for_each(|row| previewer.encode(row, &mut PreviewBuffers::default(), &mut records));
+    let previews = Previews::open(previewer, Section::of_values(&records), rows.len()).unwrap();
+    let (numbers, mut lows) = (Vec::from_iter(0..rows.len() as u32), vec![0.0; rows.len()]);
+    probe.aim(&store, metric, query);
+    previews.likely_bounds(&mut probe, 2.5, &numbers, &mut lows).unwrap();
+    assert!(previews.likely_bounds(&mut probe, 2.5, &[rows.len() as u32], &mut [0.0]).is_err());
+    let pairs = rows.iter().zip(lows).map(|(row, low)| (plainly(metric, row, query), f64::from(low)));
+    let too_far = pairs.clone().filter(|(distance, low)| low > distance).count() as f64;
+    let open = pairs.map(|(distance, low)| (distance - low) / distance.abs()).sum::<f64>();
+    (too_far / rows.len() as f64, open / rows.len() as f64)
+}
+
+#[test]
+fn previews_seldom_put_a_row_too_far_whatever_the_rows_are_like() {
+    type Value = fn(usize, f32) -> f32;
+    let shapes: [(&str, Value); 7] = [
+        ("even", |_, chance| chance),
+        ("in a plane", |at, chance| if at < 2 { chance } else { 0.0 }),
+        ("beside a spike", |at, chance| if at == 7 { 100.0 } else { chance }),
+        ("tight and far", |_, chance| 1000.0 + chance),
+        ("mostly zero", |_, chance| f32::from(chance > 0.997)),
+        ("tiny", |_, chance| chance * 1e-21),
+        ("vast", |_, chance| chance * 3e38),
+    ];
+    for ((shape, value), metric) in
+        shapes.iter().flat_map(|s| [Metric::L2, Metric::Cosine, Metric::Dot].map(|m| (s, m)))
+    {
+        let mut rng = Rng::with_seed(3);
+        let rows = Vec::from_iter((0..400).map(|_| Vec::from_iter((0..450).map(|at| value(at, rng.f32())))));
+        for query in [&rows[0], &vec![0.0; 450]] {
+            for (too_far, open) in at_each_level(|| preview_faults(metric, &rows[1..], query)) {
+                assert!(too_far < 0.025, "{shape}, {metric:?}: {too_far} are too far");
+                assert!(*shape != "even" || query[0] == 0.0 || open < 0.06, "{metric:?}: {open} is left open");
+            }
+        }
     }
 }
 

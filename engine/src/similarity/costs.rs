@@ -13,6 +13,9 @@ use super::team::Lineup;
 const LARGEST_SIEVED_SHARE: f32 = 0.75;
 /// A way that may end in a dearer one must be so many times cheaper than that.
 const SURE_GAIN: f32 = 2.0;
+/// A longer list of hits is found by several searches of growing length. Under a permutation method the short ones cost
+/// about as much as the last.
+const LONGEST_SINGLE: usize = 20;
 /// Keeping a candidate in the pool, ranking it, and finding that it is hidden.
 const HIDDEN_CANDIDATE: f32 = 60.0;
 
@@ -27,6 +30,8 @@ pub(super) struct Costs {
     candidate: f32,
     /// The rows, for each that the calibration had.
     growth: f32,
+    /// What a search through the lists is taken to cost with the shorter ones before it, as a multiple of its own cost.
+    searches: f32,
     /// On the lists, by this query so far.
     spent: Cell<f32>,
 }
@@ -34,12 +39,14 @@ pub(super) struct Costs {
 impl Costs {
     pub(super) fn new(method: &Shortlister, lineup: &Lineup, request: Request) -> Self {
         let (visible, whole) = (lineup.visible_rows(), method.tuned.exact_cost * method.growth);
+        let is_repeated = request.limit > LONGEST_SINGLE && method.finder.method().permutes();
         let plain = Self {
             share: 1.0,
             exact: whole,
             sieve: None,
             candidate: 0.0,
             growth: method.growth,
+            searches: if is_repeated { SURE_GAIN } else { 1.0 },
             spent: Cell::new(0.0),
         };
         if visible == lineup.rows() {
@@ -64,7 +71,7 @@ impl Costs {
     /// Whether to read the lists at a setting that had this `cost` and so many `candidates` in the calibration.
     pub(super) fn favour_lists(&self, cost: f32, candidates: f32) -> bool {
         let with_sieve = |sieve: f32| sieve / SURE_GAIN - self.spent.get();
-        self.of_lists(cost, candidates) < self.sieve.map_or(self.exact, with_sieve)
+        self.of_lists(cost, candidates) < self.sieve.map_or(self.exact / self.searches, with_sieve)
     }
 
     /// Notes that they were read. A search that has to read them again and again soon turns to the sieve.

@@ -64,6 +64,11 @@ pub(super) trait Finder: Send + Sync {
         Vec::new()
     }
 
+    /// The setting that finds `times` the neighbours that `knobs` do, for about that many times the work.
+    fn widened(&self, knobs: Knobs, times: f32) -> Knobs {
+        knobs.map(|knob| knob * times)
+    }
+
     /// Sets `pool` to the rows to refine, each once, with estimates that rank them. `None` leaves the query to the
     /// exact search.
     fn propose(&self, _ask: &Ask, _knobs: &Knobs, _pool: &mut Pool) -> Result<Option<Proposal>> {

@@ -42,6 +42,11 @@ pub(super) fn distances(
     Ok(())
 }
 
+/// A pool's bound that admits `distance`: one step for the rounding, and one because a pool refuses what equals its bound.
+fn above(distance: f64) -> f32 {
+    (distance as f32).next_up().next_up()
+}
+
 /// The rows that candidates come from.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
@@ -162,6 +167,9 @@ impl<'a> Sink<'a> {
     /// Gives rows to be measured. The likeliest should come first, unless the distance is cheap.
     pub(super) fn refine(&mut self, candidates: &[u32]) -> Result<()> {
         let Some((store, _)) = self.source.native() else { return self.measure(candidates) };
+        if self.buffers.probe.is_whole() {
+            return self.measure_whole(store, candidates);
+        }
         self.settle_by(candidates, |probe, rows, lows| store.lower_bounds(probe, rows, lows))
     }
 
@@ -172,6 +180,35 @@ impl<'a> Sink<'a> {
         };
         let deviations = previews::deviations(recall);
         self.settle_by(candidates, |probe, rows, lows| previews.likely_bounds(probe, deviations, rows, lows))
+    }
+
+    /// Measures all of `rows`, and looks up the documents of only the nearest.
+    fn measure_whole(&mut self, store: &VectorStore, rows: &[u32]) -> Result<()> {
+        self.count(rows.len());
+        self.measure_in_place(store, rows)?;
+        let Buffers { distances, lows, hopeful, .. } = &mut *self.buffers;
+        lows.clear();
+        lows.extend(distances.iter().map(|&distance| distance as f32));
+        hopeful.reset(above(self.collector.bound()));
+        hopeful.offer(lows, rows);
+        if hopeful.is_empty() {
+            return Ok(());
+        }
+        if self.source.owners.is_one_to_one() && self.collector.limit() < hopeful.len() {
+            hopeful.tighten(self.collector.limit(), 1 + self.collector.limit() / 8);
+        }
+        hopeful.ids().iter().for_each(|&row| self.source.owners.prefetch_doc(row));
+        let bound = hopeful.bound().next_up().into();
+        self.collect(rows, bound)
+    }
+
+    fn measure_in_place(&mut self, store: &VectorStore, rows: &[u32]) -> Result<()> {
+        self.buffers.distances.resize(rows.len(), 0.0);
+        for (rows, distances) in rows.chunks(NATIVE_RUN).zip(self.buffers.distances.chunks_mut(NATIVE_RUN)) {
+            self.meter.check()?;
+            store.distances(&mut self.buffers.probe, rows, distances)?;
+        }
+        Ok(())
     }
 
     fn settle_by(
@@ -228,8 +265,7 @@ impl<'a> Sink<'a> {
 
     /// [`Self::refine`] for candidates whose lower bounds are known.
     pub(super) fn settle(&mut self, candidates: &[u32], lows: &[f32]) -> Result<()> {
-        // One step for the rounding, and one because a pool refuses what equals its bound.
-        self.buffers.hopeful.reset((self.collector.bound() as f32).next_up().next_up());
+        self.buffers.hopeful.reset(above(self.collector.bound()));
         self.buffers.hopeful.offer(lows, candidates);
         if self.buffers.hopeful.is_empty() {
             return Ok(());
@@ -268,7 +304,7 @@ impl<'a> Sink<'a> {
                 self.buffers.lows.extend(self.buffers.distances.iter().map(|&distance| distance as f32));
             }
             self.count(rows.len());
-            self.collect(rows)?;
+            self.collect(rows, f64::INFINITY)?;
         }
         Ok(())
     }
@@ -276,12 +312,8 @@ impl<'a> Sink<'a> {
     fn measure(&mut self, rows: &[u32]) -> Result<()> {
         if let Some((store, _)) = self.source.native() {
             rows.iter().for_each(|&row| self.source.owners.prefetch_doc(row));
-            self.buffers.distances.resize(rows.len(), 0.0);
-            for (rows, distances) in rows.chunks(NATIVE_RUN).zip(self.buffers.distances.chunks_mut(NATIVE_RUN)) {
-                self.meter.check()?;
-                store.distances(&mut self.buffers.probe, rows, distances)?;
-            }
-            return self.collect(rows);
+            self.measure_in_place(store, rows)?;
+            return self.collect(rows, f64::INFINITY);
         }
         let mut tile = std::mem::take(&mut self.buffers.tile);
         for rows in rows.chunks(2 * RUN) {
@@ -297,11 +329,11 @@ impl<'a> Sink<'a> {
         self.meter.add(Work { distances: distances as u64, ..Work::default() });
     }
 
-    /// Offers the distances last measured.
-    fn collect(&mut self, rows: &[u32]) -> Result<()> {
-        let Source { part, owners, .. } = self.source;
+    /// Offers the distances last measured, up to `bound`.
+    fn collect(&mut self, rows: &[u32], bound: f64) -> Result<()> {
+        let (Source { part, owners, .. }, bound) = (self.source, bound.min(self.collector.bound()));
         for (&row, &distance) in rows.iter().zip(&self.buffers.distances) {
-            if distance <= self.collector.bound() {
+            if distance <= bound {
                 self.collector.offer(Neighbour { part, doc: owners.doc(row)?, distance });
             }
         }

@@ -232,15 +232,18 @@ impl Shortlister {
 
     /// About how many candidates the request would have without a filter.
     pub(super) fn candidates_for(&self, request: Request) -> f32 {
-        let setting =
-            request.recall.and_then(|recall| self.tuned.calibration.setting(request.limit as f32, recall, 1.0));
+        let setting = request
+            .recall
+            .and_then(|recall| self.tuned.calibration.setting(self.finder.as_ref(), request.limit as f32, recall, 1.0));
         setting.map_or(0.0, |setting| self.finder.candidates(&setting.knobs))
     }
 
     /// What should find the nearest `asked` rows, unless another way is cheaper.
     fn setting(&self, request: Request, asked: f32, familiarity: f32, costs: &Costs) -> Option<Setting> {
         let recall = 1.0 - (1.0 - request.recall?) / (1.0 + NEWCOMER_MISSES * self.newcomers);
-        let for_recall = |recall: f32| self.tuned.calibration.setting(asked / self.growth, recall, familiarity);
+        let for_recall = |recall: f32| {
+            self.tuned.calibration.setting(self.finder.as_ref(), asked / self.growth, recall, familiarity)
+        };
         match request.fixed {
             None => for_recall(recall)
                 .filter(|setting| costs.favour_lists(setting.cost, self.finder.candidates(&setting.knobs))),

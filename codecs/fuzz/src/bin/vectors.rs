@@ -26,7 +26,7 @@ fn read(case: &Case) -> Result<(), Damage> {
     let mut values = case.floats(width);
     probe.aim(&store, [Metric::L2, Metric::Cosine, Metric::Dot][case.setting % 3], &values);
     for rows in [(0..store.len() as u32).collect(), case.rows(store.len())] {
-        store.lower_bounds(&probe, &rows, &mut vec![0.0; rows.len()])?;
+        store.lower_bounds(&mut probe, &rows, &mut vec![0.0; rows.len()])?;
         store.distances(&mut probe, &rows, &mut vec![0.0; rows.len()])?;
         rows.iter().try_for_each(|&row| store.read(row, &mut values))?;
     }

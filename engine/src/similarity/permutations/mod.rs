@@ -283,6 +283,11 @@ impl Finder for Permuted {
         vec![self.members[0].postings.least_reach(k), (2.0 * kept).sqrt(), kept.sqrt()]
     }
 
+    /// Even a reach that counts pivots grows by the root, since their lists overlap ever more.
+    fn widened(&self, knobs: Knobs, times: f32) -> Knobs {
+        knobs.map(|knob| knob * times.sqrt())
+    }
+
     fn candidates(&self, &[_, _, kept, ..]: &Knobs) -> f32 {
         kept * kept
     }

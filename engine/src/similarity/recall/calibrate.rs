@@ -41,6 +41,9 @@ const TOP: f32 = 0.003;
 const DEAR_TOP: (f32, f32) = (0.01, 150_000.0);
 /// Rungs whose misses differ by more than this factor get another between them.
 pub(super) const WIDEST_GAP: f32 = 2.2;
+/// A trial that costs several times this leaves the choice of a rung to fewer, but to so many that miss something.
+const DEAR_TRIAL: f32 = 50_000.0;
+const FEWEST_SCOUTS: usize = 40;
 /// So many trials show what a step costs.
 const COSTED: usize = 24;
 
@@ -129,13 +132,13 @@ impl Climb<'_> {
 
     /// Raises each of the first `count` knobs for as long as a unit of cost buys `price` of recall.
     fn improve(&self, from: &Foothold, count: usize, price: f32) -> Result<Knobs> {
-        let (mut here, mut open) =
-            (from.clone(), Vec::from_iter((0..count).rev().filter(|&knob| from.knobs[knob] > 0.0)));
+        let (scouts, mut here) = self.scouts(from)?;
+        let mut open = Vec::from_iter((0..count).rev().filter(|&knob| from.knobs[knob] > 0.0));
         for _ in 0..3 {
             for knob in std::mem::take(&mut open) {
                 let mut knobs = here.knobs;
                 knobs[knob] *= STEP;
-                let there = self.measure(knobs, Some(&here))?;
+                let there = scouts.measure(knobs, Some(&here))?;
                 if here.missed() - there.missed() > price * (there.cost - here.cost).max(0.01 * here.cost) {
                     here = there;
                     open.push(knob);
@@ -143,6 +146,17 @@ impl Climb<'_> {
             }
         }
         Ok(here.knobs)
+    }
+
+    /// The trials that choose the next rung, with their foothold. Where each is dear, a part of them does: the rung is
+    /// then measured on all.
+    fn scouts(&self, from: &Foothold) -> Result<(Self, Foothold)> {
+        let missing = from.misses.iter().filter(|&&missed| missed > 0.0).count();
+        let step = ((from.cost / DEAR_TRIAL) as usize).min(missing / FEWEST_SCOUTS).max(1);
+        let scouts = Self { trials: self.trials.iter().copied().step_by(step).collect(), ..*self };
+        // Other trials now show what a step costs.
+        let foothold = if step == 1 { from.clone() } else { scouts.measure(from.knobs, None)? };
+        Ok((scouts, foothold))
     }
 
     /// Runs the trials. Those that missed nothing at a `lower` foothold are taken to miss nothing here.

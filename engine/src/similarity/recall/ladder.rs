@@ -31,13 +31,14 @@ pub(in crate::similarity) struct Setting {
 }
 
 impl Ladder {
-    /// What should give `recall` at `k`, if anything. Between the settings measured, all is linear in logarithms.
+    /// What should give `recall` at `k`, if anything, up to the largest k measured. Between the settings
+    /// measured, all is linear in logarithms.
     pub(in crate::similarity) fn setting(&self, k: f32, recall: f32) -> Option<Setting> {
         let next = self.0.partition_point(|flight| (flight.k as f32) < k);
         let above = self.0.get(next).or(self.0.last())?;
         let (setting, above) = (above.setting(1.0 - recall)?, above.k as f32);
         Some(match self.0.get(next.wrapping_sub(1)) {
-            _ if k >= above => setting.times(k / above),
+            _ if k >= above => setting,
             Some(below) => below.setting(1.0 - recall)?.towards(setting, place(k, below.k as f32, above)),
             None => setting,
         })

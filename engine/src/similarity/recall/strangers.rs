@@ -1,7 +1,7 @@
 //! Queries that resemble no row have no neighbours that stand out, and need far more work. Where they are to be
 //! expected they get a ladder of their own, and each query's familiarity places it between the two.
 
-use pivotry_codecs::Pool;
+use pivotry_codecs::{Pool, floats};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,7 @@ use super::ladder::{Flight, Ladder, Setting};
 use super::trials::LARGEST_K;
 use super::{Knobs, MOST_KNOBS, Trial, Tuning};
 use crate::Result;
+use crate::similarity::finder::Finder;
 
 /// The default one knows no setting, so that every search is a scan.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -60,10 +61,23 @@ impl Calibration {
     }
 
     /// What should give `recall` at `k`, if anything.
-    pub(in crate::similarity) fn setting(&self, k: f32, recall: f32, familiarity: f32) -> Option<Setting> {
-        let Some(strangers) = &self.strangers else { return self.rows.setting(k, recall) };
-        let aim = strangers.aims.setting(k.min(LARGEST_K as f32), recall)?.knobs[0];
-        strangers.mix(&self.rows, k, aim, familiarity)
+    pub(in crate::similarity) fn setting(
+        &self,
+        finder: &dyn Finder,
+        k: f32,
+        recall: f32,
+        familiarity: f32,
+    ) -> Option<Setting> {
+        let setting = match &self.strangers {
+            Some(strangers) => {
+                strangers.mix(&self.rows, k, strangers.aims.setting(k, recall)?.knobs[0], familiarity)?
+            }
+            None => self.rows.setting(k, recall)?,
+        };
+        Some(match k / LARGEST_K as f32 {
+            ..=1.0 => setting,
+            times => Setting { knobs: finder.widened(setting.knobs, times), cost: times * setting.cost },
+        })
     }
 }
 
@@ -107,5 +121,5 @@ fn familiarities<'a>(method: &Tuning, trials: &'a [Trial], probe: &Knobs) -> Res
 }
 
 fn median(family: &Family) -> f32 {
-    pivotry_codecs::floats::median(family.iter().map(|&(_, familiarity)| familiarity.into()).collect()).unwrap_or(0.0) as f32
+    floats::median(family.iter().map(|&(_, familiarity)| familiarity.into()).collect()).unwrap_or(0.0) as f32
 }

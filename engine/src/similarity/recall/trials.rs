@@ -184,7 +184,8 @@ pub(in crate::similarity) fn of_strangers(examiner: Examiner, width: usize, rng:
 
 /// Finds the nearest `limit` rows to each query.
 fn solve(Examiner { space, store, finder }: Examiner, queries: &[Query<'static>], limit: usize) -> Result<Vec<Trial>> {
-    let (source, shown) = (Source { part: 0, space, store, previews: None, owners: &Owners::IDENTITY }, &Shown::all(store.len()));
+    let (source, shown) =
+        (Source { part: 0, space, store, previews: None, owners: &Owners::IDENTITY }, &Shown::all(store.len()));
     let share = queries.len().div_ceil(rayon::current_num_threads()).max(64);
     let groups = queries.par_chunks(share).map(|queries| {
         let rows = Vec::from_iter(queries.iter().map(Query::row));

@@ -74,6 +74,11 @@ impl Finder for SketchLists {
         knobs
     }
 
+    /// A reach is the root of the postings to read.
+    fn widened(&self, knobs: Knobs, times: f32) -> Knobs {
+        std::array::from_fn(|at| knobs[at] * if at % 2 == 0 { times.sqrt() } else { times })
+    }
+
     fn propose(&self, ask: &Ask, knobs: &Knobs, pool: &mut Pool) -> Result<Option<Proposal>> {
         reuse(&SCRATCH, |(buffers, walker)| {
             std::mem::swap(pool, &mut walker.pool);

@@ -127,12 +127,9 @@ impl Store {
     pub(super) fn read<'a>(&'a self, rows: &[u32], tile: &'a mut Tile) -> Result<Vec<&'a [u8]>, Damage> {
         match self {
             Self::Vectors(store) => {
-                rows.iter().take(32).for_each(|&row| store.prefetch(row));
                 tile.values.resize(rows.len() * store.width(), 0.0);
-                let read = |(&row, values): (&u32, &'a mut [f32])| {
-                    store.read(row, values).map(|()| bytemuck::cast_slice(&*values))
-                };
-                rows.iter().zip(tile.values.chunks_exact_mut(store.width())).map(read).collect()
+                store.read_all(rows, &mut tile.values)?;
+                Ok(tile.values.chunks_exact(store.width()).map(bytemuck::cast_slice).collect())
             }
             Self::Bytes(store) => store.get_all(rows),
             Self::Packed(store, vectors) => {
