@@ -238,6 +238,11 @@ fn a_changed_file_replaces_only_the_caption_that_it_gave() {
     assert_eq!(captions_after("     "), json!([null, "Mine"]));
     assert_eq!(captions_after("A kite again"), json!(["A kite again", "Mine"]));
     assert!(!sandbox.json("search album --text kite").to_string().contains('#'));
+    // A record and a changed file in one call.
+    sandbox.write("photos/a.jpg", view(2, 0, 30));
+    sandbox.write("own.jsonl", r#"{"path": "photos/a.jpg", "caption": "Mine too"}"#);
+    sandbox.succeed("add album own.jsonl photos --update");
+    assert_eq!(sandbox.json("get album photos/a.jpg")["fields"]["caption"], "Mine too");
 }
 
 #[test]
@@ -257,4 +262,22 @@ fn a_picture_goes_with_its_last_link_unless_it_was_added_itself() {
         assert_eq!(sandbox.json("add album best --prune")["deleted"], deleted, "link {link}");
     }
     assert_eq!(sandbox.keys("search album --filter *"), json!(["best/3.jpg", "best/5.jpg"]));
+}
+
+#[test]
+#[cfg(unix)]
+fn pruning_spares_a_hidden_link_and_makes_a_repointed_one_anew() {
+    let sandbox = with_photos();
+    let link = |file: &str, link: &str| std::os::unix::fs::symlink(sandbox.path(file), sandbox.path(link)).unwrap();
+    fs::create_dir_all(sandbox.path("best/.old")).unwrap();
+    link("photos/red_kite.JPG", "best/.old/1.jpg");
+    link("photos/a.jpg", "best/2.jpg");
+    sandbox.succeed("add album best/.old --similar picture=image");
+    assert_eq!(sandbox.json("add album best --prune")["deleted"], 0);
+
+    fs::rename(sandbox.path("photos/a.jpg"), sandbox.path("photos/z.jpg")).unwrap();
+    fs::remove_file(sandbox.path("best/2.jpg")).unwrap();
+    link("photos/z.jpg", "best/2.jpg");
+    assert_eq!(sandbox.json("add album best --prune")["deleted"], 1);
+    assert_eq!(sandbox.json("get album best/2.jpg")["fields"]["name"], "2");
 }

@@ -196,7 +196,7 @@ fn ordinary_fields_of_any_shape_come_back_from_parquet() {
         r#"{"id":1,"n":39.90,"s":{"a":1,"b":[1.5,null]},"mixed":1,"list":[],"odd":"NaN","empty":{},"v":[1]}"#,
         r#"{"id":2,"mixed":"one","s":{"b":null,"c":{"d":"x"}},"n":9007199254740993,"list":[{"x":1},{"y":true}]}"#,
         r#"{"id":3,"n":null,"mixed":null,"odd":2.5,"big":18446744073709551615,"N":1e-7,"V":"not v","zero":-0}"#,
-        r#"{"id":4,"odd":"-Infinity","mixed":{"z":null},"huge":1e999}"#,
+        r#"{"id":4,"odd":"-Infinity","mixed":{"z":null},"huge":1e999,"vast":2e400}"#,
     ];
     let sandbox = Sandbox::with_index(
         &(lines.join("\n") + "\n" + &points_on_a_line(600).replace(", 0]", "]").replace("\"id\": ", "\"id\": 99")),

@@ -84,7 +84,7 @@ fn a_cut_or_missing_file_is_named() {
         for bytes in cuts.into_iter().chain((name != "meta.json").then_some(None)) {
             let folder = sample.with(name, bytes);
             match sample.answers(folder.path()) {
-                Ok(answers) if is_for_repair(name) => assert!(answers.documents == sample.documents),
+                answers if is_for_repair(name) => assert!(answers.unwrap().documents == sample.documents),
                 answers => assert_blames(answers.err(), name),
             }
             assert_eq!(blamed(folder.path()), [&**name]);

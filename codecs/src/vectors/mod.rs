@@ -117,9 +117,8 @@ impl VectorStore {
         // The processor follows a stream by itself.
         let scattered = if is_run && len == stride { &[] } else { rows };
         let mut ahead = Lookahead::new(&self.section, scattered, stride, len, revisited);
-        if is_run {
-            self.section.get(first as usize * stride..self.span(last, len).end)?;
-        } else {
+        // A run is verified whole, unless there is damage, which may lie between its rows.
+        if !is_run || self.section.get(first as usize * stride..self.span(last, len).end).is_err() {
             for &row in rows {
                 self.section.get(self.span(row, len))?;
             }

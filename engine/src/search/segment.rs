@@ -76,7 +76,10 @@ impl Segment {
             let known = same.and_then(|same| same.files.get(&name).copied());
             known.map_or_else(|| folder.size(&name), Ok).map(|size| (name, size))
         };
-        let files = Commit::files_of(segment.meta()).chain(content.file.shared_files()).map(sized);
+        // A search does not need the copy of the deletes, so it opens without.
+        let [_, spare] = Commit::files_of_deletes(segment.meta());
+        let names = Commit::files_of(segment.meta()).chain(content.file.shared_files());
+        let files = names.filter(|name| *name != spare || folder.size(name).is_ok()).map(sized);
         let parts = content.columns.iter().map(|_| OnceLock::new()).collect();
         let earlier = same.filter(|same| same.reader.delete_opstamp() < reader.delete_opstamp());
         let earlier_parts = (0..content.columns.len()).map(|field| earlier?.last_part(field)).collect();

@@ -30,6 +30,9 @@ pub const ORIGIN: &str = "#origin";
 /// In Base64, so that no search finds the words of its folders.
 const LINK: &str = "link";
 const NOTES: [&str; 2] = ["caption", "taken"];
+/// The fields that a new picture gets from its path.
+const NAME: &str = "name";
+const FOLDER: &str = "folder";
 
 /// The pictures that one argument stands for.
 pub struct Pictures {
@@ -52,6 +55,8 @@ pub struct Album<'a> {
     fields: Vec<&'a Made>,
     known: HashMap<PathBuf, Known>,
     keys: HashMap<Key, PathBuf>,
+    /// What [`Self::held`] gives for the documents that this add has changed, which the searcher does not see.
+    changed: HashMap<Key, Map<String, Value>>,
     seen: HashSet<PathBuf>,
     /// This add's folders and files, and the files outside them that its links lead to.
     roots: HashSet<PathBuf>,
@@ -77,8 +82,8 @@ impl<'a> Album<'a> {
         let links = added.iter().flat_map(|one| &one.files).filter(|path| path.is_symlink());
         let targets = links.filter_map(|link| link.canonicalize().ok());
         let linked = targets.filter(|file| !file.ancestors().any(|above| roots.contains(above))).collect();
-        let (known, keys, seen) = Default::default();
-        let mut album = Self { searcher, fields, known, keys, seen, roots, linked };
+        let (known, keys, changed, seen) = Default::default();
+        let mut album = Self { searcher, fields, known, keys, changed, seen, roots, linked };
         for document in searcher.documents() {
             album.learn(&document?);
         }
@@ -94,6 +99,23 @@ impl<'a> Album<'a> {
         let link = link.and_then(|bytes| String::from_utf8(bytes).ok()).map(PathBuf::from);
         self.known.insert(file.into(), Known { key: key.clone(), stamp: [bytes, modified], is_whole, link });
         self.keys.insert(key.clone(), file.into());
+    }
+
+    /// Notes a record that this add writes before the pictures.
+    pub fn follow(&mut self, record: &Document, is_update: bool) -> Result<()> {
+        let Some(key) = record.key() else { return Ok(()) };
+        let mut held = if is_update { self.held(key)? } else { Map::new() };
+        held.extend(described(record));
+        self.changed.insert(key.clone(), held);
+        Ok(())
+    }
+
+    /// Those of a document's fields that its file must not overwrite.
+    fn held(&self, key: &Key) -> Result<Map<String, Value>> {
+        match self.changed.get(key) {
+            Some(held) => Ok(held.clone()),
+            None => Ok(self.searcher.get(key)?.iter().flat_map(described).collect()),
+        }
     }
 
     /// The changes to make for the file at `path`, which was found under `root`. `None` if there are none.
@@ -120,13 +142,12 @@ impl<'a> Album<'a> {
             None if self.keys.get(&as_given).is_some_and(|other| other.exists()) => Key::from(text(&file)?),
             None => as_given,
         };
-        let held = self.searcher.get(&key)?.map(|stored| stored.fields().clone()).unwrap_or_default();
+        let held = self.held(&key)?;
         let mut fields = Map::new();
         if known.is_none() {
-            fields.insert("name".to_owned(), text(Path::new(path.file_stem().unwrap_or_default()))?.into());
+            fields.insert(NAME.to_owned(), text(Path::new(path.file_stem().unwrap_or_default()))?.into());
             let within = path.strip_prefix(root).ok().and_then(Path::parent).map(text).transpose()?;
-            fields
-                .extend(within.filter(|folder| !folder.is_empty()).map(|folder| ("folder".to_owned(), folder.into())));
+            fields.extend(within.filter(|folder| !folder.is_empty()).map(|folder| (FOLDER.to_owned(), folder.into())));
             fields.retain(|name, _| !held.contains_key(name));
         }
         fields.extend(held.into_iter().filter(|(name, _)| name == ORIGIN || NOTES.contains(&name.as_str())));
@@ -140,18 +161,32 @@ impl<'a> Album<'a> {
         Ok(Some((stamped, Some(if unchanged.is_none() { annotate } else { |document, _, _, _| document }))))
     }
 
-    /// The keys of the pictures under `folder` whose files or links are gone.
-    pub fn vanished(&self, folder: &Path) -> Result<Vec<Key>> {
+    /// Forgets the pictures under `folder` whose files or links are gone, and returns their keys.
+    pub fn prune(&mut self, folder: &Path) -> Result<Vec<Key>> {
         let folder = folder.canonicalize().with_context(|| folder.display().to_string())?;
         let is_gone = |file: &Path| file.starts_with(&folder) && file.try_exists().is_ok_and(|exists| !exists);
         // A link that leads nowhere may lead to a disk that is not mounted.
-        let is_cut = |link: &Path| link.starts_with(&folder) && (is_gone(link) && !link.is_symlink() || link.exists());
-        let vanished = self.known.iter().filter(|&(file, known)| {
+        let is_cut = |link: &Path, file: &Path| {
+            let leads_elsewhere = || link.canonicalize().is_ok_and(|target| target != file);
+            link.starts_with(&folder) && (is_gone(link) && !link.is_symlink() || leads_elsewhere())
+        };
+        let vanished = self.known.extract_if(|file, known| {
             let is_added = || self.linked.contains(file) || file.ancestors().any(|above| self.roots.contains(above));
-            is_gone(file) || known.link.as_deref().is_some_and(is_cut) && !is_added()
+            is_gone(file) || known.link.as_deref().is_some_and(|link| is_cut(link, file)) && !is_added()
         });
-        Ok(vanished.map(|(_, known)| known.key.clone()).collect())
+        let keys = Vec::from_iter(vanished.map(|(_, known)| known.key));
+        for key in &keys {
+            self.keys.remove(key);
+            self.changed.insert(key.clone(), Map::new());
+        }
+        Ok(keys)
     }
+}
+
+/// The fields of `document` that both a user and a file can give.
+fn described(document: &Document) -> Vec<(String, Value)> {
+    let names = [NAME, FOLDER, ORIGIN].into_iter().chain(NOTES);
+    names.filter_map(|name| Some((name.to_owned(), document.fields().get(name)?.clone()))).collect()
 }
 
 /// Gives a file's document what only its bytes tell. A note that did not come from them is the user's own, and stays.

@@ -48,7 +48,8 @@ impl Members {
 
 impl Shape {
     fn learn(&mut self, value: &Value, depth: usize) {
-        let is_infinite = value.is_number() && value.as_f64().is_none();
+        // Other numbers past the doubles stay text, which keeps their digits.
+        let is_infinite = value.as_number().is_some_and(|number| ["1e+999", "-1e+999"].contains(&number.as_str()));
         let is_float = value.is_i64() || value.is_f64() || is_infinite;
         *self = match (mem::take(self), value) {
             (shape, Value::Null) => shape,

@@ -11,7 +11,9 @@ impl Loader<'_> {
     pub(super) fn add_pictures(&mut self, mut album: Album, mut bytes_read: u64) -> Result<()> {
         for Pictures { root, files } in &self.command.pictures {
             if self.command.prune && root.is_dir() {
-                for key in album.vanished(root)? {
+                // A record that still waits would bring its picture back.
+                self.clear_backlog()?;
+                for key in album.prune(root)? {
                     self.writer.delete(key)?;
                     self.committed.pruned += 1;
                 }

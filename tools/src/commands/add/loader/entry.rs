@@ -57,6 +57,9 @@ impl Loader<'_> {
             return self.verdict(written, place);
         }
         let document = anchored(document.into_owned(), path, self.backlog.extractors);
+        if let Some(album) = &mut self.album {
+            album.follow(&document, self.command.update)?;
+        }
         self.backlog.push(document, None, Origin { place: place(), is_update: self.command.update });
         Ok(Ok(()))
     }

@@ -53,6 +53,8 @@ pub struct Loader<'a> {
     gaps: Gaps<'a>,
     attachments: Vec<Attachment<'a>>,
     backlog: Backlog<'a>,
+    /// Present until the pictures are added, if there are any.
+    album: Option<Album<'a>>,
     writer: &'a mut Writer,
     progress: Progress,
     /// Those that were read, good or bad.
@@ -117,23 +119,24 @@ impl Loader<'_> {
             gaps: Gaps::new(&object_fields),
             attachments,
             backlog: Backlog::new(extractors),
+            album,
             writer,
             progress: Progress::over_bytes(total_bytes)?,
             records: 0,
             remarks: HashSet::new(),
             committed,
         };
-        loader.run(album)
+        loader.run()
     }
 
-    fn run(mut self, album: Option<Album>) -> Result<()> {
+    fn run(mut self) -> Result<()> {
         let mut bytes_before = 0;
         for path in &self.command.files {
             self.add_file(path, bytes_before)?;
             bytes_before += file_bytes(path);
         }
         self.attachments.iter_mut().try_for_each(|attachment| attachment.require_rows(self.records))?;
-        album.into_iter().try_for_each(|album| self.add_pictures(album, bytes_before))?;
+        self.album.take().into_iter().try_for_each(|album| self.add_pictures(album, bytes_before))?;
         self.clear_backlog()?;
         drop(self.progress);
         self.gaps.warn(self.records - self.committed.skipped);
