@@ -153,8 +153,8 @@ fn the_crashes_expose_any_sync_that_a_commit_leaves_out() {
     let log = sweep.crash(None);
     let first_write = log.iter().position(|operation| operation.kind == Kind::Write).unwrap();
     let syncs = Vec::from_iter((first_write..log.len()).filter(|&number| log[number].kind == Kind::Sync));
-    // Seven files of the segment, its deletes and `meta.json`, and the folder before and after the rename.
-    assert_eq!(syncs.len(), 7);
+    // The segment's three files, its deletes and their copy, `meta.json`, and the folder before and after the rename.
+    assert_eq!(syncs.len(), 8);
     for number in syncs {
         let swept = catch_unwind(AssertUnwindSafe(|| sweep.crash(Some((Fault::Ignored, number)))));
         assert!(swept.is_err(), "nothing needs {:?}", log[number]);
