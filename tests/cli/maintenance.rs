@@ -33,7 +33,7 @@ fn check_names_any_changed_or_missing_file_and_backup_copies_none() {
     let sandbox = with_deletes();
     let names = fs::read_dir(sandbox.path("ix")).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
     let names = Vec::from_iter(names.filter(|name| !name.ends_with(".lock")));
-    assert_eq!(names.len(), 5);
+    assert_eq!(names.len(), 6);
     for name in names {
         let path = sandbox.path("ix").join(&name);
         let whole = fs::read(&path).unwrap();
